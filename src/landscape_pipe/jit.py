@@ -1,0 +1,71 @@
+"""How kernels are compiled and cached.
+
+Numba's disk cache notices an edit only in the file of the cached function, and processes that add
+signatures to one cache index at once can swap them. So each combination of sources, problem, argument
+types and CPU is compiled under a name of its own, and edited code simply has a new name.
+"""
+
+import functools
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+from llvmlite import ir
+from numba.extending import intrinsic
+
+from landscape_pipe.identity import digest
+
+_compiled: dict[tuple[Any, ...], Callable[..., Any]] = {}
+_lock = threading.Lock()
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    """Mark a function that kernels call in their inner loop. It may not allocate arrays."""
+    return numba.njit(function, nogil=True, forceinline=True, error_model="numpy", _nrt=False)
+
+
+@intrinsic
+def mask(_: Any, condition: Any) -> Any:
+    """All bits set if `condition` holds, else 0, such that LLVM cannot turn its uses back into branches."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        word = ir.IntType(64)
+        bits = builder.sext(arguments[0], word)
+        return builder.asm(ir.FunctionType(word, [word]), "", "=r,0", [bits], side_effect=False)
+
+    return numba.int64(numba.boolean), generate
+
+
+def run(kernel: Callable[..., Any], *arguments: Any, **bindings: Any) -> Any:
+    """Call `kernel`, compiled with `bindings` (inline functions and constants) as its globals."""
+    types = tuple(numba.typeof(argument) for argument in arguments)
+    key = (kernel, types, *bindings.items())
+    with _lock:
+        if key not in _compiled:
+            _compiled[key] = _specialise(kernel, types, bindings)
+    return _compiled[key](*arguments)
+
+
+def _specialise(kernel: Callable[..., Any], types: tuple[Any, ...], bindings: dict[str, Any]) -> Any:
+    names = {
+        name: f"{value.__module__}.{value.__qualname__}" if callable(value) else value
+        for name, value in bindings.items()
+    }
+    copy = FunctionType(kernel.__code__, kernel.__globals__ | bindings)
+    copy.__qualname__ = f"{kernel.__name__}_{digest(_environment(), names, str(types))}"
+    return numba.njit(copy, nogil=True, cache=True, error_model="numpy", _nrt=False)
+
+
+@functools.cache
+def _environment() -> str:
+    here = Path(__file__)
+    files = [here, *here.parent.glob("problems/*.py"), *here.parent.glob("walkers/*.py")]
+    sources = [file.read_text(encoding="utf-8") for file in sorted(files)]
+    return digest(sources, numba.__version__, llvm.get_host_cpu_features().flatten())
+
+
+_environment()  # hash the sources as they are imported, not as they may be edited later

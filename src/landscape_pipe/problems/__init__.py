@@ -1,0 +1,1 @@
+"""Combinatorial problems, all behind the protocol in `base.Problem`."""

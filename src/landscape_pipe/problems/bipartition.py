@@ -1,0 +1,97 @@
+"""Balanced graph bipartitioning."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from landscape_pipe.jit import inline
+from landscape_pipe.problems.base import Arrays, Problem
+from landscape_pipe.problems.graph import adjacency, random_edges, rows
+from landscape_pipe.problems.units import common_unit
+
+TABULATE_UP_TO = 512  # nodes; above, an edge is found by bisection
+ONE = np.uint64(1)
+
+
+@inline
+def _weight(data: Any, u: int, v: int) -> float:
+    (starts, neighbours, weights), table = data
+    if len(table):
+        return table[u, v]
+    low, end = np.uint64(starts[u]), np.uint64(starts[u + ONE])
+    high = end
+    while low < high:
+        middle = (low + high) >> ONE
+        if neighbours[middle] < v:
+            low = middle + ONE
+        else:
+            high = middle
+    return weights[low] if low < end and neighbours[low] == v else 0.0
+
+
+@inline
+def _delta(data: Any, nodes: np.ndarray, pull: np.ndarray, a: int, b: int) -> float:
+    u, v = nodes[a], nodes[np.uint64(len(nodes) >> 1) + b]
+    return pull[u] - pull[v] + 2 * _weight(data, u, v)
+
+
+@inline
+def _shift(data: Any, pull: np.ndarray, node: int, change: float) -> None:
+    starts, neighbours, weights = data[0]
+    for k in range(starts[node], starts[node + ONE]):
+        pull[neighbours[k]] += change * weights[k]
+
+
+@inline
+def _swap(data: Any, nodes: np.ndarray, pull: np.ndarray, a: int, b: int) -> None:
+    other = np.uint64(len(nodes) >> 1) + b
+    u, v = nodes[a], nodes[other]
+    nodes[a], nodes[other] = v, u
+    _shift(data, pull, u, -2.0)
+    _shift(data, pull, v, 2.0)
+
+
+class Bipartition(Problem):
+    """The weight of the edges between two sides whose sizes differ by at most one.
+
+    A state lists the nodes, the `size // 2` of one side first. A move swaps one node of each side.
+    """
+
+    def __init__(self, size: int, edges: np.ndarray, weights: np.ndarray) -> None:
+        self.size = size
+        half = size // 2
+        self.moves = (half, size - half)
+        self.ln_states = math.lgamma(size + 1) - math.lgamma(half + 1) - math.lgamma(size - half + 1)
+        if size % 2:  # either side may be the larger; the mirror images have the same energies
+            self.ln_states += math.log(2)
+        if unit := common_unit(weights):
+            self.unit, self.discrete, weights = unit, True, np.rint(weights / unit)
+        self._matrix = adjacency(size, edges, weights.astype(float))
+        if unit and len(np.unique(self._matrix.sum(axis=1) % 2)) == 1:
+            # A cut has the parity of the summed degrees of one side, so every other value is missing.
+            self.unit, self._matrix = 2 * unit, self._matrix / 2
+        table = self._matrix.toarray() if size <= TABULATE_UP_TO else np.zeros((0, 0))
+        self.data, self.delta, self.apply = (rows(self._matrix, np.float64), table), _delta, _swap
+
+    def sides(self, state: np.ndarray) -> np.ndarray:
+        """+1 or −1 for each node."""
+        sides = np.full(self.size, -1.0)
+        sides[state[: self.size // 2]] = 1.0
+        return sides
+
+    def random_state(self, rng: np.random.Generator) -> np.ndarray:
+        return rng.permutation(self.size).astype(np.uint32)
+
+    def raw_energy(self, state: np.ndarray) -> float:
+        first = self.sides(state) > 0
+        return float((self._matrix @ first)[~first].sum())
+
+    def cache(self, state: np.ndarray) -> np.ndarray:
+        return self._matrix @ self.sides(state)
+
+
+def generate(rng: np.random.Generator, size: int, edge_probability: float) -> Arrays:
+    """A random graph whose edges weigh 1/N, which makes the energy extensive."""
+    edges = random_edges(size, edge_probability, rng)
+    return {"edges": edges, "weights": np.full(len(edges), 1 / size)}

@@ -1,0 +1,81 @@
+"""Distances between towns: from a table, plain Euclidean, or by the rounded functions of TSPLIB."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from landscape_pipe import jit
+from landscape_pipe.jit import inline
+
+TABLE, EUCLIDEAN, EUC, CEIL, MAN, MAX, ATT, GEO = range(8)
+METRICS = {
+    "euclidean": EUCLIDEAN,
+    "EUC_2D": EUC,
+    "EUC_3D": EUC,
+    "CEIL_2D": CEIL,
+    "MAN_2D": MAN,
+    "MAN_3D": MAN,
+    "MAX_2D": MAX,
+    "MAX_3D": MAX,
+    "ATT": ATT,
+    "GEO": GEO,
+}
+# TSPLIB defines its geographical distance with these two values, and its optima depend on them.
+GEO_PI = 3.141592
+GEO_RADIUS = 6378.388
+
+
+def prepare(points: np.ndarray, metric: str) -> np.ndarray:
+    """Three coordinates a town, as `distance` reads them. GEO's degrees.minutes become radians."""
+    points = np.asarray(points, dtype=float)
+    if metric == "GEO":
+        degrees = np.trunc(points)
+        points = GEO_PI * (degrees + 5 * (points - degrees) / 3) / 180
+    return np.ascontiguousarray(np.pad(points, [(0, 0), (0, 3 - points.shape[1])]))
+
+
+@inline
+def distance(data: Any, a: int, b: int) -> float:
+    values, metric = data
+    if metric == TABLE:
+        return values[a, b]
+    x = abs(values[a, 0] - values[b, 0])
+    y = abs(values[a, 1] - values[b, 1])
+    z = abs(values[a, 2] - values[b, 2])
+    if metric == GEO:
+        q1, q2, q3 = math.cos(y), math.cos(x), math.cos(values[a, 0] + values[b, 0])
+        return np.floor(GEO_RADIUS * math.acos(min(1.0, ((1 + q1) * q2 - (1 - q1) * q3) / 2)) + 1)
+    if metric == MAN:
+        return np.floor(x + y + z + 0.5)
+    if metric == MAX:
+        return np.floor(max(x, y, z) + 0.5)
+    if metric == ATT:
+        return np.ceil(math.sqrt((x * x + y * y) / 10))
+    length = math.sqrt(x * x + y * y + z * z)
+    if metric == EUC:
+        return np.floor(length + 0.5)
+    return np.ceil(length) if metric == CEIL else length
+
+
+def tabulate(data: Any) -> Any:
+    table = np.zeros((len(data[0]),) * 2)
+    jit.run(_fill_table, data, table)
+    return table
+
+
+def path_length(data: Any, tour: np.ndarray) -> float:
+    return jit.run(_sum_path, data, tour)
+
+
+def _fill_table(data: Any, table: np.ndarray) -> None:
+    for a in range(len(table)):
+        for b in range(a):
+            table[a, b] = table[b, a] = distance(data, a, b)
+
+
+def _sum_path(data: Any, tour: np.ndarray) -> float:
+    length = 0.0
+    for k in range(len(tour)):
+        length += distance(data, tour[k - 1], tour[k])
+    return length

@@ -1,0 +1,109 @@
+"""Ising spins with any couplings, moved by single flips."""
+
+from typing import Any
+
+import numpy as np
+
+from landscape_pipe.jit import inline
+from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.graph import adjacency, equal_rows, rows
+from landscape_pipe.problems.units import common_unit, narrowest_integer
+
+FEW_NEIGHBOURS = 8
+DENSE_ABOVE = 0.15  # share of coupled pairs from which updating a whole row is faster
+
+
+@inline
+def _delta(data: Any, spins: np.ndarray, local: np.ndarray, site: int, _: int) -> Any:
+    return spins[site] * local[site]
+
+
+@inline
+def _flip_sparse(data: Any, spins: np.ndarray, local: np.ndarray, site: int, _: int) -> None:
+    starts, neighbours, couplings = data
+    sign = spins[site]
+    spins[site] = -sign
+    k, end = np.uint64(starts[site]), np.uint64(starts[site + np.uint64(1)])
+    while k < end:
+        local[neighbours[k]] -= sign * couplings[k]
+        k += np.uint64(1)
+
+
+@inline
+def _flip_few(data: Any, spins: np.ndarray, local: np.ndarray, site: int, _: int, wanted: int) -> None:
+    neighbours, updates, row = data
+    degree = np.uint64(len(row))
+    sign = spins[site] & wanted
+    spins[site] -= 2 * sign
+    start = (np.uint64(3) * site + np.uint64(sign + 1)) * degree
+    for k in range(degree):
+        local[neighbours[site * degree + k]] += updates[start + k]
+
+
+@inline
+def _flip_few_always(data: Any, spins: np.ndarray, local: np.ndarray, site: int, b: int) -> None:
+    _flip_few(data, spins, local, site, b, -1)
+
+
+@inline
+def _flip_dense(couplings: np.ndarray, spins: np.ndarray, local: np.ndarray, site: int, _: int) -> None:
+    sign = spins[site]
+    spins[site] = -sign
+    for k in range(np.uint64(len(local))):
+        local[k] -= sign * couplings[site, k]
+
+
+class Spins(Problem):
+    """E = offset − Σ J s s − Σ h s, with each pair of `edges` counted once and s = ±1."""
+
+    def __init__(
+        self,
+        size: int,
+        edges: np.ndarray,
+        couplings: np.ndarray,
+        fields: np.ndarray | None = None,
+        offset: float = 0.0,
+    ) -> None:
+        self.size, self.offset = size, offset
+        self.moves = (size, 1)
+        self.ln_states = size * float(np.log(2))
+        fields = np.zeros(size) if fields is None else fields
+        unit = common_unit(np.concatenate([couplings, fields]))
+        if unit:
+            couplings, fields = np.rint(couplings / unit), np.rint(fields / unit)
+        # The cache holds 2(ΣJs + h) for each site, which changes by 4J when a neighbour flips.
+        matrix, fields = adjacency(size, edges, 4.0 * couplings), 2.0 * fields
+        self._dtype: type = np.float64
+        if unit:
+            steps = np.concatenate([matrix.data, matrix.sum(axis=1) / 2 + fields])
+            spacing = int(np.gcd.reduce(steps.astype(np.int64))) or 1
+            matrix.data, fields = matrix.data / spacing, fields / spacing
+            self.unit, self.discrete = unit * spacing, True
+            strongest = (abs(matrix).sum(axis=1) / 2 + np.abs(fields)).max()
+            self._dtype = narrowest_integer(max(strongest, np.abs(matrix.data).max(initial=0)))
+        self._matrix, self._fields = matrix, fields
+
+        self.delta, self._padding = _delta, 0
+        if np.diff(matrix.indptr).max() <= FEW_NEIGHBOURS:
+            neighbours, weights = equal_rows(matrix, self._dtype)
+            # Updates for a spin that was down, stays, or was up. The row length is that of a tuple,
+            # so it is part of the type and the loop unrolls.
+            updates = np.stack([weights, 0 * weights, -weights], axis=1)
+            self.data = (neighbours.ravel(), updates.ravel(), (0,) * weights.shape[1])
+            self.apply, self.apply_if = _flip_few_always, _flip_few
+        elif matrix.nnz > DENSE_ABOVE * size**2:
+            # Rows are padded to whole vectors, so that the update has no scalar remainder.
+            self._padding = -size % (64 // np.dtype(self._dtype).itemsize)
+            self.data = np.pad(matrix.astype(self._dtype).toarray(), [(0, 0), (0, self._padding)])
+            self.apply = _flip_dense
+        else:
+            self.data, self.apply = rows(matrix, self._dtype), _flip_sparse
+
+    def random_state(self, rng: np.random.Generator) -> np.ndarray:
+        return 2 * rng.integers(0, 2, self.size, dtype=np.int8) - np.int8(1)
+
+    def raw_energy(self, state: np.ndarray) -> float:
+        return float(-np.sum(state * (self._matrix @ state / 8 + self._fields / 2)))
+
+    def cache(self, state: np.ndarray) -> np.ndarray:
+        return np.pad((self._matrix @ state / 2 + self._fields).astype(self._dtype), (0, self._padding))

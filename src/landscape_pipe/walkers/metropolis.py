@@ -1,0 +1,60 @@
+"""The Metropolis walk at one temperature."""
+
+from typing import Any
+
+import numpy as np
+
+from landscape_pipe.jit import mask
+from landscape_pipe.problems.base import Problem
+from landscape_pipe.walkers.rng import accept, advance, coin, load, peek, pick, store
+from landscape_pipe.walkers.walker import BRANCHLESS, ONE_INDEX, Walker, apply, delta
+
+BLOCK = 1 << 17
+
+
+def trace(problem: Problem, walker: Walker, beta: float, steps: int) -> np.ndarray:
+    """Walk, and return the raw energy after each step. `beta` is in raw units and may be negative."""
+    energies = np.empty(steps)
+    walker.energy = walker.run(_metropolis, problem, float(beta), energies)
+    return energies
+
+
+def walk(problem: Problem, walker: Walker, beta: float, steps: int) -> None:
+    for done in range(0, steps, BLOCK):
+        trace(problem, walker, beta, min(BLOCK, steps - done))
+
+
+def sample_deltas(problem: Problem, walker: Walker, count: int) -> np.ndarray:
+    """The energy changes of `count` random moves, none of which is made."""
+    changes = np.empty(count)
+    walker.run(_sample_deltas, problem, changes)
+    return changes
+
+
+def _metropolis(
+    data: Any, moves: Any, state: Any, cache: Any, words: Any, energy: float, beta: float, energies: Any
+) -> float:
+    rng = load(words)
+    for step in range(np.uint64(len(energies))):
+        a, b = pick(peek(rng), moves)
+        rng, bits = coin(rng, ONE_INDEX)
+        change = delta(data, state, cache, a, b)
+        accepted = accept(beta * change, bits)
+        if BRANCHLESS:
+            apply(data, state, cache, a, b, mask(accepted))
+            energy += change * -mask(accepted)
+        elif accepted:
+            apply(data, state, cache, a, b)
+            energy += change
+        energies[step] = energy
+    store(rng, words)
+    return energy
+
+
+def _sample_deltas(data: Any, moves: Any, state: Any, cache: Any, words: Any, _: float, changes: Any) -> None:
+    rng = load(words)
+    for k in range(len(changes)):
+        a, b = pick(peek(rng), moves)
+        rng = advance(rng)
+        changes[k] = delta(data, state, cache, a, b)
+    store(rng, words)

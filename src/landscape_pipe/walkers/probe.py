@@ -1,0 +1,67 @@
+"""A quick look at an instance, from which default temperatures and bins follow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from landscape_pipe.errors import LandscapeError
+from landscape_pipe.problems.base import Problem
+from landscape_pipe.walkers.metropolis import sample_deltas, trace, walk
+from landscape_pipe.walkers.walker import Walker
+
+FROZEN = 0.03  # heat capacity per variable below which nothing much happens any more
+STAGES = 24
+
+
+@dataclass(frozen=True)
+class Scales:
+    """All in raw energy units."""
+
+    step: float
+    """Root mean square ΔE at T = ∞."""
+    largest_step: float
+    cold: float
+    """The temperature at which a local minimum freezes."""
+    centre: float
+    """An energy that occurs and is typical at T = ∞."""
+    lowest: float
+    highest: float
+
+
+def probe(problem: Problem, rng: np.random.Generator) -> Scales:
+    """Walk at T = ∞, then quench downwards and upwards."""
+    energies, changes = [], []
+    for _ in range(8):
+        walker = Walker.start(problem, rng)
+        energies.append(trace(problem, walker, 0.0, 4096))
+        changes.append(np.diff(energies[-1]))
+    typical = np.sort(np.concatenate(energies))
+    if not np.isfinite(typical).all():
+        raise LandscapeError("the energy is not finite in some states")
+    centre = float(typical[len(typical) // 2])
+    step = float(np.sqrt(np.mean(np.concatenate(changes) ** 2)))
+    if step <= 1e-14 * np.abs(typical).max():  # a flat landscape has no scale, so any will do
+        return Scales(1.0, 1.0, 0.125, centre, centre, centre)
+
+    neighbours = problem.moves[0] * problem.moves[1]
+    length = int(np.clip(100 * neighbours, 20_000, max(4e6, 10 * problem.size))) // STAGES
+    ends = []
+    for sign in (-1, 1):
+        walker = Walker.start(problem, rng)
+        for beta in np.geomspace(0.5, 500, STAGES) / step:
+            walk(problem, walker, sign * beta, length)
+        ends.append(walker.energy)
+        changes.append(sample_deltas(problem, walker, int(np.clip(8 * neighbours, 1024, 2**18))))
+    largest = float(np.abs(np.concatenate(changes)).max())
+    cold = _freezing_point(changes[-1], neighbours / problem.size, step)
+    return Scales(step, largest, cold, centre, min(ends[1], typical[0]), max(ends[0], typical[-1]))
+
+
+def _freezing_point(changes: np.ndarray, moves_per_variable: float, step: float) -> float:
+    """Where the heat capacity of a minimum's single excitations drops below `FROZEN`."""
+    uphill = changes[changes > 1e-9 * step]
+    for temperature in step * 2 ** -np.arange(3, 7.1, 0.25):
+        x = uphill / temperature
+        if np.sum(x * x * np.exp(-x)) / len(changes) * moves_per_variable < FROZEN:
+            break
+    return float(temperature)
