@@ -28,6 +28,11 @@ def inline(function: Callable[..., Any]) -> Any:
     return numba.njit(function, nogil=True, forceinline=True, error_model="numpy", _nrt=False)
 
 
+def reordered(function: Callable[..., Any]) -> Any:
+    """Mark a function whose floating-point sums may be reordered, so that they vectorise."""
+    return numba.njit(function, nogil=True, fastmath={"reassoc", "contract"}, _nrt=False)
+
+
 @intrinsic
 def mask(_: Any, condition: Any) -> Any:
     """All bits set if `condition` holds, else 0, such that LLVM cannot turn its uses back into branches."""

@@ -107,5 +107,5 @@ class Tour(Problem):
 def generate(rng: np.random.Generator, size: int, distances: str) -> Arrays:
     """Towns in the unit square, or independent distances in (0, 1]."""
     if distances == "euclidean":
-        return {"points": rng.random((size, 2))}
+        return {"points": np.pad(rng.random((size, 2)), [(0, 0), (0, 1)])}
     return {"distances": 1 - rng.random(size * (size - 1) // 2)}

@@ -103,7 +103,9 @@ class Counter:
         if below > 0 or above > 0:
             slack = len(self.counts) // 4 + 2 * self.band
             pad = (int(below + slack) if below > 0 else 0, int(above + slack) if above > 0 else 0)
-            self.counts, self.moments = (np.pad(table, [pad, (0, 0)]) for table in (self.counts, self.moments))
+            self.counts, self.moments = (
+                np.pad(table, [pad, (0, 0)]) for table in (self.counts, self.moments)
+            )
             self.arrivals, self.first = np.pad(self.arrivals, pad), self.first - pad[0]
 
 

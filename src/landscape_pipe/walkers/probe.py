@@ -28,19 +28,21 @@ class Scales:
     highest: float
 
 
+def typical_step(problem: Problem, rng: np.random.Generator) -> tuple[float, np.ndarray]:
+    """The root mean square ΔE at T = ∞, zero for a flat landscape, and the walks that show it."""
+    energies = np.array([trace(problem, Walker.start(problem, rng), 0.0, 4096) for _ in range(8)])
+    if not np.isfinite(energies).all():
+        raise LandscapeError("the energy is not finite in some states")
+    step = float(np.sqrt(np.mean(np.diff(energies) ** 2)))
+    return step if step > 1e-14 * np.abs(energies).max() else 0.0, energies
+
+
 def probe(problem: Problem, rng: np.random.Generator) -> Scales:
     """Walk at T = ∞, then quench downwards and upwards."""
-    energies, changes = [], []
-    for _ in range(8):
-        walker = Walker.start(problem, rng)
-        energies.append(trace(problem, walker, 0.0, 4096))
-        changes.append(np.diff(energies[-1]))
-    typical = np.sort(np.concatenate(energies))
-    if not np.isfinite(typical).all():
-        raise LandscapeError("the energy is not finite in some states")
+    step, energies = typical_step(problem, rng)
+    typical, changes = np.sort(energies.ravel()), [np.diff(energies).ravel()]
     centre = float(typical[len(typical) // 2])
-    step = float(np.sqrt(np.mean(np.concatenate(changes) ** 2)))
-    if step <= 1e-14 * np.abs(typical).max():  # a flat landscape has no scale, so any will do
+    if not step:  # a flat landscape has no scale, so any will do
         return Scales(1.0, 1.0, 0.125, centre, centre, centre)
 
     neighbours = problem.moves[0] * problem.moves[1]

@@ -63,5 +63,3 @@ def accept(cost: float, bits: Any) -> bool:
     if surely != (cost <= EDGES[bucket]):
         return cost <= -math.log((bits + 1) * 2.0**-32)
     return surely
-
-

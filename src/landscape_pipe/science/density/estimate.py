@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from landscape_pipe.density.parq import Ledger
-from landscape_pipe.density.solver import Solution
+from landscape_pipe.science.density.parq import Ledger
+from landscape_pipe.science.density.solver import Solution
+from landscape_pipe.science.statistics import jackknife_error
 
 # A level is reliable if walkers came to it from T = ∞ this often, in all and each on average ...
 ARRIVALS, ARRIVALS_PER_WALKER = 20, 4
@@ -71,7 +72,7 @@ class Estimate:
             solution.proposals / total.counts.sum(),
             arrivals,
             reliable & (present >= BLOCKS) & (error <= LARGEST_ERROR),
-            np.setdiff1d(np.concatenate(seen), levels, assume_unique=False),
+            np.setdiff1d(np.concatenate(seen), levels),
             lowest,
         )
 
@@ -83,10 +84,3 @@ class Estimate:
     def worst_error(self) -> float:
         """The largest error of ln g; infinite while any known level is not reliable."""
         return float(self.ln_g_err.max()) if self.reliable.all() and not len(self.unsolved) else np.inf
-
-
-def jackknife_error(value: np.ndarray, without: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """The standard error, from first-order leave-one-out values of blocks of unequal size."""
-    if len(shares) < 2:
-        return np.full(np.shape(value), np.nan)
-    return np.sqrt(np.einsum("b,b...->...", 1 / (1 - shares), (without - value) ** 2))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from landscape_pipe.density.solver import Solution
-from landscape_pipe.density.tally import Tally
+from landscape_pipe.science.density.solver import Solution
+from landscape_pipe.science.density.tally import Tally
 
 ANNEAL_ROW = 30.0  # proposals' worth that the anneal adds to a level at most
 

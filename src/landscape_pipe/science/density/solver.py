@@ -59,7 +59,9 @@ class Solution:
         # be all that ties a level to the rest.
         mutual = (up > 0) & (down > 0)
         weight = np.where(mutual, up * down / both, 1e-4 * np.minimum(both, 1))
-        ratio = np.log(np.where(up > 0, up, np.minimum(both, 1)) / np.where(down > 0, down, np.minimum(both, 1)))
+        ratio = np.log(
+            np.where(up > 0, up, np.minimum(both, 1)) / np.where(down > 0, down, np.minimum(both, 1))
+        )
         self._factorise(weight)
         u = self._solve(self._net(i, j, weight * ratio))
 

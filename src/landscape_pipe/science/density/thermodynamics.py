@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from landscape_pipe.density.estimate import Estimate, jackknife_error
+from landscape_pipe.science.density.estimate import Estimate
+from landscape_pipe.science.statistics import jackknife_error
 from landscape_pipe.walkers.counting import Levels
 
 QUANTITIES = ("ln_z", "mean_energy", "heat_capacity", "entropy", "free_energy")

@@ -7,11 +7,11 @@ from operator import add
 
 import numpy as np
 
-from landscape_pipe.density.plan import ANNEAL_STAGES, ROUNDS_PER_DOUBLING, Plan
-from landscape_pipe.density.tally import Tally
-from landscape_pipe.density.weights import Weights, adapted, canonical
 from landscape_pipe.identity import generator
 from landscape_pipe.problems.base import Problem
+from landscape_pipe.science.density.plan import ANNEAL_STAGES, ROUNDS_PER_DOUBLING, Plan
+from landscape_pipe.science.density.tally import Tally
+from landscape_pipe.science.density.weights import Weights, adapted, canonical
 from landscape_pipe.walkers.counting import Counter
 from landscape_pipe.walkers.walker import Walker, strides
 
@@ -91,12 +91,16 @@ class Ledger:
         self.proposals = 0
         self.anneal: Tally
         self.total: Tally | None = None
-        self._periods: list[list[Tally]] = []
+        self.periods: list[list[Tally]] = []
         self._last: list[Leg] = []
 
     @property
     def blocks(self) -> list[Tally]:
-        return [block for period in self._periods for block in period]
+        return [block for period in self.periods for block in period]
+
+    def steps(self, budget: int) -> int:
+        """Of each walker in the next round, if each may make `budget` in all."""
+        return min(self.plan.length(self.rounds), budget - self.proposals // self.walkers)
 
     def opening(self, walker: int) -> Leg:
         """Where a walker starts the next round."""
@@ -116,10 +120,10 @@ class Ledger:
         if self.rounds == 0:
             self.anneal = reduce(add, groups)
         else:
-            if len(self._periods) == 2 * ROUNDS_PER_DOUBLING:
-                pairs = zip(self._periods[::2], self._periods[1::2], strict=True)
-                self._periods = [list(map(add, early, late)) for early, late in pairs]
-            self._periods.append(groups)
+            if len(self.periods) == 2 * ROUNDS_PER_DOUBLING:
+                pairs = zip(self.periods[::2], self.periods[1::2], strict=True)
+                self.periods = [list(map(add, early, late)) for early, late in pairs]
+            self.periods.append(groups)
             self.total = reduce(add, [self.total, *groups] if self.total else groups)
         self._last = [Leg(leg.walker, leg.marks) for leg in legs]
         self.proposals += sum(leg.steps for leg in legs)

@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.walkers.counting import Levels
@@ -49,10 +47,6 @@ class Plan:
 
     def doublings(self, number: int) -> int:
         return max(0, (number - 1) // ROUNDS_PER_DOUBLING - 1)
-
-    def start(self, number: int) -> int:
-        """Steps of each walker before a round."""
-        return sum(self.length(earlier) for earlier in range(number))
 
 
 def _area(scales: Scales) -> float:

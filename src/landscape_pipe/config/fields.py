@@ -1,0 +1,79 @@
+"""Building blocks of the schema, forgiving about how people type things."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
+
+T = TypeVar("T")
+
+
+class Section(BaseModel):
+    """Keys and choices may have any letter case, and a section may be left empty."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, ser_json_inf_nan="strings")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return {} if given is None else given
+        tidy = lower_keys(given)
+        for key, value in tidy.items():
+            if key in cls.model_fields and isinstance(value, str):
+                annotation = cls.model_fields[key].annotation
+                if any(get_origin(kind) is Literal for kind in (annotation, *get_args(annotation))):
+                    tidy[key] = value.strip().lower()
+        return tidy
+
+
+def lower_keys(given: dict[Any, Any]) -> dict[str, Any]:
+    lowered = {str(key).strip().lower(): value for key, value in given.items()}
+    if len(lowered) < len(given):
+        raise ValueError("a key appears twice, in different letter case")
+    return lowered
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"should be a number, not {str(value).lower()}")
+    if isinstance(value, str):
+        try:
+            return int(value) if re.fullmatch(r"\d+", value) else float(value.lower().replace(".inf", "inf"))
+        except ValueError:
+            raise ValueError(f"should be a number such as 20, 0.5 or 1e6, not {value!r}") from None
+    return value
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    if len(set(values)) < len(values):
+        twice = next(value for value in values if values.count(value) > 1)
+        raise ValueError(f"lists {twice} twice")
+    return values
+
+
+def _beside_config(path: Path, info: ValidationInfo) -> Path:
+    return ((info.context or {}).get("folder", Path()) / path.expanduser()).resolve()
+
+
+Number = BeforeValidator(_number)
+Whole = Annotated[int, Number]
+Count = Annotated[int, Field(ge=1, le=10**18), Number]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), Number]
+PositiveOrInfinite = Annotated[float, Field(gt=0), Number]
+OneOrMore = Annotated[list[T], Field(min_length=1), BeforeValidator(_listed)]
+Distinct = Annotated[OneOrMore[T], AfterValidator(_distinct)]
+Located = Annotated[Path, AfterValidator(_beside_config)]

@@ -1,0 +1,64 @@
+"""The whole config."""
+
+import re
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from landscape_pipe.config.analyses import Density, Relaxation
+from landscape_pipe.config.cluster import Cluster
+from landscape_pipe.config.fields import Located, Section, Whole
+from landscape_pipe.config.problems import AnyKind
+
+ANALYSES = ("density", "relaxation")
+ENSEMBLE = 16  # instances of a generated study with relaxation
+
+Present = BeforeValidator(lambda section: {} if section is None else section)
+
+
+class Study(Section):
+    problem: AnyKind
+    density: Annotated[Density | None, Present] = None
+    relaxation: Annotated[Relaxation | None, Present] = None
+
+    @property
+    def analyses(self) -> list[str]:
+        return [name for name in ANALYSES if getattr(self, name)]
+
+    @property
+    def instances(self) -> int:
+        """Of each system."""
+        return self.problem.instances or (ENSEMBLE if self.relaxation else 1)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not self.analyses:
+            raise ValueError("there is nothing to do; add `density: {}` or `relaxation: {}`")
+        systems = len(self.problem.size)
+        if self.relaxation and len(cutoffs := self.relaxation.cutoffs_for(systems)) != systems:
+            raise ValueError(f"relaxation.cutoffs has {len(cutoffs)} entries; give 1, or {systems} in order")
+        return self
+
+
+def _study_name(name: Any) -> str:
+    name = str(name)
+    if not re.fullmatch(r"\w([\w .+=,()±×-]{0,98}[\w)+])?", name) or name.lower() == "report.html":
+        raise ValueError("the name becomes a folder, so use letters, digits, spaces and . + - _ only")
+    return name
+
+
+def _distinct_folders(studies: dict[str, Study]) -> dict[str, Study]:
+    if len({name.casefold() for name in studies}) < len(studies):
+        raise ValueError("two names differ only in letter case, so on some disks they share a folder")
+    return studies
+
+
+class Config(Section):
+    seed: Annotated[Whole, Field(ge=0)] = 1
+    output: Located = Field(default="results", validate_default=True)  # type: ignore[assignment]
+    cluster: Cluster = Cluster()
+    studies: Annotated[
+        dict[Annotated[str, BeforeValidator(_study_name)], Study],
+        Field(min_length=1),
+        AfterValidator(_distinct_folders),
+    ]

@@ -1,0 +1,6 @@
+"""Sizes beyond which input is refused at once."""
+
+MOST_VARIABLES = 4_200_000
+MOST_EDGES = 25_000_000  # also couplings, and entries of a table of distances
+MOST_TOWNS = 65_000  # a town's number has 16 bits
+MOST_INSTANCES = 100_000

@@ -1,0 +1,71 @@
+"""An instance as plain data, from which any process can build the same `Problem`."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from landscape_pipe.identity import digest, generator
+from landscape_pipe.problems import bipartition, lattice, sk, tsp
+from landscape_pipe.problems.base import Arrays, Problem
+from landscape_pipe.problems.spins import Spins
+
+GENERATORS: dict[str, Any] = {
+    "lattice": lattice.generate,
+    "sk": sk.generate,
+    "tsp": tsp.generate,
+    "bipartition": bipartition.generate,
+}
+BUILDERS: dict[str, Any] = {
+    "lattice": lambda size, edges, weights: Spins(size, edges, weights),
+    "sk": sk.build,
+    "tsp": lambda _, **arguments: tsp.Tour(**arguments),
+    "bipartition": bipartition.Bipartition,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Instance:
+    kind: str
+    variables: int
+    arrays: Arrays = field(repr=False)
+    options: dict[str, Any] = field(default_factory=dict, repr=False)
+    index: int = 0
+    """Its number among the instances of its size. Equal instances still get different walkers."""
+    name: str = "problem"
+    size: int = 0
+    """As configured, which for a lattice is its side. By default the number of variables."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "size", self.size or self.variables)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @cached_property
+    def problem(self) -> Problem:
+        return BUILDERS[self.kind](self.variables, **self.arrays, **self.options)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(self.kind, self.variables, self.arrays, self.options, self.index)
+
+    def stream(self, seed: int) -> str:
+        """Names the random streams of its walkers. A change of energy units leaves it alone."""
+        shapes = {
+            name: np.rint(array * (2**20 / (np.abs(array).max(initial=0) or 1))).astype(np.int32)
+            for name, array in self.arrays.items()
+        }
+        return digest(seed, self.variables, shapes, self.index)
+
+
+def generate(
+    kind: str, seed: int, index: int, parameters: dict[str, Any], options: dict[str, Any]
+) -> Instance:
+    """The instance that belongs to the seed, the generator's `parameters` and the index."""
+    arrays = GENERATORS[kind](generator(seed, kind, parameters, index), **parameters)
+    size = parameters["size"]
+    return Instance(
+        kind, size ** parameters.get("dimensions", 1), arrays, options, index, f"{kind} {size}", size
+    )

@@ -1,0 +1,145 @@
+"""From the runs of a study to the contents of `autocorrelation.zarr` and `relaxation.zarr`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from landscape_pipe.identity import generator
+from landscape_pipe.problems.instance import Instance
+from landscape_pipe.science.relaxation import arrhenius
+from landscape_pipe.science.relaxation.decay import measure
+from landscape_pipe.science.relaxation.series import (
+    Summary,
+    default_burn_in,
+    default_steps,
+    default_temperatures,
+)
+from landscape_pipe.science.statistics import standard_error
+from landscape_pipe.variables import AUTOCORRELATION, RELAXATION
+from landscape_pipe.walkers.correlator import LAGS
+
+NOT_WALKED = "outside this system's default temperatures"
+ONE_RUN = "one run gives no error bar"
+FEW_TEMPERATURES = "fewer than two temperatures above the cutoff have a relaxation time"
+FEW_SIZES = "fewer than three sizes have an Arrhenius fit"
+
+
+@dataclass(frozen=True)
+class System:
+    """One size or one file, and how it is walked."""
+
+    name: str
+    size: int
+    variables: int
+    instances: int
+    temperatures: list[float]
+    steps: int
+    burn_in: int
+
+
+def plan_system(
+    first: Instance,
+    seed: int,
+    name: str,
+    size: int,
+    instances: int,
+    temperatures: list[float] | None,
+    steps: int | None,
+    burn_in: int | None,
+) -> System:
+    """Fill in the defaults, which follow from the first instance so that adding others changes nothing."""
+    n, problem = first.variables, first.problem
+    temperatures = temperatures or default_temperatures(problem, generator(first.stream(seed), "probe"))
+    return System(
+        name, size, n, instances, temperatures, steps or default_steps(n), burn_in or default_burn_in(n)
+    )
+
+
+def autocorrelation(systems: Sequence[System], runs: Sequence[Sequence[dict[float, Summary]]]) -> xr.Dataset:
+    """`runs[system][run]` holds a summary for each of the system's temperatures."""
+    temperatures = sorted({t for system in systems for t in system.temperatures}, reverse=True)
+    lags = LAGS[max(system.steps for system in systems) / 8 >= LAGS]
+    shape = (len(systems), len(runs[0]), len(temperatures))
+    correlation = np.full((*shape, len(lags)), np.nan)
+    mean, variance = np.full((2, *shape), np.nan)
+    for s, r in np.ndindex(shape[:2]):
+        for temperature, summary in runs[s][r].items():
+            at = (s, r, temperatures.index(temperature))
+            correlation[at] = summary.correlation[: len(lags)]
+            mean[at], variance[at] = summary.mean, summary.variance
+    return AUTOCORRELATION.dataset(
+        temperature=temperatures,
+        lag=lags,
+        correlation=correlation,
+        mean_energy=mean,
+        energy_variance=variance,
+        instance=[np.arange(shape[1]) % system.instances for system in systems],
+        **{
+            key: [getattr(s, key) for s in systems]
+            for key in ("name", "size", "variables", "steps", "burn_in")
+        },
+    )
+
+
+def relaxation(series: xr.Dataset, cutoffs: Sequence[float | None]) -> xr.Dataset:
+    """τ and the Arrhenius fits. `cutoffs` has an entry for each system; None chooses it by rule."""
+    rows = [_system(series.isel(system=s), cutoff) for s, cutoff in enumerate(cutoffs)]
+    values: dict[str, Any] = {key: np.array([row[key] for row in rows]) for key in rows[0]}
+    values |= {key: series[key].values for key in ("name", "size", "variables", "temperature", "lag")}
+    sizes = values["variables"].astype(float)
+    if len(set(sizes)) >= 3:
+        good = np.isfinite(values["barrier"])
+        enough = len(set(sizes[good])) >= 3
+        values["scaling_reason"] = "" if enough else FEW_SIZES
+        for names, key, per in ((("c1", "c2"), "prefactor", sizes), (("c3", "c4"), "barrier", 1)):
+            fitted = errors = np.full(2, np.nan)
+            if enough:
+                y, error = (values[key] / per)[good], (values[f"{key}_err"] / per)[good]
+                fitted, errors = arrhenius.second_pass(sizes[good], y, error)
+            for name, value, error in zip(names, fitted, errors, strict=True):
+                values[name], values[f"{name}_err"] = value, error
+    return RELAXATION.dataset(**values)
+
+
+def _system(series: xr.Dataset, cutoff: float | None) -> dict[str, Any]:
+    temperatures, lags, instances = (series[key].values for key in ("temperature", "lag", "instance"))
+    r, means, variances = (series[key].values for key in ("correlation", "mean_energy", "energy_variance"))
+    taus = np.full(means.shape, np.nan)
+    r_squared, reasons = np.full(len(temperatures), np.nan), [NOT_WALKED] * len(temperatures)
+    lengths = int(series["steps"]), int(series["burn_in"])
+    walked = np.flatnonzero(np.isfinite(means[0]))
+    for t in walked:
+        decay = measure(lags, r[:, t], means[:, t], variances[:, t], instances, *lengths)
+        taus[:, t], r_squared[t] = decay.taus, decay.r_squared
+        reasons[t] = decay.reason or (ONE_RUN if len(taus) == 1 else "")
+
+    if instances.max() > 0:  # runs on one instance are not independent samples of the ensemble
+        taus, r = (
+            np.array([x[instances == k].mean(axis=0) for k in np.unique(instances)]) for x in (taus, r)
+        )
+    tau = taus.mean(axis=0)
+    fitted = np.zeros(len(tau), bool)
+    fitted[walked] = arrhenius.window(temperatures[walked], tau[walked], cutoff)
+    fit = errors = np.full(2, np.nan)
+    if fitted.sum() >= 2:
+        fit, errors = arrhenius.first_pass(temperatures[fitted], taus[:, fitted])
+    else:
+        fitted[:] = False
+    return {
+        "tau": tau,
+        "tau_err": standard_error(taus),
+        "r_squared": r_squared,
+        "reason": reasons,
+        "correlation": r.mean(axis=0),
+        "correlation_err": standard_error(r),
+        "fitted": fitted,
+        "cutoff": temperatures[fitted].min() if fitted.any() else np.nan,
+        "prefactor": fit[0],
+        "prefactor_err": errors[0],
+        "barrier": fit[1],
+        "barrier_err": errors[1],
+        "fit_reason": FEW_TEMPERATURES if not fitted.any() else ONE_RUN if len(taus) == 1 else "",
+    }

@@ -1,0 +1,1 @@
+"""The workflow's stages as tasks: they join config, science and storage."""

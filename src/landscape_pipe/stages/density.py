@@ -1,0 +1,87 @@
+"""instances.zarr -> transitions.zarr -> density.zarr"""
+
+import functools
+from operator import add
+
+import numpy as np
+
+from landscape_pipe.execution import markers
+from landscape_pipe.execution.tasks import Fork, context, gather, task
+from landscape_pipe.science.density import dataset
+from landscape_pipe.stages.graph import Job
+from landscape_pipe.stages.rounds import Rounds, advance
+from landscape_pipe.storage import instances, stores
+from landscape_pipe.variables import DENSITY, TRANSITIONS
+
+
+def _rounds(job: Job) -> list[Rounds]:
+    entries = instances.entries(job.folder)
+    assert job.study.density
+    return [Rounds(job.name, entry, job.study.density, job.seed, len(entries)) for entry in entries]
+
+
+def walk(job: Job) -> Fork:
+    everything = _rounds(job)
+    everything[0].files.tidy()
+    context().outcome.parts = len(everything)
+    walks = (task(f"{job.name}: parQ weights", advance, rounds) for rounds in everything)
+    return gather(walks, task(f"{job.name}: store transitions", publish, job))
+
+
+def publish(proposals: list[int], job: Job) -> None:
+    """Write each walker's partial Q̃, summed over the rounds, as arrays that xarray can read."""
+    rows = []
+    with stores.drafting(job.folder, TRANSITIONS) as draft:
+        for rounds, count in zip(_rounds(job), proposals, strict=True):
+            ledger, before = rounds.replay(count), draft.rows.get("count", 0)
+            vars(rounds).pop("bundle")
+            for walker, blocks in enumerate(zip(*ledger.periods, strict=True)):
+                tally = functools.reduce(add, blocks)
+                draft.append("walker", np.full(len(tally.counts), walker, np.int8))
+                draft.append("source", tally.sources)
+                draft.append("target", tally.sources + tally.jumps)
+                draft.append("count", tally.counts)
+            levels = dataset.physical_levels(ledger.problem, ledger.plan)
+            ends = dataset.temperature_range(ledger.problem, ledger.plan)
+            rows.append(
+                (
+                    levels.origin,
+                    levels.width,
+                    levels.width * levels.binned,
+                    *ends,
+                    draft.rows["count"] - before,
+                )
+            )
+        names = ("level_origin", "level_step", "bin_width", "cold", "hot", "entries")
+        table = dict(zip(names, zip(*rows, strict=True), strict=True)) | instances.labels(
+            instances.entries(job.folder)
+        )
+        draft.finish(
+            TRANSITIONS.dataset(proposals=proposals, **table), stores.provenance(job.seed, job.config)
+        )
+    markers.write(job.marker, [job.folder / TRANSITIONS.store])
+
+
+def reduce(job: Job) -> Fork:
+    walked, options = stores.read(job.folder, TRANSITIONS), job.study.density
+    assert options
+    if options.temperatures:
+        temperatures = np.sort(options.temperatures)
+    else:
+        temperatures = dataset.default_temperatures(walked["cold"].values.min(), walked["hot"].values.max())
+    tasks = (
+        task(f"{job.name}: solve ln g", solve, rounds, int(proposals), temperatures)
+        for rounds, proposals in zip(_rounds(job), walked["proposals"].values, strict=True)
+    )
+    return gather(tasks, task(f"{job.name}: store density", store, job, temperatures))
+
+
+def solve(rounds: Rounds, proposals: int, temperatures: np.ndarray) -> dataset.Row:
+    return dataset.summarise(rounds.replay(proposals), temperatures, rounds.options.target)
+
+
+def store(rows: list[dataset.Row], job: Job, temperatures: np.ndarray) -> None:
+    labels = instances.labels(instances.entries(job.folder), "system_name")
+    result = dataset.assemble(rows, temperatures, labels)
+    stores.write(job.folder, DENSITY, result, stores.provenance(job.seed, job.config))
+    markers.write(job.marker, [job.folder / DENSITY.store])

@@ -1,0 +1,1 @@
+"""What is kept on disk: Zarr stores, the instances in one of them, and walkers' checkpoints."""

@@ -1,0 +1,153 @@
+"""Every variable of every store, declared once."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+
+@dataclass(frozen=True)
+class Variable:
+    dims: str
+    dtype: type
+    meaning: str
+    coordinate: bool = False
+
+
+@dataclass(frozen=True)
+class Schema:
+    store: str
+    variables: dict[str, Variable]
+
+    def dataset(self, **values: Any) -> xr.Dataset:
+        arrays = {}
+        for name, value in values.items():
+            declared = self.variables[name]
+            array = np.asarray(value, object if declared.dtype is str else declared.dtype)
+            arrays[name] = (declared.dims.split(), array, {"long_name": declared.meaning})
+        return xr.Dataset(arrays).set_coords([name for name in values if self.variables[name].coordinate])
+
+
+def _with_error(name: str, dims: str, meaning: str, error: str = "standard error") -> dict[str, Variable]:
+    return {name: Variable(dims, float, meaning), f"{name}_err": Variable(dims, float, f"{error} of {name}")}
+
+
+def _labels(dim: str) -> dict[str, Variable]:
+    return {
+        "name": Variable(dim, str, f"name of the {dim}", True),
+        "size": Variable(dim, int, "size as configured; for a file, the number of variables", True),
+        "variables": Variable(dim, int, "number of spins, towns or nodes, N", True),
+    }
+
+
+_INSTANCE = _labels("instance") | {"system_index": Variable("instance", int, "system of the instance", True)}
+_TEMPERATURE = {"temperature": Variable("temperature", float, "temperature, with k_B = 1", True)}
+_LAG = {"lag": Variable("lag", int, "lag in proposals", True)}
+_BIN_WIDTH = {"bin_width": Variable("instance", float, "width of a bin; 0 if the levels are exact")}
+
+THERMODYNAMICS = {
+    "ln_z": "logarithm of the partition function",
+    "mean_energy": "mean energy U",
+    "heat_capacity": "heat capacity C",
+    "entropy": "entropy S",
+    "free_energy": "free energy F",
+}
+
+INSTANCES = Schema(
+    "instances.zarr",
+    _INSTANCE
+    | {
+        "recipe": Variable("instance", str, "JSON: kind, options, checksum, and the instance's rows below"),
+        "edges": Variable("edge end", np.int32, "the two nodes of each edge, numbered from 0"),
+        "weights": Variable("edge", float, "coupling or weight of each edge"),
+        "points": Variable("town axis", float, "x, y and z of each town"),
+        "distances": Variable("pair", float, "distances in the order of scipy.spatial.distance.pdist"),
+    },
+)
+
+TRANSITIONS = Schema(
+    "transitions.zarr",
+    _INSTANCE
+    | _BIN_WIDTH
+    | {
+        "proposals": Variable("instance", int, "proposals made, the anneal's included"),
+        "level_origin": Variable("instance", float, "energy of level 0"),
+        "level_step": Variable("instance", float, "energy from one level to the next"),
+        "cold": Variable("instance", float, "lowest temperature worth a look"),
+        "hot": Variable("instance", float, "highest temperature worth a look"),
+        "entries": Variable("instance", int, "number of entries; instances follow each other in order"),
+        "walker": Variable("entry", np.int8, "walker that counted the entry, modulo 8"),
+        "source": Variable("entry", np.int32, "level from which the moves were proposed"),
+        "target": Variable("entry", np.int32, "level to which the moves were proposed"),
+        "count": Variable("entry", int, "element of the walker's partial Q̃"),
+    },
+)
+
+_LEVEL, _CURVE, _AVERAGE = "instance method level", "instance method temperature", "system method temperature"
+DENSITY = Schema(
+    "density.zarr",
+    _INSTANCE
+    | _TEMPERATURE
+    | _BIN_WIDTH
+    | {f"system_{name}": label for name, label in _labels("system").items()}
+    | {
+        "method": Variable("method", str, "method of estimation", True),
+        "energy": Variable(_LEVEL, float, "energy of the level, or mean energy in the bin"),
+        **_with_error("ln_g", _LEVEL, "logarithm of the number of states at the level or in the bin"),
+        "reliable": Variable(_LEVEL, bool, "whether ln_g and its error can be trusted"),
+        "visits": Variable(_LEVEL, float, "share of the walk spent at the level"),
+        "arrivals": Variable(_LEVEL, float, "times that a walker got this far from T = ∞"),
+        "best_energy": Variable("instance method", float, "lowest energy visited"),
+        "proposals": Variable("instance method", int, "proposals made"),
+        "stopped": Variable("instance method", str, "why the walk ended"),
+        "reason": Variable(_CURVE, str, "why thermodynamic values are NaN"),
+        "average_reason": Variable(_AVERAGE, str, "why disorder averages or their errors are NaN"),
+    }
+    | {k: v for name, text in THERMODYNAMICS.items() for k, v in _with_error(name, _CURVE, text).items()}
+    | {
+        k: v
+        for name, text in THERMODYNAMICS.items()
+        for k, v in _with_error(
+            f"average_{name}", _AVERAGE, f"{text}, averaged over instances", "sample-to-sample error"
+        ).items()
+    },
+)
+
+AUTOCORRELATION = Schema(
+    "autocorrelation.zarr",
+    _labels("system")
+    | _TEMPERATURE
+    | _LAG
+    | {
+        "instance": Variable("system run", int, "which of the system's instances the run walked"),
+        "steps": Variable("system", int, "length of each series"),
+        "burn_in": Variable("system", int, "steps before each series"),
+        "correlation": Variable("system run temperature lag", float, "energy autocorrelation R"),
+        "mean_energy": Variable("system run temperature", float, "mean of the series"),
+        "energy_variance": Variable("system run temperature", float, "variance of the series"),
+    },
+)
+
+RELAXATION = Schema(
+    "relaxation.zarr",
+    _labels("system")
+    | _TEMPERATURE
+    | _LAG
+    | {
+        **_with_error("correlation", "system temperature lag", "energy autocorrelation R, mean over runs"),
+        **_with_error("tau", "system temperature", "relaxation time in proposals"),
+        "r_squared": Variable("system temperature", float, "r² of the line through ln R"),
+        "reason": Variable("system temperature", str, "why tau or its error is NaN"),
+        "fitted": Variable("system temperature", bool, "whether the Arrhenius fit uses this point"),
+        "cutoff": Variable("system", float, "lowest temperature in the Arrhenius fit"),
+        **_with_error("prefactor", "system", "prefactor in tau = prefactor · exp(barrier / T)"),
+        **_with_error("barrier", "system", "barrier in tau = prefactor · exp(barrier / T)"),
+        "fit_reason": Variable("system", str, "why the Arrhenius fit or its errors are NaN"),
+        **_with_error("c1", "", "c1 in prefactor / N = c1 + c2 / N"),
+        **_with_error("c2", "", "c2 in prefactor / N = c1 + c2 / N"),
+        **_with_error("c3", "", "c3 in barrier = c3 + c4 / N"),
+        **_with_error("c4", "", "c4 in barrier = c3 + c4 / N"),
+        "scaling_reason": Variable("", str, "why c1 to c4 are NaN"),
+    },
+)
