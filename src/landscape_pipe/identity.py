@@ -21,4 +21,4 @@ def generator(*identity: Any) -> np.random.Generator:
 def _hash_array(value: np.ndarray | np.generic) -> Any:
     if isinstance(value, np.generic):
         return value.item()
-    return [value.dtype.str, value.shape, hashlib.sha256(np.ascontiguousarray(value)).hexdigest()]
+    return [value.dtype.str, value.shape, hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()]

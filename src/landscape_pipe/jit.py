@@ -19,22 +19,23 @@ from numba.extending import intrinsic
 
 from landscape_pipe.identity import digest
 
+# Without Numba's runtime (`_nrt`), inner loops do no reference counting on their arrays.
+_njit: Any = functools.partial(numba.njit, nogil=True, error_model="numpy", _nrt=False)
 _compiled: dict[tuple[Any, ...], Callable[..., Any]] = {}
 _lock = threading.Lock()
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """Mark a function that kernels call in their inner loop. It may not allocate arrays."""
-    return numba.njit(function, nogil=True, forceinline=True, error_model="numpy", _nrt=False)
+    return _njit(function, forceinline=True)
 
 
 def reordered(function: Callable[..., Any]) -> Any:
     """Mark a function whose floating-point sums may be reordered, so that they vectorise."""
-    return numba.njit(function, nogil=True, fastmath={"reassoc", "contract"}, _nrt=False)
+    return _njit(function, fastmath={"reassoc", "contract"})
 
 
-@intrinsic
-def mask(_: Any, condition: Any) -> Any:
+def _mask(_: Any, condition: Any) -> Any:
     """All bits set if `condition` holds, else 0, such that LLVM cannot turn its uses back into branches."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
@@ -43,6 +44,9 @@ def mask(_: Any, condition: Any) -> Any:
         return builder.asm(ir.FunctionType(word, [word]), "", "=r,0", [bits], side_effect=False)
 
     return numba.int64(numba.boolean), generate
+
+
+mask: Any = intrinsic(_mask)
 
 
 def run(kernel: Callable[..., Any], *arguments: Any, **bindings: Any) -> Any:
@@ -62,7 +66,7 @@ def _specialise(kernel: Callable[..., Any], types: tuple[Any, ...], bindings: di
     }
     copy = FunctionType(kernel.__code__, kernel.__globals__ | bindings)
     copy.__qualname__ = f"{kernel.__name__}_{digest(_environment(), names, str(types))}"
-    return numba.njit(copy, nogil=True, cache=True, error_model="numpy", _nrt=False)
+    return _njit(copy, cache=True)
 
 
 @functools.cache

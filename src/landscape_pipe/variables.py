@@ -24,7 +24,7 @@ class Schema:
         arrays = {}
         for name, value in values.items():
             declared = self.variables[name]
-            array = np.asarray(value, object if declared.dtype is str else declared.dtype)
+            array: np.ndarray = np.asarray(value, object if declared.dtype is str else declared.dtype)
             arrays[name] = (declared.dims.split(), array, {"long_name": declared.meaning})
         return xr.Dataset(arrays).set_coords([name for name in values if self.variables[name].coordinate])
 

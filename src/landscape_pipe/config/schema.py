@@ -1,6 +1,7 @@
 """The whole config."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -55,7 +56,7 @@ def _distinct_folders(studies: dict[str, Study]) -> dict[str, Study]:
 
 class Config(Section):
     seed: Annotated[Whole, Field(ge=0)] = 1
-    output: Located = Field(default="results", validate_default=True)  # type: ignore[assignment]
+    output: Located = Field(default=Path("results"), validate_default=True)
     cluster: Cluster = Cluster()
     studies: Annotated[
         dict[Annotated[str, BeforeValidator(_study_name)], Study],

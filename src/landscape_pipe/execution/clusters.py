@@ -47,6 +47,7 @@ def connect(launch: Launch) -> Iterator[tuple[Client, slurm.Jobs | None, list[st
             ) as cluster,
             Client(cluster, security=security, set_as_default=False) as client,
         ):
+            client.write_scheduler_file(launch.folder / "scheduler.json")
             port = cluster.scheduler.http_server.port
             login = f"{getpass.getuser()}@{socket.gethostname()}"
             lines = [

@@ -30,7 +30,7 @@ from landscape_pipe.identity import digest
 UNREACHABLE = "landscape-pipe: scheduler unreachable"
 IDLE = 120.0  # seconds for which a job must have been surplus before it is given back
 FAILURES = 3  # jobs in a row that end without a worker, after which the run gives up
-NEVER = ("PartitionTimeLimit", "PartitionConfig", "BadConstraints", "InvalidAccount", "InvalidQOS")
+NEVER = ("PartitionTimeLimit", "BadConstraints", "InvalidAccount", "InvalidQOS")
 
 
 def command(*words: str, script: str | None = None) -> str:
@@ -90,6 +90,7 @@ class Jobs:
     def __enter__(self) -> Self:
         self.logs.mkdir(parents=True, exist_ok=True)
         command("scancel", *self._mine)
+        command("sbatch", "--test-only", script=self.script())  # some limits are otherwise waited on for ever
         self._submit()
         return self
 
@@ -188,7 +189,7 @@ class Jobs:
                 self._stillborn(number)
         waiting = {number: why for number, (state, why) in queue.items() if state == "PENDING"}
         for why in waiting.values():
-            if why in NEVER or re.search("PerJob", why):
+            if why in NEVER or "PerJob" in why:
                 raise LandscapeError(f"Slurm will never start the jobs: {why}; check the cluster section")
         waited = max(
             (now - job.submitted for number, job in self._jobs.items() if number in waiting), default=0
@@ -215,7 +216,7 @@ class Jobs:
                 "(such as ib0) or cluster.host to a network that the compute nodes share"
             )
         if text and self._failures >= FAILURES:
-            last = text.strip().splitlines()[-1:]
+            last = text.strip().rpartition("\n")[2]
             raise LandscapeError(
                 f"{FAILURES} Slurm jobs ended before their workers started; {log} ends: {last}"
             )

@@ -25,7 +25,7 @@ from landscape_pipe.errors import LandscapeError
 @dataclass(frozen=True)
 class Task:
     label: str
-    """The name on the dashboard."""
+    """The name on the dashboard, whose progress bars show only the first dozen letters."""
     function: str
     arguments: bytes
 

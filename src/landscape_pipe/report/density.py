@@ -28,10 +28,9 @@ def _systems(result: xr.Dataset) -> Iterator[tuple[str, xr.Dataset, np.ndarray, 
     first, systems = result.isel(method=0), result["system_index"].values
     for system, name in enumerate(result["system_name"].values):
         own = first.isel(instance=np.flatnonzero(systems == system))
-        if own.sizes["instance"] > 1:
-            yield name, own, *(first[f"average_heat_capacity{x}"].values[system] for x in ("", "_err"))
-        else:
-            yield name, own, *(own[f"heat_capacity{x}"].values[0] for x in ("", "_err"))
+        prefix, source, row = ("average_", first, system) if own.sizes["instance"] > 1 else ("", own, 0)
+        c, error = (source[f"{prefix}heat_capacity{suffix}"].values[row] for suffix in ("", "_err"))
+        yield name, own, c, error
 
 
 def ln_g(result: xr.Dataset) -> Figure:

@@ -24,8 +24,8 @@ def walk(job: Job) -> Fork:
     everything = _rounds(job)
     everything[0].files.tidy()
     context().outcome.parts = len(everything)
-    walks = (task(f"{job.name}: parQ weights", advance, rounds) for rounds in everything)
-    return gather(walks, task(f"{job.name}: store transitions", publish, job))
+    walks = (task(f"weights {job.name}", advance, rounds) for rounds in everything)
+    return gather(walks, task(f"store {job.name}", publish, job))
 
 
 def publish(proposals: list[int], job: Job) -> None:
@@ -70,10 +70,10 @@ def reduce(job: Job) -> Fork:
     else:
         temperatures = dataset.default_temperatures(walked["cold"].values.min(), walked["hot"].values.max())
     tasks = (
-        task(f"{job.name}: solve ln g", solve, rounds, int(proposals), temperatures)
+        task(f"solve {job.name}", solve, rounds, int(proposals), temperatures)
         for rounds, proposals in zip(_rounds(job), walked["proposals"].values, strict=True)
     )
-    return gather(tasks, task(f"{job.name}: store density", store, job, temperatures))
+    return gather(tasks, task(f"store {job.name}", store, job, temperatures))
 
 
 def solve(rounds: Rounds, proposals: int, temperatures: np.ndarray) -> dataset.Row:

@@ -60,5 +60,5 @@ class Graph:
         folder = self.output / name
         marker = folder / ".done" / f"{stage}-{digest(__version__, seed, settings, needs and needs.name)}"
         job = self.jobs[name, stage] = Job(name, study, seed, folder, settings, marker, needs)
-        label = f"{name}: {stage.replace('_', ' ')}"
+        label = f"{stage.replace('_', ' ')} of {name}"
         self.tasks[str(marker.resolve())] = task(label, f"landscape_pipe.stages.{function}", job)

@@ -45,8 +45,8 @@ def _members(job: Job) -> list[list[Entry]]:
 def walk(job: Job) -> Fork:
     members = _members(job)
     _files(members[0][0]).tidy()
-    surveys = (task(f"{job.name}: energy scale", survey, job, own[0], len(own)) for own in members)
-    return gather(surveys, task(f"{job.name}: plan runs", spread, job))
+    surveys = (task(f"probe {job.name}", survey, job, own[0], len(own)) for own in members)
+    return gather(surveys, task(f"plan {job.name}", spread, job))
 
 
 def survey(job: Job, first: Entry, count: int) -> System:
@@ -68,8 +68,8 @@ def spread(systems: list[System], job: Job) -> Fork:
     outcome.parts = len(batches)
     outcome.progress = dict(_progress(batch, {}) for batch in batches)
     places = [(batch.entry.system_index, batch.run) for batch in batches]
-    walks = (task(f"{job.name}: Metropolis runs", advance, batch) for batch in batches)
-    return gather(walks, task(f"{job.name}: store series", publish, job, systems, places))
+    walks = (task(f"R(t) {job.name}", advance, batch) for batch in batches)
+    return gather(walks, task(f"store {job.name}", publish, job, systems, places))
 
 
 def advance(batch: Batch) -> dict[float, Summary] | Fork:
@@ -98,7 +98,7 @@ def advance(batch: Batch) -> dict[float, Summary] | Fork:
     }
     if len(summaries) == len(own):
         return summaries
-    return after([], task(f"{batch.study}: Metropolis runs", advance, batch))
+    return after([], task(f"R(t) {batch.study}", advance, batch))
 
 
 def _done(run: Run, system: System) -> int:

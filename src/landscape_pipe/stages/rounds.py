@@ -115,7 +115,8 @@ def advance(rounds: Rounds, judged: int = 1, expected: float = 0.0) -> int | For
     if not ledger or ledger.rounds > max(judged, 1):
         ledger = rounds.open()
     budget = options.steps * options.walkers
-    expected, waiting = expected or budget, None
+    expected = expected or budget
+    waiting: list[Any] | None = None
 
     while rounds.steps(ledger) and waiting is None:
         if options.target and ledger.rounds > judged:
@@ -139,7 +140,7 @@ def advance(rounds: Rounds, judged: int = 1, expected: float = 0.0) -> int | For
         if len(_ledgers) > LEDGERS_KEPT:
             _ledgers.popitem(last=False)
     judged = max(judged, ledger.rounds)
-    return after(waiting, task(f"{rounds.study}: parQ weights", advance, rounds, judged, expected))
+    return after(waiting, task(f"weights {rounds.study}", advance, rounds, judged, expected))
 
 
 def _next_round(rounds: Rounds, ledger: Ledger) -> list[Any] | None:
@@ -149,7 +150,7 @@ def _next_round(rounds: Rounds, ledger: Ledger) -> list[Any] | None:
     if behind := [walker for walker, leg in enumerate(legs) if leg.steps < steps]:
         weights = ledger.weights()
         if steps > SHORT_LEG and steps * ledger.walkers > SHORT_ROUND * min(rounds.instances, 64):
-            label = f"{rounds.study}: parQ walker"
+            label = f"parQ {rounds.study}"
             return [
                 task(label, walk, rounds, ledger.plan, number, w, weights, legs[w], steps) for w in behind
             ]
@@ -180,6 +181,4 @@ def walk(
     here.outcome.worked += leg.steps - before.steps
     if leg.steps == steps:
         return None
-    return after(
-        [], task(f"{rounds.study}: parQ walker", walk, rounds, plan, number, walker, weights, start, steps)
-    )
+    return after([], task(f"parQ {rounds.study}", walk, rounds, plan, number, walker, weights, start, steps))

@@ -42,9 +42,9 @@ class Counter:
 
     def __init__(self, levels: Levels, band: int) -> None:
         self.levels, self.first, self.band = levels, 0, band
-        self.counts = np.zeros((1, 2 * band + 1), np.int64)
+        self.counts: np.ndarray = np.zeros((1, 2 * band + 1), np.int64)
         """[row, band + jump]: proposals from level `first + row` to the level `jump` higher."""
-        self.moments = np.zeros((1, MOMENTS))
+        self.moments: np.ndarray = np.zeros((1, MOMENTS))
         self.arrivals = np.zeros(1, np.int64)
         """How often the walker got as far as each level since it had last been at level 0."""
         self.marks = np.zeros(2, np.int64)

@@ -95,10 +95,11 @@ def thermodynamics(
 
         e, w = energies[near], weights[near]
         value = canonical(ln_g, e, w, temperature)
-        replicas = canonical(estimate.ln_g_without[:, near], *(a[..., near, :] for a in without), temperature)
+        rest_e, rest_w = (a[..., near, :] for a in without)
+        replicas = canonical(estimate.ln_g_without[:, near], rest_e, rest_w, temperature)
         statistical = jackknife_error(value, replicas, estimate.shares)
         # The two-point rule is far worse than the three-point rule, so this bounds the binning error.
-        binning = canonical(ln_g, *(a[near] for a in rougher), temperature) - value
+        binning = canonical(ln_g, rougher[0][near], rougher[1][near], temperature) - value
         error = np.sqrt(statistical**2 + binning**2 + (1e-12 * value) ** 2)
 
         fewer = canonical(ln_g[trusted], e[trusted], w[trusted], temperature)

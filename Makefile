@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint envs/pins.txt --editable
+
+.PHONY: setup run test lint validate bench pins
+
+setup: .venv/.installed
+
+run: setup  ## The studies of config.yaml. More options: make run FLAGS="--configfile mine.yaml"
+	$(BIN)/snakemake --cores all $(FLAGS)
+
+test: .venv/.installed-dev
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(FLAGS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+validate: .venv/.installed-dev  ## Long statistical checks. Resumes where it stopped.
+	PYTHONPATH=tests $(BIN)/python -m validation $(FLAGS)
+
+bench: .venv/.installed-dev
+	$(BIN)/python benchmarks/kernels.py $(FLAGS)
+
+pins:  ## Resolve envs/pins.txt anew; needs uv
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file envs/pins.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed; try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml envs/pins.txt | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+.venv/.installed-dev: pyproject.toml envs/pins.txt | $(BIN)/python
+	$(INSTALL) '.[dev]'
+	touch .venv/.installed $@

@@ -1,0 +1,78 @@
+"""Exact answers, from code that shares nothing with the package."""
+
+import itertools
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp
+
+DATA = Path(os.environ.get("LANDSCAPE_PIPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="no public instances; set LANDSCAPE_PIPE_DATA")
+
+
+def ferromagnet(side):
+    """Energies and ln g of the periodic square ferromagnet, by Beale's formula."""
+    return np.loadtxt(DATA / "ising" / f"ferro_{side}.csv", delimiter=",", skiprows=1).T
+
+
+def all_spins(count):
+    return (1 - 2 * ((np.arange(2**count)[:, None] >> np.arange(count)) & 1)).astype(np.int8)
+
+
+def pair_sum(spins, edges, weights):
+    return sum((w * (spins[:, i] * spins[:, j]) for (i, j), w in zip(edges, weights, strict=True)), 0.0)
+
+
+def all_tours(count):
+    return np.array([(0, *rest) for rest in itertools.permutations(range(1, count)) if rest[0] < rest[-1]])
+
+
+def spectrum(instance):
+    """The energy of every state of a generated instance."""
+    n, arrays = instance.variables, instance.arrays
+    if instance.kind == "tsp":
+        if "points" in arrays:
+            table = np.linalg.norm(arrays["points"][:, None] - arrays["points"], axis=-1)
+        else:
+            table = np.zeros((n, n))
+            table[np.triu_indices(n, 1)] = arrays["distances"]
+            table += table.T
+        tours = all_tours(n)
+        return table[tours, np.roll(tours, 1, axis=1)].sum(axis=1)
+    spins = all_spins(n)
+    if instance.kind == "bipartition":
+        spins = spins[np.abs(spins.sum(axis=1)) <= 1]
+    pairs = pair_sum(spins, arrays["edges"], arrays["weights"])
+    return {
+        "lattice": -pairs,
+        "sk": pairs / np.sqrt(n),
+        "bipartition": (arrays["weights"].sum() - pairs) / 2,
+    }[instance.kind]
+
+
+def levels(energies):
+    """Distinct energies and their ln g."""
+    values, counts = np.unique(np.round(energies, 9), return_counts=True)
+    return values, np.log(counts)
+
+
+def thermodynamics(energies, temperatures, ln_g=0.0):
+    rows = []
+    for t in np.asarray(temperatures):
+        ln_z = logsumexp(ln_g - energies / t)
+        p = np.exp(ln_g - energies / t - ln_z)
+        u = p @ energies
+        rows.append((ln_z, u, p @ (energies - u) ** 2 / t**2, ln_z + u / t, -t * ln_z))
+    return dict(
+        zip(("ln_z", "mean_energy", "heat_capacity", "entropy", "free_energy"), np.array(rows).T, strict=True)
+    )
+
+
+def compare(result, energies, ln_g):
+    """The result's levels, and its ln g minus the exact one. Fails if it has a level that does not exist."""
+    one = result.squeeze(drop=True).dropna("level", subset=["energy"])
+    nearest = np.abs(one["energy"].values[:, None] - energies).argmin(axis=1)
+    np.testing.assert_allclose(one["energy"], energies[nearest], atol=1e-7)
+    return one, one["ln_g"].values - ln_g[nearest]

@@ -1,0 +1,92 @@
+"""Run the real workflow in a scratch folder."""
+
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import xarray as xr
+import yaml
+
+ROOT = Path(__file__).parents[1]
+
+
+class Project:
+    def __init__(self, folder, config, env=None):
+        self.folder, self.output, self.env = folder, folder / "results", env
+        folder.mkdir(parents=True, exist_ok=True)
+        self.configure(config)
+
+    def configure(self, config):
+        text = config if isinstance(config, str) else yaml.safe_dump(config, sort_keys=False)
+        (self.folder / "study.yaml").write_text(text)
+
+    def start(self, *flags, cores=2):
+        command = [sys.executable, "-m", "snakemake", "-s", ROOT / "Snakefile", "--cores", str(cores), *flags]
+        with (self.folder / "out.txt").open("w") as out:
+            return subprocess.Popen(
+                [*command, "--configfile", "study.yaml"],
+                cwd=self.folder,
+                env=self.env,
+                stdout=out,
+                stderr=out,
+                start_new_session=True,
+            )
+
+    def finish(self, process, ok=True):
+        try:
+            process.wait(400)
+        finally:
+            kill_tree(process)
+        assert (process.returncode == 0) == ok, self.text()
+        return self.text()
+
+    def run(self, *flags, cores=2, ok=True):
+        return self.finish(self.start(*flags, cores=cores), ok)
+
+    def text(self):
+        return (self.folder / "out.txt").read_text()
+
+    def checkpoints(self):
+        return {path for path in self.output.glob("*/*.zarr/checkpoints/*") if path.suffix != ".partial"}
+
+    def stores(self):
+        paths = sorted(self.output.glob("*/[!.]*.zarr"))
+        return {str(path.relative_to(self.output)): xr.open_zarr(path).load() for path in paths}
+
+    def wait_for(self, condition, process, seconds=200):
+        give_up = time.monotonic() + seconds
+        while not (found := condition()):
+            if process.poll() is not None or time.monotonic() > give_up:
+                kill_tree(process)
+                raise AssertionError(f"the awaited moment never came:\n{self.text()}")
+            time.sleep(0.05)
+        return found
+
+
+def assert_identical(ours, theirs):
+    assert ours
+    assert ours.keys() == theirs.keys()
+    for name in ours:
+        xr.testing.assert_identical(ours[name], theirs[name])
+
+
+def jobs_done(text):
+    return set(re.findall(r"^(.+): done in", text, re.MULTILINE))
+
+
+def new_proposals(text):
+    return sum(map(float, re.findall(r"(\S+) new proposals", text)))
+
+
+def kill_tree(process):
+    if process.poll() is None:
+        root = psutil.Process(process.pid)
+        for member in [root, *root.children(recursive=True)]:
+            try:  # noqa: SIM105
+                member.kill()
+            except psutil.NoSuchProcess:
+                pass
+    process.wait()

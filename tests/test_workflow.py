@@ -1,0 +1,150 @@
+"""Real Snakemake, Dask and Zarr on a small config."""
+
+import copy
+import re
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from running import ROOT, Project, assert_identical, jobs_done, new_proposals
+
+import landscape_pipe as lp
+from landscape_pipe.science.density.solver import Solution
+
+CONFIG = {
+    "studies": {
+        "spin-glass": {
+            "problem": {"kind": "sk", "size": [12, 16, 20], "instances": 2},
+            "density": {"target_error": 0.05},
+            "relaxation": {"steps": "2e5"},
+        },
+        "a tour": {"problem": {"kind": "tsp", "size": 9}, "density": {"proposals": "6e7"}},
+    }
+}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("it's a $run"), CONFIG)
+    project.run()
+    return project
+
+
+@pytest.fixture
+def again(finished, tmp_path):
+    shutil.copytree(finished.folder, tmp_path / "copy")
+    return Project(tmp_path / "copy", CONFIG)
+
+
+def test_a_users_config_replaces_the_default_studies(finished):
+    assert {path.name for path in finished.output.glob("[!.]*")} == {"spin-glass", "a tour", "report.html"}
+    assert "Dask dashboard: http://127.0.0.1:" in finished.text()
+    assert not list(finished.output.glob(".run-*"))
+
+
+def test_stores_open_with_bare_xarray_and_say_where_they_come_from(finished):
+    stores = finished.stores()
+    assert len(stores) == 8
+    for store in stores.values():
+        assert store.attrs.keys() == {"format_version", "package_version", "seed", "config"}
+    density = stores["spin-glass/density.zarr"]
+    assert density["ln_g"].dims == ("instance", "method", "level")
+    assert density["reliable"].dtype == bool
+    assert density["size"].values.tolist() == [12, 12, 16, 16, 20, 20]
+    last = density["heat_capacity"].values[4:]
+    np.testing.assert_allclose(density["average_heat_capacity"][2], last.mean(axis=0))
+    np.testing.assert_allclose(density["average_heat_capacity_err"][2], np.abs(last[0] - last[1]) / 2)
+    assert stores["spin-glass/relaxation.zarr"]["c1"] == pytest.approx(0.25, abs=0.02)
+
+
+def test_stored_transitions_give_the_stored_density(finished):
+    counted, density = (finished.stores()[f"a tour/{name}.zarr"] for name in ("transitions", "density"))
+    source, target = (counted[end].values - counted["target"].values.min() for end in ("source", "target"))
+    matrix = np.zeros((target.max() + 1,) * 2)
+    np.add.at(matrix, (source, target), counted["count"].values)
+    assert set(counted["walker"].values) == {0, 1, 2, 3}
+    np.testing.assert_allclose(Solution(matrix, np.log(20160)).ln_g, density["ln_g"].squeeze(), atol=1e-9)
+
+
+def test_the_api_returns_the_workflows_dataset(finished):
+    ours = lp.density(lp.problem("tsp", size=9), proposals=6e7)
+    xr.testing.assert_equal(ours, finished.stores()["a tour/density.zarr"])
+
+
+def test_report_figures_and_tables(finished):
+    page = (finished.output / "report.html").read_text()
+    assert page.index("Findings") < page.index("<img")
+    assert page.count('src="data:image/png') == 9
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+    folder = finished.output / "spin-glass"
+    assert len(list(folder.glob("figures/*.pdf"))) == 6
+    ln_g = xr.open_zarr(folder / "density.zarr")["ln_g"].values
+    np.testing.assert_allclose(pd.read_csv(folder / "tables/density.csv")["ln_g"], ln_g[np.isfinite(ln_g)])
+
+
+def test_the_xarray_example_of_the_docs(finished, monkeypatch):
+    monkeypatch.chdir(finished.folder)
+    names = {}
+    for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs/results.md").read_text(), re.DOTALL):
+        exec(block, names)
+    assert 0.3 < names["peak"] < 1.5
+
+
+def test_a_second_run_does_nothing(again):
+    assert "Nothing to be done" in again.run()
+    assert "dashboard" not in again.text()
+
+
+def test_one_core_and_an_extended_run_give_the_same_bits(finished, tmp_path):
+    smaller = copy.deepcopy(CONFIG)
+    glass, tour = smaller["studies"].values()
+    glass["problem"] |= {"size": [16, 20], "instances": 1}
+    glass["density"], glass["relaxation"] = {"target_error": 0.1}, {"steps": "1.5e5", "runs": 1}
+    tour["density"]["proposals"] = "5e7"
+    project = Project(tmp_path, smaller)
+    project.run(cores=1)
+    project.configure(CONFIG)
+    assert re.search(r"walk density of a tour: .* 1e\+07 new proposals", project.run(cores=1))
+    assert_identical(project.stores(), finished.stores())
+
+
+def test_only_what_a_change_affects_is_recomputed_and_other_results_stay(again):
+    changed = copy.deepcopy(CONFIG)
+    del changed["studies"]["a tour"]
+    changed["studies"]["spin-glass"]["density"]["temperatures"] = [1, 2]
+    again.configure(changed)
+    assert jobs_done(again.run()) == {"reduce density of spin-glass", "plot density of spin-glass", "report"}
+    assert again.stores()["spin-glass/density.zarr"]["temperature"].values.tolist() == [1, 2]
+    assert "a tour/density.zarr" in again.stores()
+
+
+def test_deleted_truncated_and_altered_chunks_are_recomputed(finished, again):
+    legs = sorted(again.output.glob("a tour/transitions.zarr/checkpoints/*.*"))
+    glass = again.output / "spin-glass"
+    for file in (legs[0], glass / "instances.zarr/weights/0", glass / "relaxation.zarr/tau/0.0"):
+        file.unlink()
+    for file in (
+        legs[1],
+        min(glass.glob("autocorrelation.zarr/checkpoints/*")),
+        glass / "density.zarr/ln_g/0.0.0",
+    ):
+        file.write_bytes(file.read_bytes()[:100])
+    legs[2].write_bytes(legs[3].read_bytes())
+    assert 0 < new_proposals(again.run()) < new_proposals(finished.text()) / 10
+    assert_identical(again.stores(), finished.stores())
+
+
+def test_a_bad_config_gets_one_message_and_touches_nothing(again):
+    def listing():
+        return {path: path.stat().st_mtime_ns for path in again.output.rglob("*")}
+
+    before = listing()
+    again.configure(
+        {"studies": {"a tour": {"problem": {"kind": "tsp", "size": 9}, "density": {"walker": 2}}}}
+    )
+    text = again.run(ok=False)
+    assert "study 'a tour': density.walker: unknown key; did you mean 'walkers'?" in text
+    assert "Traceback" not in text
+    assert listing() == before
