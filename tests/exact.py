@@ -9,6 +9,7 @@ import pytest
 from scipy.special import logsumexp
 
 DATA = Path(os.environ.get("LANDSCAPE_PIPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+PARTITIONING = Path(__file__).parents[1] / "examples" / "number_partitioning.py"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="no public instances; set LANDSCAPE_PIPE_DATA")
 
 
@@ -32,6 +33,14 @@ def all_tours(count):
 def spectrum(instance):
     """The energy of every state of a generated instance."""
     n, arrays = instance.variables, instance.arrays
+    if instance.kind == "coloring":
+        colors = np.array(list(itertools.product(range(instance.options["colors"]), repeat=n)))
+        return sum(1.0 * (colors[:, i] == colors[:, j]) for i, j in arrays["edges"])
+    if instance.kind == "labs":
+        spins = all_spins(n)
+        return sum((spins[:, k:] * spins[:, :-k]).sum(axis=1) ** 2.0 for k in range(1, n))
+    if instance.kind == "custom":
+        return np.abs(all_spins(n) @ instance.problem.data) * 1.0
     if instance.kind == "tsp":
         if "points" in arrays:
             table = np.linalg.norm(arrays["points"][:, None] - arrays["points"], axis=-1)

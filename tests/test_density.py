@@ -33,6 +33,9 @@ def assert_agrees(result, energies, ln_g=0.0, sigmas=4):
         {"kind": "sk", "size": 14},
         {"kind": "bipartition", "size": 14, "edge_probability": 0.3},
         {"kind": "bipartition", "size": 13, "edge_probability": 0.3},
+        {"kind": "coloring", "size": 9, "edge_probability": 0.4, "colors": 3},
+        {"kind": "labs", "size": 13},
+        pytest.param({"kind": "custom", "size": 14, "module": exact.PARTITIONING}, id="custom"),
     ],
     ids=str,
 )

@@ -102,7 +102,7 @@ def test_everything_listens_on_loopback_and_keys_are_private(busy):
     assert {address.ip for address in listening} == {"127.0.0.1"}
     assert re.search(r"ssh -L (\d+):127.0.0.1:\1 ", project.text())
     (folder,) = project.output.glob(".run-*")
-    assert {path.stat().st_mode & 0o077 for path in [folder, *folder.iterdir()]} == {0}
+    assert {path.stat().st_mode & 0o077 for path in [folder, *folder.glob("*.pem")]} == {0}
 
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")

@@ -23,12 +23,16 @@ SMALL = [
     {"kind": "tsp", "size": 6, "move": "swap"},
     {"kind": "bipartition", "size": 8, "edge_probability": 0.5},
     {"kind": "bipartition", "size": 9, "edge_probability": 0.4},
+    {"kind": "coloring", "size": 7, "edge_probability": 0.5, "colors": 3},
+    {"kind": "labs", "size": 11},
+    {"kind": "custom", "size": 9, "module": exact.PARTITIONING},
 ]
 LARGE = [
     {"kind": "sk", "size": 200},
     {"kind": "lattice", "size": 3, "dimensions": 5},
     {"kind": "tsp", "size": 1600},
     {"kind": "bipartition", "size": 600},
+    {"kind": "labs", "size": 300},
 ]
 
 
@@ -45,13 +49,13 @@ def check_delta(problem, seed):
     np.testing.assert_allclose(cache, problem.cache(state), atol=1e-9)
 
 
-@pytest.mark.parametrize("keys", SMALL + LARGE, ids=str)
+@pytest.mark.parametrize("keys", SMALL + LARGE, ids=lambda keys: f"{keys['kind']}{keys['size']}")
 def test_delta_is_the_change_of_the_full_energy(keys):
     problem = lp.problem(**keys).problem
     given(st.integers(0, 2**32))(lambda seed: check_delta(problem, seed))()
 
 
-@pytest.mark.parametrize("keys", SMALL, ids=str)
+@pytest.mark.parametrize("keys", SMALL, ids=lambda keys: f"{keys['kind']}{keys['size']}")
 def test_energies_and_number_of_states_match_enumeration(keys):
     instance = lp.problem(**keys)
     problem, spectrum, rng = instance.problem, exact.spectrum(instance), np.random.default_rng(0)
@@ -60,7 +64,7 @@ def test_energies_and_number_of_states_match_enumeration(keys):
         assert np.abs(spectrum - problem.energy(problem.random_state(rng))).min() < 1e-9
 
 
-@pytest.mark.parametrize("keys", SMALL, ids=str)
+@pytest.mark.parametrize("keys", SMALL, ids=lambda keys: f"{keys['kind']}{keys['size']}")
 def test_as_many_moves_lead_back_as_forth(keys):
     problem = lp.problem(**keys).problem
 

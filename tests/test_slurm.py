@@ -138,7 +138,7 @@ def test_deleted_and_truncated_chunks(env, undisturbed, tmp_path):
     ("cluster", "message"),
     [
         ({"queue": "nowhere"}, "invalid partition specified: nowhere"),
-        ({"walltime": "5-00:00:00"}, "time limit"),
+        ({"walltime": "5-00:00:00"}, "will never start the jobs (Partition"),
         ({"setup": "python3 -c 'import absent' || exit"}, "No module named 'absent'"),
         ({"setup": '[ "$CUT_OFF" ] || CUT_OFF=1 exec unshare --net bash "$0"'}, "set cluster.interface"),
     ],

@@ -8,18 +8,32 @@ from landscape_pipe.errors import LandscapeError
 
 if TYPE_CHECKING:
     from landscape_pipe.api import density, relaxation
+    from landscape_pipe.arrays import bipartition, coloring, from_dimod, ising, maxcut, tsp
+    from landscape_pipe.problems.instance import Instance
     from landscape_pipe.sources import problem
 
 __version__ = version("landscape-pipe")
-__all__ = ["LandscapeError", "density", "problem", "relaxation"]
-_HOMES = {"density": "api", "relaxation": "api", "problem": "sources"}
+__all__ = [
+    "Instance",
+    "LandscapeError",
+    "bipartition",
+    "coloring",
+    "density",
+    "from_dimod",
+    "ising",
+    "maxcut",
+    "problem",
+    "relaxation",
+    "tsp",
+]
+_HOMES = {"density": "api", "relaxation": "api", "problem": "sources", "Instance": "problems.instance"}
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, since the workflow's small processes need neither Numba nor xarray."""
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'arrays')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -61,6 +61,8 @@ INSTANCES = Schema(
         "recipe": Variable("instance", str, "JSON: kind, options, checksum, and the instance's rows below"),
         "edges": Variable("edge end", np.int32, "the two nodes of each edge, numbered from 0"),
         "weights": Variable("edge", float, "coupling or weight of each edge"),
+        "fields": Variable("spin", float, "field or linear bias of each spin"),
+        "labels": Variable("node", int, "the number that a file gave each node"),
         "points": Variable("town axis", float, "x, y and z of each town"),
         "distances": Variable("pair", float, "distances in the order of scipy.spatial.distance.pdist"),
     },

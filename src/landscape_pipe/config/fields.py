@@ -1,5 +1,7 @@
 """Building blocks of the schema, forgiving about how people type things."""
 
+import glob
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
@@ -55,7 +57,8 @@ def _number(value: Any) -> Any:
 
 
 def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
+    value = value.tolist() if hasattr(value, "tolist") else value  # arrays, from the Python API
+    return list(value) if isinstance(value, list | tuple | range) else [value]
 
 
 def _distinct(values: list[Any]) -> list[Any]:
@@ -69,6 +72,26 @@ def _beside_config(path: Path, info: ValidationInfo) -> Path:
     return ((info.context or {}).get("folder", Path()) / path.expanduser()).resolve()
 
 
+def _existing(path: Path) -> Path:
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
+    return path
+
+
+def _expand(patterns: list[Path], info: ValidationInfo) -> list[Path]:
+    """A name that exists is taken as it is; any other as a glob, whose matches go in natural order."""
+    folder, files = _beside_config(Path(), info), []
+    for pattern in (pattern.expanduser() for pattern in patterns):
+        matches = [str(pattern)]
+        if not (folder / pattern).is_file():
+            matches = glob.glob(str(pattern), root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)
+        found = [Path(os.path.normpath(folder / match)) for match in matches if (folder / match).is_file()]
+        if not found:
+            raise ValueError(f"no file matches {folder / pattern}")
+        files += sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
+    return list(dict.fromkeys(files))
+
+
 Number = BeforeValidator(_number)
 Whole = Annotated[int, Number]
 Count = Annotated[int, Field(ge=1, le=10**18), Number]
@@ -77,3 +100,5 @@ PositiveOrInfinite = Annotated[float, Field(gt=0), Number]
 OneOrMore = Annotated[list[T], Field(min_length=1), BeforeValidator(_listed)]
 Distinct = Annotated[OneOrMore[T], AfterValidator(_distinct)]
 Located = Annotated[Path, AfterValidator(_beside_config)]
+ExistingFile = Annotated[Located, AfterValidator(_existing)]
+Files = Annotated[OneOrMore[Path], AfterValidator(_expand)]

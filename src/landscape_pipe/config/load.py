@@ -75,6 +75,8 @@ def _explain(error: Mapping[str, Any], model: type[BaseModel]) -> str:
     if path[:1] == ["studies"] and len(error["loc"]) > 1:
         place, model = f"study {str(error['loc'][1])!r}: ", Study
         path = [part for part in error["loc"][2:] if isinstance(part, str) and part != "[key]"]
+    if path and path[0] in KINDS:  # a problem on its own, from the Python API
+        path.insert(0, "problem")
     for part in path[:-1]:
         model = SECTIONS.get(part, model)
     keys = ".".join(part for k, part in enumerate(path) if not (k and path[k - 1] == "problem"))

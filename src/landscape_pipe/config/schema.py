@@ -29,13 +29,13 @@ class Study(Section):
     @property
     def instances(self) -> int:
         """Of each system."""
-        return self.problem.instances or (ENSEMBLE if self.relaxation else 1)
+        return self.problem.instances or (ENSEMBLE if self.relaxation and self.problem.size else 1)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if not self.analyses:
             raise ValueError("there is nothing to do; add `density: {}` or `relaxation: {}`")
-        systems = len(self.problem.size)
+        systems = len(self.problem.systems)
         if self.relaxation and len(cutoffs := self.relaxation.cutoffs_for(systems)) != systems:
             raise ValueError(f"relaxation.cutoffs has {len(cutoffs)} entries; give 1, or {systems} in order")
         return self

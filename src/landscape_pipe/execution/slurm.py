@@ -30,7 +30,7 @@ from landscape_pipe.identity import digest
 UNREACHABLE = "landscape-pipe: scheduler unreachable"
 IDLE = 120.0  # seconds for which a job must have been surplus before it is given back
 FAILURES = 3  # jobs in a row that end without a worker, after which the run gives up
-NEVER = ("PartitionTimeLimit", "BadConstraints", "InvalidAccount", "InvalidQOS")
+NEVER = ("PartitionTimeLimit", "PartitionConfig", "BadConstraints", "InvalidAccount", "InvalidQOS")
 
 
 def command(*words: str, script: str | None = None) -> str:
@@ -90,7 +90,6 @@ class Jobs:
     def __enter__(self) -> Self:
         self.logs.mkdir(parents=True, exist_ok=True)
         command("scancel", *self._mine)
-        command("sbatch", "--test-only", script=self.script())  # some limits are otherwise waited on for ever
         self._submit()
         return self
 
@@ -103,7 +102,8 @@ class Jobs:
     def script(self) -> str:
         config, quote, seconds = self.config, shlex.quote, wall_seconds(self.config.walltime)
         cert, key = (quote(str(self.launch.folder / name)) for name in ("cert.pem", "key.pem"))
-        knock = f"import socket; socket.create_connection({(self.address.hostname, self.address.port)}, 20)"
+        target = (self.address.hostname, self.address.port)
+        knock = f"import socket; print(socket.create_connection({target}, 20).getsockname()[0])"
         return SLURMJob(
             self.address.geturl(),
             name="${SLURM_JOB_ID}",
@@ -121,11 +121,12 @@ class Jobs:
             job_script_prologue=[
                 *(config.setup or []),
                 # Also ends at once a job that starts after its run was killed.
-                f"{quote(sys.executable)} -c {quote(knock)} || {{ echo {UNREACHABLE}; exit 1; }}",
+                f"own=$({quote(sys.executable)} -c {quote(knock)}) || {{ echo {UNREACHABLE}; exit 1; }}",
                 "export DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED=False",
             ],
             worker_extra_args=[
                 f"--protocol tls --tls-ca-file {cert} --tls-cert {cert} --tls-key {key}",
+                "" if config.interface else '--host "$own"',  # else a worker listens on all networks
                 "--no-dashboard --dashboard-address 127.0.0.1:0",
                 "--memory-limit 0",  # Dask would pause a full worker for good; Slurm kills it
                 f"--lifetime {seconds - min(seconds / 4, 120):.0f}s",
@@ -190,7 +191,10 @@ class Jobs:
         waiting = {number: why for number, (state, why) in queue.items() if state == "PENDING"}
         for why in waiting.values():
             if why in NEVER or "PerJob" in why:
-                raise LandscapeError(f"Slurm will never start the jobs: {why}; check the cluster section")
+                raise LandscapeError(
+                    f"Slurm will never start the jobs ({why}); check cluster.walltime, cores and memory "
+                    "against the limits of the queue"
+                )
         waited = max(
             (now - job.submitted for number, job in self._jobs.items() if number in waiting), default=0
         )

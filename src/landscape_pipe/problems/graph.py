@@ -27,6 +27,13 @@ def equal_rows(matrix: sparse.csr_array, dtype: type) -> tuple[np.ndarray, np.nd
     return neighbours, weights
 
 
+def split_diagonal(size: int, pairs: np.ndarray, values: np.ndarray) -> dict[str, np.ndarray]:
+    """Entries (i, i) become fields, and the others edges."""
+    loop = pairs[:, 0] == pairs[:, 1]
+    fields = np.bincount(pairs[loop, 0], values[loop], size).astype(float)
+    return {"edges": pairs[~loop], "weights": values[~loop], "fields": fields}
+
+
 def random_edges(size: int, probability: float, rng: np.random.Generator) -> np.ndarray:
     """An Erdős–Rényi graph, in memory that goes with its edges."""
     later = np.arange(size - 1, 0, -1)

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from landscape_pipe.identity import digest, generator
-from landscape_pipe.problems import bipartition, lattice, sk, tsp
+from landscape_pipe.problems import bipartition, coloring, lattice, quadratic, sk, tsp
 from landscape_pipe.problems.base import Arrays, Problem
+from landscape_pipe.problems.labs import Labs
+from landscape_pipe.problems.plugin import Plugin
 from landscape_pipe.problems.spins import Spins
 
 GENERATORS: dict[str, Any] = {
@@ -16,12 +18,20 @@ GENERATORS: dict[str, Any] = {
     "sk": sk.generate,
     "tsp": tsp.generate,
     "bipartition": bipartition.generate,
+    "coloring": coloring.generate,
+    "labs": lambda rng, size: {},
 }
 BUILDERS: dict[str, Any] = {
     "lattice": lambda size, edges, weights: Spins(size, edges, weights),
     "sk": sk.build,
     "tsp": lambda _, **arguments: tsp.Tour(**arguments),
     "bipartition": bipartition.Bipartition,
+    "ising": lambda size, edges, weights, fields: Spins(size, edges, weights, fields),
+    "maxcut": quadratic.maxcut,
+    "bqm": quadratic.bqm,
+    "coloring": coloring.Coloring,
+    "labs": Labs,
+    "custom": lambda _, plugin, version: Plugin(**plugin),
 }
 
 
@@ -43,19 +53,25 @@ class Instance:
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
+    @property
+    def _terms(self) -> Arrays:
+        """The arrays without `labels`, which only name the variables."""
+        return {name: array for name, array in self.arrays.items() if name != "labels"}
+
     @cached_property
     def problem(self) -> Problem:
-        return BUILDERS[self.kind](self.variables, **self.arrays, **self.options)
+        return BUILDERS[self.kind](self.variables, **self._terms, **self.options)
 
     @cached_property
     def fingerprint(self) -> str:
-        return digest(self.kind, self.variables, self.arrays, self.options, self.index)
+        options = self.options["version"] if self.kind == "custom" else self.options  # wherever its file lies
+        return digest(self.kind, self.variables, self._terms, options, self.index)
 
     def stream(self, seed: int) -> str:
         """Names the random streams of its walkers. A change of energy units leaves it alone."""
         shapes = {
             name: np.rint(array * (2**20 / (np.abs(array).max(initial=0) or 1))).astype(np.int32)
-            for name, array in self.arrays.items()
+            for name, array in self._terms.items()
         }
         return digest(seed, self.variables, shapes, self.index)
 

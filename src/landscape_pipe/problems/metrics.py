@@ -8,7 +8,7 @@ import numpy as np
 from landscape_pipe import jit
 from landscape_pipe.jit import inline
 
-TABLE, EUCLIDEAN, EUC, CEIL, MAN, MAX, ATT, GEO = range(8)
+TABLE, EUCLIDEAN, EUC, CEIL, MAN, MAX, ATT, GEO, XRAY1, XRAY2 = range(10)
 METRICS = {
     "euclidean": EUCLIDEAN,
     "EUC_2D": EUC,
@@ -20,6 +20,8 @@ METRICS = {
     "MAX_3D": MAX,
     "ATT": ATT,
     "GEO": GEO,
+    "XRAY1": XRAY1,
+    "XRAY2": XRAY2,
 }
 # TSPLIB defines its geographical distance with these two values, and its optima depend on them.
 GEO_PI = 3.141592
@@ -46,6 +48,9 @@ def distance(data: Any, a: int, b: int) -> float:
     if metric == GEO:
         q1, q2, q3 = math.cos(y), math.cos(x), math.cos(values[a, 0] + values[b, 0])
         return np.floor(GEO_RADIUS * math.acos(min(1.0, ((1 + q1) * q2 - (1 - q1) * q3) / 2)) + 1)
+    if metric >= XRAY1:  # the time that three motors take; the first turns a full circle
+        x = min(x, abs(x - 360))
+        return np.floor(100 * (max(x, y, z) if metric == XRAY1 else max(x / 1.25, y / 1.5, z / 1.15)) + 0.5)
     if metric == MAN:
         return np.floor(x + y + z + 0.5)
     if metric == MAX:

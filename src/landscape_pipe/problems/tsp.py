@@ -104,6 +104,10 @@ class Tour(Problem):
         return path_length(self.data, state)
 
 
+def towns(arrays: Arrays) -> int:
+    return len(arrays["points"]) if "points" in arrays else math.isqrt(2 * len(arrays["distances"])) + 1
+
+
 def generate(rng: np.random.Generator, size: int, distances: str) -> Arrays:
     """Towns in the unit square, or independent distances in (0, 1]."""
     if distances == "euclidean":

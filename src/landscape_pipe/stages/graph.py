@@ -41,9 +41,10 @@ class Graph:
         self.jobs: dict[tuple[str, str], Job] = {}
         self.tasks: dict[str, Task] = {}
         for name, study in config.studies.items():
+            problem = study.problem.settings() | {"instances": study.instances}
             for stage, (_, _, section, _) in STAGES.items():
                 if getattr(study, section):
-                    self._add(stage, name, study, config.seed)
+                    self._add(stage, name, study, problem, config.seed)
         markers = [job.marker for job in self.jobs.values()]
         self.marker = self.output / ".done" / f"report-{digest([(m.parts[-3], m.name) for m in markers])}"
         analyses = {name: study.analyses for name, study in config.studies.items()}
@@ -51,10 +52,10 @@ class Graph:
         self.tasks[str(self.marker.resolve())] = report
         self.markers = [*markers, self.marker]
 
-    def _add(self, stage: str, name: str, study: Study, seed: int) -> None:
+    def _add(self, stage: str, name: str, study: Study, problem: dict[str, Any], seed: int) -> None:
         follows, function, section, ignored = STAGES[stage]
         needs = self.jobs[name, follows].marker if follows else None
-        settings = {"problem": study.problem.model_dump(mode="json") | {"instances": study.instances}}
+        settings = {"problem": problem}
         if section != "problem":
             settings[section] = getattr(study, section).model_dump(mode="json", exclude=ignored)
         folder = self.output / name

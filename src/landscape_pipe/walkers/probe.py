@@ -6,6 +6,7 @@ import numpy as np
 
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.units import common_unit
 from landscape_pipe.walkers.metropolis import sample_deltas, trace, walk
 from landscape_pipe.walkers.walker import Walker
 
@@ -26,6 +27,8 @@ class Scales:
     """An energy that occurs and is typical at T = ∞."""
     lowest: float
     highest: float
+    spacing: float = 0.0
+    """Of which all ΔE seen were multiples, if any."""
 
 
 def typical_step(problem: Problem, rng: np.random.Generator) -> tuple[float, np.ndarray]:
@@ -55,8 +58,9 @@ def probe(problem: Problem, rng: np.random.Generator) -> Scales:
         ends.append(walker.energy)
         changes.append(sample_deltas(problem, walker, int(np.clip(8 * neighbours, 1024, 2**18))))
     largest = float(np.abs(np.concatenate(changes)).max())
+    spacing = common_unit(np.concatenate(changes[1:]))
     cold = _freezing_point(changes[-1], neighbours / problem.size, step)
-    return Scales(step, largest, cold, centre, min(ends[1], typical[0]), max(ends[0], typical[-1]))
+    return Scales(step, largest, cold, centre, min(ends[1], typical[0]), max(ends[0], typical[-1]), spacing)
 
 
 def _freezing_point(changes: np.ndarray, moves_per_variable: float, step: float) -> float:

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from landscape_pipe import jit
+from landscape_pipe.errors import LandscapeError
 from landscape_pipe.problems.base import Problem
 
 # Kernels import these names; `Walker.run` compiles them with the problem's functions in their place.
@@ -34,9 +35,15 @@ class Walker:
     def copy(self) -> Self:
         return type(self)(self.state.copy(), self.cache.copy(), self.energy, self.rng.copy())
 
-    def refresh(self, problem: Problem) -> None:
-        """Shed the rounding errors that incremental updates have gathered."""
+    def refresh(self, problem: Problem, tolerance: float = np.inf) -> None:
+        """Shed the rounding errors that incremental updates have gathered, and refuse larger ones."""
+        tracked = self.energy
         self.cache, self.energy = problem.cache(self.state), problem.raw_energy(self.state)
+        if not abs(tracked - self.energy) <= tolerance + 1e-9 * abs(self.energy):
+            raise LandscapeError(
+                f"the sum of all delta is {tracked:.10g} where the energy is {self.energy:.10g}; "
+                "delta or apply is wrong for some move"
+            )
 
     def run(self, kernel: Callable[..., Any], problem: Problem, *arguments: Any, **constants: Any) -> Any:
         """Call a kernel whose first arguments are (data, moves, state, cache, words, energy)."""

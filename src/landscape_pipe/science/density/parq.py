@@ -44,7 +44,7 @@ def walk(
     if leg.tally:
         leg.tally.restore(counter)
     else:
-        walker.refresh(problem)
+        walker.refresh(problem, plan.scales.step / 100)
     for stride in strides(deadline):
         stop = min(done + stride, steps)
         if number == 0:

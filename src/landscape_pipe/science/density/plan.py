@@ -66,11 +66,15 @@ def _levels(problem: Problem, scales: Scales, bin_width: float | None) -> Levels
             )
     elif problem.discrete and area <= EXACT_CELLS:
         width = 1.0
+    elif area <= EXACT_CELLS * scales.spacing**2:
+        width = scales.spacing  # bins of one level each, which stay right if another turns up
     else:
         width = min(max(1.5 * scales.cold, scales.step / 16), scales.step / 8)
-        width = max(width, min(math.sqrt(area / DEFAULT_CELLS), scales.step))
+        width = max(
+            width, min(math.sqrt(area / DEFAULT_CELLS), scales.step), 2 * math.sqrt(area / MOST_CELLS)
+        )
         if problem.discrete:
-            width = float(math.ceil(width)) if scales.step > 8 else 1.0
+            width = float(math.ceil(width)) if scales.step > 8 or area > MOST_CELLS else 1.0
     if not problem.discrete:
         return Levels(scales.centre, width, binned=True)
     if width <= 1 + 1e-9:

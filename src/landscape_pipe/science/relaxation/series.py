@@ -83,8 +83,10 @@ def advance(
                 run.walker.refresh(problem)
             continue
         correlator = run.correlator.copy()
-        correlator.add(metropolis.trace(problem, run.walker.copy(), beta, steps - run.steps))
+        walker = run.walker.copy()
+        correlator.add(metropolis.trace(problem, walker, beta, steps - run.steps))
         mean, variance = correlator.mean_and_variance()
+        walker.refresh(problem, math.sqrt(variance) / 100 or math.inf)
         physical = problem.offset + problem.unit * mean, problem.unit**2 * variance
         run.summary, run.summarised = Summary(correlator.correlation(), *physical), steps
         return

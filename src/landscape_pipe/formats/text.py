@@ -1,0 +1,126 @@
+"""Lines and fields of a text file, however it was saved."""
+
+import csv
+import gzip
+import math
+import re
+import zlib
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from landscape_pipe.errors import LandscapeError
+from landscape_pipe.limits import MOST_BYTES
+
+Row = tuple[int, list[str]]
+"""A line's number and its fields."""
+
+_SPECIAL = re.compile(r'[,;|"#%/\0\x1a\ufeff−]')
+_COMMENT = re.compile(r"(^|[\s,;|])\"?(#|%|//).*")
+_SPACED = re.compile(r"[\d.]\s+[-+.\d]")
+_DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
+
+
+class Text:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+
+    def error(self, line: int | None, cause: str) -> LandscapeError:
+        return LandscapeError(f"{self.path}{f', line {line}' if line else ''}: {cause}")
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        try:
+            if self.path.stat().st_size > MOST_BYTES:
+                raise self.error(None, f"the file is larger than the limit of {MOST_BYTES:,} bytes")
+            opener = gzip.open if self.path.suffix.lower() == ".gz" else open
+            with opener(self.path, "rt", encoding="utf-8-sig", errors="replace") as file:
+                yield from enumerate(file, 1)
+        except (OSError, EOFError, zlib.error) as error:
+            raise self.error(None, f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
+
+    def head(self, pattern: str) -> re.Match[str] | None:
+        """The first match in the opening lines."""
+        matches = (re.search(pattern, line, re.IGNORECASE) for _, line in islice(self.lines(), 200))
+        return next(filter(None, matches), None)
+
+    def rows(self) -> Iterator[Row]:
+        """The lines that hold anything besides comments."""
+        for number, line in self.lines():
+            if fields := self.fields(number, line):
+                yield number, fields
+
+    def fields(self, number: int, line: str) -> list[str]:
+        if not _SPECIAL.search(line):
+            return line.split()
+        if "\0" in line:
+            raise self.error(number, "this is not plain text; save it as UTF-8, or name a gzipped file *.gz")
+        line = _COMMENT.sub("", line).replace("−", "-").strip("\x1a\ufeff \t\n")
+        separator = next(
+            (mark for mark in ";|" if mark in line), "\t" if "\t" in line and "," not in line else ","
+        )
+        if separator != ",":
+            line = _DECIMAL_COMMA.sub(".", line)
+        elif _DECIMAL_COMMA.search(line) and _SPACED.search(line) and not line[0].isalpha():
+            raise self.error(
+                number, "commas within numbers are ambiguous; use decimal points, no thousands marks"
+            )
+        cells = [
+            cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        ]
+        while cells and not cells[-1]:
+            cells.pop()
+        return cells[0].replace('"', "").split() if len(cells) == 1 else cells
+
+    def number(self, line: int, field: str) -> float:
+        try:
+            value = float(field)
+        except ValueError:
+            raise self.error(line, f"expected a number, found {field[:40]!r}") from None
+        if not math.isfinite(value):
+            raise self.error(line, f"{field} is not a finite number")
+        return value
+
+    def whole(self, line: int, field: str, limit: float = 2**53, what: str = "") -> int:
+        value = self.number(line, field)
+        if not value.is_integer() or value < 0:
+            raise self.error(line, f"expected a whole number, not negative, found {field!r}")
+        if value > limit:
+            raise self.error(line, f"{field} is above the limit of {limit:,} {what}".strip())
+        return int(value)
+
+    def table(self) -> tuple[list[str], Iterator[Row]]:
+        """The last line of any title and column names, and the rows of data below it."""
+        rows, names = self.rows(), list[str]()
+        for first in rows:
+            if not _is_heading(first[1]):
+                return names, _until_eof(first, rows)
+            names = first[1]
+        raise self.error(None, "holds no rows of numbers")
+
+
+def is_number(field: str) -> bool:
+    try:
+        float(field)
+    except ValueError:
+        return False
+    return True
+
+
+def _is_heading(fields: list[str]) -> bool:
+    """Words, as opposed to a row of data with a label or a slip in it."""
+    numbers = sum(map(is_number, fields))
+    if is_number(fields[0]) or (numbers > 1 and is_number(fields[-1]) and is_number(fields[-2])):
+        return False
+    return 2 * numbers < len(fields) or len(fields[0]) > 2
+
+
+def _until_eof(first: Row, rows: Iterator[Row]) -> Iterator[Row]:
+    yield first
+    ending = None
+    for row in rows:
+        if ending:
+            yield ending  # it was not the end after all, so the reader will object to it
+        ending = row if len(row[1]) == 1 and row[1][0].upper() == "EOF" else None
+        if not ending:
+            yield row

@@ -1,0 +1,164 @@
+"""A problem that a user's Python file defines. The file's text travels with the instance."""
+
+import functools
+import inspect
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core.errors import NumbaError
+from numba.extending import register_jitable
+
+from landscape_pipe import jit
+from landscape_pipe.errors import LandscapeError
+from landscape_pipe.identity import digest, generator
+from landscape_pipe.problems.base import Problem
+
+REQUIRED = ("setup", "ln_states", "random_state", "energy", "moves", "delta", "apply")
+users: Any = None  # in each copy of `_call`, the user's compiled function
+
+
+def _call(data: Any, state: Any, cache: Any, a: Any, b: Any) -> Any:
+    return users(data, state, cache, np.int64(a), np.int64(b))  # unsigned indices would surprise
+
+
+class Plugin(Problem):
+    def __init__(
+        self, path: str, source: str, arguments: dict[str, Any], stream: str, checksum: str | None = None
+    ) -> None:
+        """`arguments` go to the file's `setup`. `checksum` is that of an earlier build, if any."""
+        self.path = path
+        with self.blamed():
+            module = self.module = _load(path, source)
+            wants_rng = "rng" in inspect.signature(module.setup).parameters
+            self.data = module.setup(**arguments, **({"rng": generator(stream)} if wants_rng else {}))
+            self.checksum = digest(_describe(self.data))
+            if checksum not in (None, self.checksum):
+                raise self.fault("setup gave other data than before; draw random numbers from its rng only")
+            counts = [int(count) for count in np.atleast_1d(module.moves(self.data))]
+            if len(counts) > 2 or not all(0 < count < 2**32 for count in counts):
+                raise self.fault("moves must return one count or a pair, each from 1 to 4e9")
+            self.moves = (counts[0], counts[1] if len(counts) == 2 else 1)
+            self.ln_states = float(module.ln_states(self.data))
+            state = self.random_state(generator(stream, "state"))
+            self.size, cache = len(state), self.cache(state)
+        self.delta, returned = self._compile("delta", state, cache)
+        self.apply, _ = self._compile("apply", state, cache)
+        if not isinstance(returned, numba.types.Integer | numba.types.Float) or not getattr(
+            returned, "signed", True
+        ):
+            raise self.fault(f"delta must return a signed number, not {returned}")
+        self.discrete = isinstance(returned, numba.types.Integer)
+
+    def code_digest(self) -> str:
+        return digest(_describe([vars(self.module).get(name) for name in (*REQUIRED, "cache")]))
+
+    def random_state(self, rng: np.random.Generator) -> np.ndarray:
+        return self._array("random_state", rng)
+
+    def cache(self, state: np.ndarray) -> np.ndarray:
+        return self._array("cache", state) if hasattr(self.module, "cache") else np.zeros(0)
+
+    def raw_energy(self, state: np.ndarray) -> float:
+        with self.blamed():
+            return float(self.module.energy(self.data, state))
+
+    def fault(self, cause: str) -> LandscapeError:
+        return LandscapeError(f"{self.path}: {cause}")
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Turn an exception in the user's code into a message with its line."""
+        try:
+            yield
+        except LandscapeError:
+            raise
+        except Exception as error:
+            lines = [
+                frame.lineno
+                for frame in traceback.extract_tb(error.__traceback__)
+                if frame.filename == self.path
+            ]
+            where = f", line {lines[-1]}" if lines else ""
+            raise LandscapeError(f"{self.path}{where}: {type(error).__name__}: {error}") from None
+
+    def _array(self, name: str, argument: Any) -> np.ndarray:
+        with self.blamed():
+            array = np.array(getattr(self.module, name)(self.data, argument), order="C")
+        if array.dtype.kind not in "biuf" or not array.ndim:
+            raise self.fault(f"{name} must return an array of numbers")
+        return array
+
+    def _compile(self, name: str, state: np.ndarray, cache: np.ndarray) -> tuple[Callable[..., Any], Any]:
+        """The function as kernels call it, and its return type."""
+        function = getattr(self.module, name)
+        try:
+            types = (*map(numba.typeof, (self.data, state, cache)), numba.int64, numba.int64)
+            compiled, wrapper = _wrap(getattr(function, "py_func", function), digest(_describe(function)))
+            compiled.compile(types)
+        except (NumbaError, ValueError, TypeError) as error:
+            cause = "\n".join(line for line in str(error).splitlines()[:24] if line.strip())
+            advice = "it and the data may use only numbers, arrays and tuples"
+            raise self.fault(f"Numba cannot compile {name}; {advice}.\n{cause}") from None
+        return wrapper, compiled.overloads[types].signature.return_type
+
+
+@functools.cache
+def _wrap(function: Callable[..., Any], version: str) -> tuple[Any, Any]:
+    compiled = numba.njit(function, nogil=True, forceinline=True, error_model="numpy")
+    wrapper = FunctionType(_call.__code__, globals() | {"users": compiled})
+    wrapper.__qualname__ = f"{function.__name__}_{version}"  # which names the kernels in the cache
+    return compiled, jit.inline(wrapper)
+
+
+@functools.cache
+def _load(path: str, source: str) -> ModuleType:
+    module = ModuleType(f"landscape_plugin_{digest(path, source)}")
+    module.__file__, sys.modules[module.__name__] = path, module
+    sys.path.append(str(Path(path).parent))  # as for a script, its neighbours can be imported
+    exec(compile(source, path, "exec"), vars(module))
+    if missing := [name for name in REQUIRED if not callable(getattr(module, name, None))]:
+        raise LandscapeError(f"{path}: a plug-in must define {', '.join(missing)}")
+    for value in list(vars(module).values()):
+        if isinstance(value, FunctionType) and Path(value.__code__.co_filename).parent == Path(path).parent:
+            register_jitable(value)  # so that delta and apply can call plain helpers
+    return module
+
+
+def _describe(value: Any, seen: frozenset[int] = frozenset()) -> Any:
+    """What a value is made of, down to the constants and functions that Numba would compile into it."""
+    value = getattr(value, "py_func", value)
+    if isinstance(value, tuple | list):
+        return [_describe(item, seen) for item in value]
+    if isinstance(value, np.ndarray | np.generic | int | float | str | None):
+        return value
+    if (
+        not isinstance(value, FunctionType)
+        or id(value) in seen
+        or "site-packages" in value.__code__.co_filename
+    ):
+        return type(value).__name__
+    codes, names, parts = [value.__code__], set(), []
+    for code in codes:
+        codes += [constant for constant in code.co_consts if inspect.iscode(constant)]
+        names |= set(code.co_names)
+        parts.append([code.co_code.hex(), code.co_names, [_describe(c) for c in code.co_consts]])
+    used = [value.__globals__[name] for name in sorted(names) if name in value.__globals__]
+    used += [
+        vars(m)[name]
+        for m in used
+        if isinstance(m, ModuleType) and _is_own(m)
+        for name in sorted(names & vars(m).keys())
+    ]
+    used += [*(cell.cell_contents for cell in value.__closure__ or ()), value.__defaults__]
+    return [parts, _describe(used, seen | {id(value)})]
+
+
+def _is_own(module: ModuleType) -> bool:
+    return "site-packages" not in (getattr(module, "__file__", None) or "site-packages")
