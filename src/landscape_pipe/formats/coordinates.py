@@ -22,6 +22,9 @@ def read(text: Text) -> np.ndarray:
     if GEOGRAPHIC & set(names) and not {"x", "y"} <= set(names):
         raise text.error(rows[0][0], "degrees are no plane coordinates; project them, or use TSPLIB's GEO")
 
+    if rows[-1][1][0].lower() in ("total", "sum", "mean", "average"):
+        raise text.error(rows[-1][0], "this row sums up the table and is no town; remove it")
+
     rows = [(line, _join_name(fields)) for line, fields in rows]
     width = len(rows[0][1])
     for line, fields in rows:

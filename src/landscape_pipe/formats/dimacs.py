@@ -10,7 +10,8 @@ from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 def read(text: Text) -> Graph:
     """Many published files list each edge from both ends, and count either the lines or the edges."""
     header, size, count, listing = 0, 0, 0, Listing(text)
-    for line, fields in text.rows():
+    for line, cells in text.rows():
+        fields = " ".join(cells).split()
         key = fields[0].lower()
         if key == "p":
             if header or len(fields) != 4:
@@ -23,7 +24,7 @@ def read(text: Text) -> Graph:
             if len(fields) != 3:
                 raise text.error(line, "expected `e i j`, without a weight")
             listing.add(line, text.whole(line, fields[1]), text.whole(line, fields[2]), 1.0)
-        elif header and key.split()[:1] not in (["c"], ["eof"]):
+        elif header and key not in ("c", "eof"):
             raise text.error(line, f"expected a line that starts with e or c, found {fields[0][:40]!r}")
     if size < 2:
         raise text.error(header, "expected a line `p edge nodes edges`, with at least 2 nodes")

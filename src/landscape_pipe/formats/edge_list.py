@@ -15,7 +15,9 @@ WEIGHT_NAMES = {"w", "weight", "coupling", "value", "bias", "jij", "j_ij"}
 def entries(text: Text, names: list[str], rows: Iterator[Row], width: int, largest: float) -> Listing:
     """Rows of `width` fields. Column `names` may put the weight elsewhere than last."""
     named = [
-        k for k, name in enumerate(names) if name.lower() in WEIGHT_NAMES or (name == "J" and "j" in names)
+        k
+        for k, name in enumerate(names)
+        if name.lower() in WEIGHT_NAMES or (name == "J" and {"i", "j"} < set(names))
     ]
     w = named[0] if len(names) == width == 3 and named else 2
     i, j = (k for k in range(3) if k != w)

@@ -18,6 +18,7 @@ Row = tuple[int, list[str]]
 _SPECIAL = re.compile(r'[,;|"#%/\0\x1a\ufeff−]')
 _COMMENT = re.compile(r"(^|[\s,;|])\"?(#|%|//).*")
 _SPACED = re.compile(r"[\d.]\s+[-+.\d]")
+_NAME = re.compile(r'^("[^"]*"|[^\W\d][^,]*)')  # or the text of a title
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
 
 
@@ -61,7 +62,7 @@ class Text:
         )
         if separator != ",":
             line = _DECIMAL_COMMA.sub(".", line)
-        elif _DECIMAL_COMMA.search(line) and _SPACED.search(line) and not line[0].isalpha():
+        elif _DECIMAL_COMMA.search(line) and _SPACED.search(_NAME.sub("", line)):
             raise self.error(
                 number, "commas within numbers are ambiguous; use decimal points, no thousands marks"
             )
@@ -91,12 +92,19 @@ class Text:
 
     def table(self) -> tuple[list[str], Iterator[Row]]:
         """The last line of any title and column names, and the rows of data below it."""
-        rows, names = self.rows(), list[str]()
-        for first in rows:
-            if not _is_heading(first[1]):
-                return names, _until_eof(first, rows)
-            names = first[1]
-        raise self.error(None, "holds no rows of numbers")
+        rows, above = self.rows(), list[Row]()
+        for line, first in rows:
+            if is_number(first[0]) or (len(first) > 2 and all(map(is_number, first[-2:]))):
+                break
+            above.append((line, first))
+        else:
+            raise self.error(None, "holds no rows of numbers")
+        # A row of data with a slip in it must not pass for part of the title.
+        named = not is_number(first[0])
+        for place, fields in above:
+            if any(map(is_number, fields)) and len(first) - named <= len(fields) <= len(first):
+                self.number(place, next(f for f in [*fields[named:], ""] if not is_number(f)))
+        return above[-1][1] if above else [], _until_eof((line, first), rows)
 
 
 def is_number(field: str) -> bool:
@@ -105,14 +113,6 @@ def is_number(field: str) -> bool:
     except ValueError:
         return False
     return True
-
-
-def _is_heading(fields: list[str]) -> bool:
-    """Words, as opposed to a row of data with a label or a slip in it."""
-    numbers = sum(map(is_number, fields))
-    if is_number(fields[0]) or (numbers > 1 and is_number(fields[-1]) and is_number(fields[-2])):
-        return False
-    return 2 * numbers < len(fields) or len(fields[0]) > 2
 
 
 def _until_eof(first: Row, rows: Iterator[Row]) -> Iterator[Row]:
