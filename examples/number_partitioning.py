@@ -41,3 +41,11 @@ def delta(numbers, signs, difference, a, b):
 def apply(numbers, signs, difference, a, b):
     difference[0] -= 2 * signs[a] * numbers[a]
     signs[a] = -signs[a]
+
+
+OBSERVABLES = ["imbalance"]
+
+
+def observe(numbers, signs, values):
+    """Optional: other quantities to average at each temperature."""
+    values[0] = abs(signs.sum())

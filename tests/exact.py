@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
+from scipy.sparse.linalg import splu
 from scipy.special import logsumexp
 
 DATA = Path(os.environ.get("LANDSCAPE_PIPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -85,3 +87,47 @@ def compare(result, energies, ln_g):
     nearest = np.abs(one["energy"].values[:, None] - energies).argmin(axis=1)
     np.testing.assert_allclose(one["energy"], energies[nearest], atol=1e-7)
     return one, one["ln_g"].values - ln_g[nearest]
+
+
+def strip(instance, width):
+    """Energies and ln g of a ±1 model whose bonds reach back at most `width` spins, by a transfer matrix."""
+    edges, weights = instance.arrays["edges"], instance.arrays["weights"]
+    bonds = len(edges)
+    last = all_spins(width)  # column k is the spin added k + 1 steps ago
+    counts = np.zeros((2**width, 2 * bonds + 1))
+    counts[0, bonds] = 1
+    for site in range(instance.variables):
+        own = edges.max(axis=1) == site
+        field = last[:, site - edges[own].min(axis=1) - 1] @ weights[own]
+        new = np.zeros_like(counts)
+        for old, bit in itertools.product(range(2**width), (0, 1)):
+            new[(2 * old + bit) % 2**width] += np.roll(counts[old], -int((1 - 2 * bit) * field[old]))
+        counts = new
+    g = counts.sum(axis=0)
+    return np.flatnonzero(g) - float(bonds), np.log(g[g > 0])
+
+
+def strip_couplings(width, length, seed):
+    """The matrix of a ±J strip, periodic across and open along."""
+    n, rng = width * length, np.random.default_rng(seed)
+    matrix = np.zeros((n, n))
+    for site in range(n):
+        matrix[site, site - site % width + (site + 1) % width] = rng.choice([-1, 1])
+        if site + width < n:
+            matrix[site, site + width] = rng.choice([-1, 1])
+    return matrix + matrix.T
+
+
+def kac_ward(instance, temperature):
+    """ln Z of a square lattice with open boundaries."""
+    edges, coupling = instance.arrays["edges"], instance.arrays["weights"] / temperature
+    tails, heads = np.concatenate([edges, edges[:, ::-1]]).T
+    place = np.arange(instance.variables) % instance.size + 1j * (np.arange(instance.variables) // instance.size)
+    direction, count = place[heads] - place[tails], len(tails)
+    into, out_of = (sparse.csr_array((np.ones(count), (np.arange(count), ends))) for ends in (heads, tails))
+    first, second = (into @ out_of.T).nonzero()
+    first, second = (ends[heads[second] != tails[first]] for ends in (first, second))  # no turning back
+    steps = np.tanh(np.tile(coupling, 2))[second] * np.exp(0.5j * np.angle(direction[second] / direction[first]))
+    factors = splu(sparse.eye_array(count, format="csc") - sparse.csc_array((steps, (first, second)), (count, count)))
+    ln_det = np.log(np.abs(factors.U.diagonal())).sum()
+    return instance.variables * np.log(2) + np.log(np.cosh(coupling)).sum() + ln_det / 2

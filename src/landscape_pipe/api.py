@@ -12,16 +12,15 @@ import xarray as xr
 from landscape_pipe.config.analyses import Density, Relaxation
 from landscape_pipe.config.load import validate
 from landscape_pipe.execution.tasks import single_threaded
-from landscape_pipe.identity import generator
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.science.density import dataset as density_dataset
-from landscape_pipe.science.density import parq
+from landscape_pipe.science.density import legs
 from landscape_pipe.science.density.estimate import Estimate
-from landscape_pipe.science.density.plan import Plan
+from landscape_pipe.science.density.methods import open_ledger, scales_of
+from landscape_pipe.science.density.plan import Choices
 from landscape_pipe.science.relaxation import dataset as relaxation_dataset
 from landscape_pipe.science.relaxation import series
 from landscape_pipe.storage.stores import provenance
-from landscape_pipe.walkers.probe import probe
 
 Map = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
 
@@ -34,19 +33,23 @@ def density(problem: Instance, *, seed: int = 1, client: Any = None, **options: 
     """
     settings, built, stream = validate(Density, options), problem.problem, problem.stream(seed)
     with _workers(problem, client) as run, single_threaded():
-        plan = Plan.make(built, probe(built, generator(stream, "probe")), settings.bin_width, settings.steps)
-        ledger = parq.Ledger(built, plan, settings.walkers, stream)
-        while steps := ledger.steps(settings.steps):
-            if settings.target and ledger.total and Estimate.of(ledger).worst_error <= settings.target:
-                break
-            orders = (plan, ledger.rounds, ledger.weights())
-            ledger.add(run(_leg, [(*orders, ledger.opening(w), steps) for w in range(ledger.walkers)]))
-        ends = density_dataset.temperature_range(built, plan)
-        temperatures = np.sort(settings.temperatures or density_dataset.default_temperatures(*ends))
-        row = density_dataset.summarise(ledger, temperatures, settings.target)
+        scales = scales_of(built, stream)
+        choices = [Choices(**settings.choices(method)) for method in settings.methods]
+        ledgers = [open_ledger(built, stream, scales, own, settings.budget) for own in choices]
+        for ledger in ledgers:
+            while steps := ledger.steps(settings.budget):
+                if settings.target and ledger.periods and Estimate(ledger).worst_error <= settings.target:
+                    break
+                pairs = zip(ledger.orders(), ledger.starts(), strict=True)
+                ledger.add(run(_leg, [(ledger.plan, orders, start, steps) for orders, start in pairs]))
+        ranges = np.array([density_dataset.temperature_range(built, ledger.plan) for ledger in ledgers])
+        temperatures = np.sort(
+            settings.temperatures or density_dataset.default_temperatures(ranges.min(), ranges.max())
+        )
+        rows = [density_dataset.summarise(ledger, temperatures, settings.target) for ledger in ledgers]
     labels = {"name": problem.name, "size": problem.size, "variables": problem.variables, "system_index": 0}
     labels = {key: [value] for key, value in (labels | {"system_name": problem.name}).items()}
-    result = density_dataset.assemble([row], temperatures, labels)
+    result = density_dataset.assemble(rows, settings.methods, temperatures, labels)
     return result.assign_attrs(provenance(seed, {"density": settings.model_dump(mode="json")}))
 
 
@@ -68,8 +71,8 @@ def relaxation(problem: Instance, *, seed: int = 1, client: Any = None, **option
     return result.assign_attrs(provenance(seed, {"relaxation": settings.model_dump(mode="json")}))
 
 
-def _leg(instance: Instance, *arguments: Any) -> parq.Leg:
-    return parq.walk(instance.problem, *arguments)
+def _leg(instance: Instance, *arguments: Any) -> legs.Leg:
+    return legs.walk(instance.problem, *arguments)
 
 
 def _series(instance: Instance, stream: str, system: Any, repeat: int, temperature: float) -> Any:

@@ -22,7 +22,7 @@ class Schema:
 
     def dataset(self, **values: Any) -> xr.Dataset:
         arrays = {}
-        for name, value in values.items():
+        for name, value in sorted(values.items(), key=lambda item: list(self.variables).index(item[0])):
             declared = self.variables[name]
             array: np.ndarray = np.asarray(value, object if declared.dtype is str else declared.dtype)
             arrays[name] = (declared.dims.split(), array, {"long_name": declared.meaning})
@@ -44,7 +44,10 @@ def _labels(dim: str) -> dict[str, Variable]:
 _INSTANCE = _labels("instance") | {"system_index": Variable("instance", int, "system of the instance", True)}
 _TEMPERATURE = {"temperature": Variable("temperature", float, "temperature, with k_B = 1", True)}
 _LAG = {"lag": Variable("lag", int, "lag in proposals", True)}
-_BIN_WIDTH = {"bin_width": Variable("instance", float, "width of a bin; 0 if the levels are exact")}
+_METHOD_AND_BINS = {
+    "method": Variable("method", str, "method of estimation", True),
+    "bin_width": Variable("instance", float, "width of a bin; 0 if the levels are exact"),
+}
 
 THERMODYNAMICS = {
     "ln_z": "logarithm of the partition function",
@@ -53,6 +56,7 @@ THERMODYNAMICS = {
     "entropy": "entropy S",
     "free_energy": "free energy F",
 }
+MAGNETIC = {"susceptibility": "N (<m²> − <|m|>²) / T", "binder_cumulant": "1 − <m⁴> / (3 <m²>²)"}
 
 INSTANCES = Schema(
     "instances.zarr",
@@ -71,15 +75,15 @@ INSTANCES = Schema(
 TRANSITIONS = Schema(
     "transitions.zarr",
     _INSTANCE
-    | _BIN_WIDTH
+    | _METHOD_AND_BINS
     | {
-        "proposals": Variable("instance", int, "proposals made, the anneal's included"),
+        "proposals": Variable("instance method", int, "proposals made, the anneal's included"),
         "level_origin": Variable("instance", float, "energy of level 0"),
         "level_step": Variable("instance", float, "energy from one level to the next"),
         "cold": Variable("instance", float, "lowest temperature worth a look"),
         "hot": Variable("instance", float, "highest temperature worth a look"),
-        "entries": Variable("instance", int, "number of entries; instances follow each other in order"),
-        "walker": Variable("entry", np.int8, "walker that counted the entry, modulo 8"),
+        "entries": Variable("instance method", int, "number of entries; they go by instance, then method"),
+        "walker": Variable("entry", np.int8, "walker, or chain of windows, that counted it, modulo 8"),
         "source": Variable("entry", np.int32, "level from which the moves were proposed"),
         "target": Variable("entry", np.int32, "level to which the moves were proposed"),
         "count": Variable("entry", int, "element of the walker's partial Q̃"),
@@ -91,10 +95,12 @@ DENSITY = Schema(
     "density.zarr",
     _INSTANCE
     | _TEMPERATURE
-    | _BIN_WIDTH
+    | _METHOD_AND_BINS
     | {f"system_{name}": label for name, label in _labels("system").items()}
     | {
-        "method": Variable("method", str, "method of estimation", True),
+        "observable": Variable("observable", str, "quantity other than the energy", True),
+        **_with_error("level_mean", f"{_LEVEL} observable", "mean of the observable at the level"),
+        **_with_error("thermal_mean", f"{_CURVE} observable", "mean of the observable at the temperature"),
         "energy": Variable(_LEVEL, float, "energy of the level, or mean energy in the bin"),
         **_with_error("ln_g", _LEVEL, "logarithm of the number of states at the level or in the bin"),
         "reliable": Variable(_LEVEL, bool, "whether ln_g and its error can be trusted"),
@@ -102,14 +108,21 @@ DENSITY = Schema(
         "arrivals": Variable(_LEVEL, float, "times that a walker got this far from T = ∞"),
         "best_energy": Variable("instance method", float, "lowest energy visited"),
         "proposals": Variable("instance method", int, "proposals made"),
+        "lowest_reliable_energy": Variable("instance method", float, "lowest reliable level"),
+        "lowest_reliable_temperature": Variable("instance method", float, "lowest with nothing withheld"),
+        "suggested_proposals": Variable("instance method", float, "budget to go further; NaN if no need"),
         "stopped": Variable("instance method", str, "why the walk ended"),
         "reason": Variable(_CURVE, str, "why thermodynamic values are NaN"),
         "average_reason": Variable(_AVERAGE, str, "why disorder averages or their errors are NaN"),
     }
-    | {k: v for name, text in THERMODYNAMICS.items() for k, v in _with_error(name, _CURVE, text).items()}
     | {
         k: v
-        for name, text in THERMODYNAMICS.items()
+        for name, text in (THERMODYNAMICS | MAGNETIC).items()
+        for k, v in _with_error(name, _CURVE, text).items()
+    }
+    | {
+        k: v
+        for name, text in (THERMODYNAMICS | MAGNETIC).items()
         for k, v in _with_error(
             f"average_{name}", _AVERAGE, f"{text}, averaged over instances", "sample-to-sample error"
         ).items()

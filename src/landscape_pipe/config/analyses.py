@@ -1,17 +1,57 @@
 """The `density` and `relaxation` sections of a study."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from landscape_pipe.config.fields import Count, Distinct, OneOrMore, Positive, PositiveOrInfinite, Section
+from landscape_pipe.config.fields import (
+    Count,
+    Distinct,
+    Lowered,
+    Number,
+    OneOrMore,
+    Positive,
+    PositiveOrInfinite,
+    Section,
+)
 from landscape_pipe.limits import MOST_INSTANCES
 
 TARGET_ERROR = 0.02
 MAX_PROPOSALS = 2 * 10**9
 LEAST_STEPS = 1000
+LANES = 4
 
-Method = Annotated[Literal["parq"], BeforeValidator(lambda name: str(name).strip().lower())]
+Method = Annotated[
+    Literal[
+        "parq",
+        "parq-annealed",
+        "wang-landau",
+        "wang-landau-1/t",
+        "wl-tm",
+        "multicanonical",
+        "one-over-k",
+        "reweighting",
+        "simulated-tempering",
+        "parallel-tempering",
+        "exact",
+    ],
+    Lowered,
+]
+# Keys that only some methods read.
+OWN_KEYS = {
+    "windows": ["parq"],
+    "energy_range": ["parq"],
+    "temperature_range": ["parq"],
+    "sweeps": ["parq-annealed"],
+    "schedule": ["parq-annealed"],
+    "ladder": ["reweighting", "simulated-tempering", "parallel-tempering"],
+}
+
+
+def _ends(pair: list[float]) -> list[float]:
+    if len(pair) != 2 or not pair[0] < pair[1]:
+        raise ValueError("should be [lowest, highest]; an open end is -.inf or .inf")
+    return pair
 
 
 class Density(Section):
@@ -19,25 +59,47 @@ class Density(Section):
     proposals: Count | None = None
     target_error: Positive | None = None
     max_proposals: Count | None = None
-    walkers: Annotated[Count, Field(le=10_000)] = 4
+    walkers: Annotated[Count, Field(le=10_000)] | None = None
+    windows: Annotated[Count, Field(le=1000)] = 1
     bin_width: Positive | None = None
     temperatures: Distinct[Positive] | None = None
+    energy_range: Annotated[OneOrMore[Annotated[float, Number]], AfterValidator(_ends)] | None = None
+    temperature_range: Annotated[OneOrMore[PositiveOrInfinite], AfterValidator(_ends)] | None = None
+    sweeps: Annotated[Count, Field(ge=8, le=10**7)] = 1000
+    schedule: Literal["linear", "exponential"] = "linear"
+    ladder: Distinct[Positive] | None = None
 
     @property
     def target(self) -> float | None:
         return None if self.proposals else self.target_error or TARGET_ERROR
 
     @property
-    def steps(self) -> int:
-        """The most that each walker may make."""
-        return (self.proposals or self.max_proposals or MAX_PROPOSALS) // self.walkers
+    def budget(self) -> int:
+        """Of each method on each instance."""
+        return self.proposals or self.max_proposals or MAX_PROPOSALS
+
+    def choices(self, method: str) -> dict[str, Any]:
+        """The settings that shape this method's walk."""
+        own = {key: getattr(self, key) for key, methods in OWN_KEYS.items() if method in methods}
+        lanes = 1 if method == "exact" else self.walkers // self.windows if self.walkers else LANES
+        return own | {"method": method, "walkers": lanes * own.get("windows", 1), "bin_width": self.bin_width}
 
     @model_validator(mode="after")
-    def _one_budget(self) -> Self:
+    def _consistent(self) -> Self:
         if self.proposals and (self.target_error or self.max_proposals):
             raise ValueError("give either proposals, or target_error with max_proposals as its cap")
-        if self.steps < LEAST_STEPS:
-            raise ValueError(f"{self.walkers} walkers need at least {LEAST_STEPS * self.walkers} proposals")
+        walkers = self.walkers or LANES * self.windows
+        if self.budget < LEAST_STEPS * walkers:
+            raise ValueError(f"{walkers} walkers need at least {LEAST_STEPS * walkers} proposals")
+        if walkers % self.windows or (self.windows > 1 and walkers == self.windows):
+            raise ValueError(
+                f"each window needs the same number of walkers, two or more; try {LANES * self.windows}"
+            )
+        if self.energy_range and self.temperature_range:
+            raise ValueError("give either energy_range or temperature_range")
+        for key in self.model_fields_set & OWN_KEYS.keys():
+            if not set(OWN_KEYS[key]) & set(self.methods):
+                raise ValueError(f"{key} has no effect; it is for the method {' or '.join(OWN_KEYS[key])}")
         return self
 
 

@@ -93,6 +93,7 @@ def _expand(patterns: list[Path], info: ValidationInfo) -> list[Path]:
 
 
 Number = BeforeValidator(_number)
+Lowered = BeforeValidator(lambda name: str(name).strip().lower())
 Whole = Annotated[int, Number]
 Count = Annotated[int, Field(ge=1, le=10**18), Number]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), Number]

@@ -6,7 +6,31 @@ from typing import Any
 
 import numpy as np
 
+from landscape_pipe.jit import inline
+
 Arrays = dict[str, np.ndarray]
+
+
+@inline
+def scramble(value: Any) -> Any:
+    """The finaliser of SplitMix64."""
+    x = np.uint64(value) + np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> np.uint64(31))
+
+
+@inline
+def _key_of_entries(state: np.ndarray) -> Any:
+    key = np.uint64(0)
+    for k in range(state.size):
+        key += scramble((np.int64(state.flat[k]) << 24) + k)
+    return key
+
+
+@inline
+def _observe_nothing(data: Any, state: np.ndarray, values: np.ndarray) -> None:
+    pass
 
 
 class Problem(ABC):
@@ -32,6 +56,13 @@ class Problem(ABC):
     apply_if: Callable[..., Any] | None = None
     """Optional: `apply` with a last argument that says whether to (−1) or not (0), and no branch on it.
     Where a move costs less than a mispredicted branch, this doubles the speed."""
+    observables: tuple[str, ...] = ()
+    observe: Callable[..., Any] = staticmethod(_observe_nothing)
+    """Compiled `(data, state, values)`: fill in a value for each of `observables`."""
+    key: Callable[..., Any] = staticmethod(_key_of_entries)
+    """Compiled `(state)` -> 64 bits that tell states apart, for enumeration."""
+    copies: float = 1.0
+    """How many different keys there are for each state."""
     unit: float = 1.0
     offset: float = 0.0
     discrete: bool = False

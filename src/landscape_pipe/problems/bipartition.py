@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from landscape_pipe.jit import inline
-from landscape_pipe.problems.base import Arrays, Problem
+from landscape_pipe.problems.base import Arrays, Problem, scramble
 from landscape_pipe.problems.graph import adjacency, random_edges, rows
 from landscape_pipe.problems.units import common_unit
 
@@ -52,11 +52,21 @@ def _swap(data: Any, nodes: np.ndarray, pull: np.ndarray, a: int, b: int) -> Non
     _shift(data, pull, v, 2.0)
 
 
+@inline
+def _key_of_side(nodes: np.ndarray) -> Any:
+    key = np.uint64(0)
+    for k in range(len(nodes) // 2):
+        key += scramble(nodes[k])
+    return key
+
+
 class Bipartition(Problem):
     """The weight of the edges between two sides whose sizes differ by at most one.
 
     A state lists the nodes, the `size // 2` of one side first. A move swaps one node of each side.
     """
+
+    key = staticmethod(_key_of_side)
 
     def __init__(self, size: int, edges: np.ndarray, weights: np.ndarray) -> None:
         self.size = size
@@ -64,7 +74,7 @@ class Bipartition(Problem):
         self.moves = (half, size - half)
         self.ln_states = math.lgamma(size + 1) - math.lgamma(half + 1) - math.lgamma(size - half + 1)
         if size % 2:  # either side may be the larger; the mirror images have the same energies
-            self.ln_states += math.log(2)
+            self.ln_states, self.copies = self.ln_states + math.log(2), 0.5
         if unit := common_unit(weights):
             self.unit, self.discrete, weights = unit, True, np.rint(weights / unit)
         self._matrix = adjacency(size, edges, weights.astype(float))

@@ -28,6 +28,10 @@ def _call(data: Any, state: Any, cache: Any, a: Any, b: Any) -> Any:
     return users(data, state, cache, np.int64(a), np.int64(b))  # unsigned indices would surprise
 
 
+def _call_observe(data: Any, state: Any, values: Any) -> None:
+    users(data, state, values)
+
+
 class Plugin(Problem):
     def __init__(
         self, path: str, source: str, arguments: dict[str, Any], stream: str, checksum: str | None = None
@@ -48,8 +52,18 @@ class Plugin(Problem):
             self.ln_states = float(module.ln_states(self.data))
             state = self.random_state(generator(stream, "state"))
             self.size, cache = len(state), self.cache(state)
-        self.delta, returned = self._compile("delta", state, cache)
-        self.apply, _ = self._compile("apply", state, cache)
+        self.delta, returned = self._compile("delta", _call, state, cache, 0, 0)
+        self.apply, _ = self._compile("apply", _call, state, cache, 0, 0)
+        if hasattr(module, "observe"):
+            self.observables = tuple(map(str, np.atleast_1d(getattr(module, "OBSERVABLES", []))))
+            if not self.observables:
+                raise self.fault(
+                    "observe needs OBSERVABLES, a list with the name of each value that it fills in"
+                )
+            values = np.zeros(len(self.observables))
+            with self.blamed():  # in plain Python first, where an index out of bounds raises an error
+                getattr(module.observe, "py_func", module.observe)(self.data, state, values)
+            self.observe, _ = self._compile("observe", _call_observe, state, values)
         if not isinstance(returned, numba.types.Integer | numba.types.Float) or not getattr(
             returned, "signed", True
         ):
@@ -57,7 +71,11 @@ class Plugin(Problem):
         self.discrete = isinstance(returned, numba.types.Integer)
 
     def code_digest(self) -> str:
-        return digest(_describe([vars(self.module).get(name) for name in (*REQUIRED, "cache")]))
+        return digest(
+            _describe(
+                [vars(self.module).get(name) for name in (*REQUIRED, "cache", "observe", "OBSERVABLES")]
+            )
+        )
 
     def random_state(self, rng: np.random.Generator) -> np.ndarray:
         return self._array("random_state", rng)
@@ -95,12 +113,14 @@ class Plugin(Problem):
             raise self.fault(f"{name} must return an array of numbers")
         return array
 
-    def _compile(self, name: str, state: np.ndarray, cache: np.ndarray) -> tuple[Callable[..., Any], Any]:
+    def _compile(self, name: str, caller: Any, *arguments: Any) -> tuple[Callable[..., Any], Any]:
         """The function as kernels call it, and its return type."""
         function = getattr(self.module, name)
         try:
-            types = (*map(numba.typeof, (self.data, state, cache)), numba.int64, numba.int64)
-            compiled, wrapper = _wrap(getattr(function, "py_func", function), digest(_describe(function)))
+            types = tuple(map(numba.typeof, (self.data, *arguments)))
+            compiled, wrapper = _wrap(
+                getattr(function, "py_func", function), caller, digest(_describe(function))
+            )
             compiled.compile(types)
         except (NumbaError, ValueError, TypeError) as error:
             cause = "\n".join(line for line in str(error).splitlines()[:24] if line.strip())
@@ -110,9 +130,9 @@ class Plugin(Problem):
 
 
 @functools.cache
-def _wrap(function: Callable[..., Any], version: str) -> tuple[Any, Any]:
+def _wrap(function: Callable[..., Any], caller: Any, version: str) -> tuple[Any, Any]:
     compiled = numba.njit(function, nogil=True, forceinline=True, error_model="numpy")
-    wrapper = FunctionType(_call.__code__, globals() | {"users": compiled})
+    wrapper = FunctionType(caller.__code__, globals() | {"users": compiled})
     wrapper.__qualname__ = f"{function.__name__}_{version}"  # which names the kernels in the cache
     return compiled, jit.inline(wrapper)
 

@@ -53,8 +53,19 @@ def _flip_dense(couplings: np.ndarray, spins: np.ndarray, local: np.ndarray, sit
         local[k] -= sign * couplings[site, k]
 
 
+@inline
+def _magnetisation(data: Any, spins: np.ndarray, values: np.ndarray) -> None:
+    total = np.int32(0)
+    for k in range(np.uint64(len(spins))):
+        total = np.int32(total + spins[k])
+    m = total / len(spins)
+    values[0], values[1], values[2] = abs(m), m * m, m * m * (m * m)
+
+
 class Spins(Problem):
     """E = offset − Σ J s s − Σ h s, with each pair of `edges` counted once and s = ±1."""
+
+    observables, observe = ("abs_m", "m2", "m4"), staticmethod(_magnetisation)
 
     def __init__(
         self,

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import squareform
 
 from landscape_pipe.jit import inline
-from landscape_pipe.problems.base import Arrays, Problem
+from landscape_pipe.problems.base import Arrays, Problem, scramble
 from landscape_pipe.problems.metrics import METRICS, TABLE, distance, path_length, prepare, tabulate
 from landscape_pipe.problems.units import common_unit
 
@@ -65,6 +65,20 @@ def _swap(data: Any, tour: np.ndarray, _: np.ndarray, a: int, b: int) -> None:
     tour[i], tour[j] = tour[j], tour[i]
 
 
+@inline
+def _key_of_bonds(tour: np.ndarray) -> Any:
+    key = np.uint64(0)
+    for k in range(len(tour)):
+        key += scramble((np.int64(min(tour[k - 1], tour[k])) << 16) + max(tour[k - 1], tour[k]))
+    return key
+
+
+@inline
+def _key_with_seam(tour: np.ndarray) -> Any:
+    """Reversals cut the bond between the last and the first position twice as often, so it matters to Q."""
+    return _key_of_bonds(tour) + scramble(-1 - np.int64(tour[0])) + scramble(-1 - np.int64(tour[-1]))
+
+
 class Tour(Problem):
     """Tour length, from `points` under a `metric` or from `distances` between pairs in `pdist` order.
 
@@ -94,8 +108,10 @@ class Tour(Problem):
         self.ln_states = math.lgamma(n) - math.log(2)
         if move == "swap":
             self.moves, self.delta, self.apply = (n - 1, n - 2), _swap_delta, _swap
+            self.key = _key_of_bonds
         else:
             self.moves, self.delta, self.apply = (n, n - 1), _reversal_delta, _reverse
+            self.key, self.copies = _key_with_seam, n
 
     def random_state(self, rng: np.random.Generator) -> np.ndarray:
         return rng.permutation(self.size).astype(np.uint16)

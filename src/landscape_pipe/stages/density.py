@@ -16,8 +16,13 @@ from landscape_pipe.variables import DENSITY, TRANSITIONS
 
 def _rounds(job: Job) -> list[Rounds]:
     entries = instances.entries(job.folder)
-    assert job.study.density
-    return [Rounds(job.name, entry, job.study.density, job.seed, len(entries)) for entry in entries]
+    options = job.study.density
+    assert options
+    return [
+        Rounds(job.name, e, options, method, job.seed, len(entries))
+        for e in entries
+        for method in options.methods
+    ]
 
 
 def walk(job: Job) -> Fork:
@@ -35,7 +40,7 @@ def publish(proposals: list[int], job: Job) -> None:
         for rounds, count in zip(_rounds(job), proposals, strict=True):
             ledger, before = rounds.replay(count), draft.rows.get("count", 0)
             vars(rounds).pop("bundle")
-            for walker, blocks in enumerate(zip(*ledger.periods, strict=True)):
+            for walker, blocks in enumerate(zip(*ledger.counted, strict=True)):
                 tally = functools.reduce(add, blocks)
                 draft.append("walker", np.full(len(tally.counts), walker, np.int8))
                 draft.append("source", tally.sources)
@@ -52,13 +57,21 @@ def publish(proposals: list[int], job: Job) -> None:
                     draft.rows["count"] - before,
                 )
             )
-        names = ("level_origin", "level_step", "bin_width", "cold", "hot", "entries")
-        table = dict(zip(names, zip(*rows, strict=True), strict=True)) | instances.labels(
-            instances.entries(job.folder)
+        assert job.study.density
+        methods = job.study.density.methods
+        origin, step, width, cold, hot, entries = np.array(rows).T.reshape(6, -1, len(methods))
+        table = TRANSITIONS.dataset(
+            method=methods,
+            proposals=np.reshape(proposals, entries.shape),
+            entries=entries,
+            level_origin=origin[:, 0],
+            level_step=step[:, 0],
+            bin_width=width[:, 0],
+            cold=cold.min(axis=1),
+            hot=hot.max(axis=1),
+            **instances.labels(instances.entries(job.folder)),
         )
-        draft.finish(
-            TRANSITIONS.dataset(proposals=proposals, **table), stores.provenance(job.seed, job.config)
-        )
+        draft.finish(table, stores.provenance(job.seed, job.config))
     markers.write(job.marker, [job.folder / TRANSITIONS.store])
 
 
@@ -71,7 +84,7 @@ def reduce(job: Job) -> Fork:
         temperatures = dataset.default_temperatures(walked["cold"].values.min(), walked["hot"].values.max())
     tasks = (
         task(f"solve {job.name}", solve, rounds, int(proposals), temperatures)
-        for rounds, proposals in zip(_rounds(job), walked["proposals"].values, strict=True)
+        for rounds, proposals in zip(_rounds(job), walked["proposals"].values.ravel(), strict=True)
     )
     return gather(tasks, task(f"store {job.name}", store, job, temperatures))
 
@@ -82,6 +95,7 @@ def solve(rounds: Rounds, proposals: int, temperatures: np.ndarray) -> dataset.R
 
 def store(rows: list[dataset.Row], job: Job, temperatures: np.ndarray) -> None:
     labels = instances.labels(instances.entries(job.folder), "system_name")
-    result = dataset.assemble(rows, temperatures, labels)
+    assert job.study.density
+    result = dataset.assemble(rows, job.study.density.methods, temperatures, labels)
     stores.write(job.folder, DENSITY, result, stores.provenance(job.seed, job.config))
     markers.write(job.marker, [job.folder / DENSITY.store])

@@ -1,4 +1,4 @@
-"""The rounds of parQ on one instance, as resumable tasks.
+"""The rounds of one density method on one instance, as resumable tasks.
 
 Every leg (one walker's part in one round) is a pure function of the rounds before it, and is kept as a
 checkpoint. Short rounds run within the instance's own task and share one file, so that many small
@@ -15,17 +15,18 @@ from typing import Any
 from landscape_pipe.config.analyses import Density
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.execution.tasks import Fork, after, context, task
-from landscape_pipe.identity import digest, generator
-from landscape_pipe.science.density import parq
+from landscape_pipe.identity import digest
 from landscape_pipe.science.density.estimate import Estimate
-from landscape_pipe.science.density.parq import Ledger, Leg
-from landscape_pipe.science.density.plan import Plan
+from landscape_pipe.science.density.ledger import Ledger
+from landscape_pipe.science.density.legs import Leg, Orders
+from landscape_pipe.science.density.legs import walk as walk_leg
+from landscape_pipe.science.density.methods import open_ledger, scales_of
+from landscape_pipe.science.density.plan import Choices, Plan
 from landscape_pipe.science.density.tally import Tally
-from landscape_pipe.science.density.weights import Weights
 from landscape_pipe.storage.checkpoints import Checkpoints
 from landscape_pipe.storage.instances import Entry
 from landscape_pipe.variables import TRANSITIONS
-from landscape_pipe.walkers.probe import Scales, probe
+from landscape_pipe.walkers.probe import Scales
 from landscape_pipe.walkers.walker import Walker
 
 METHOD_VERSION = 1  # raise when a change to problems, walkers or weights alters the legs
@@ -42,6 +43,7 @@ class Rounds:
     study: str
     entry: Entry
     options: Density
+    method: str
     seed: int
     instances: int
 
@@ -56,7 +58,7 @@ class Rounds:
     def name(self) -> str:
         """Budget and target are not part of it, so a longer run finds the legs of a shorter one."""
         fingerprint = self.entry.load().fingerprint
-        return digest(METHOD_VERSION, fingerprint, self.seed, self.options.walkers, self.options.bin_width)
+        return digest(METHOD_VERSION, fingerprint, self.seed, self.options.choices(self.method))
 
     @cached_property
     def bundle(self) -> dict[str, Any]:
@@ -67,13 +69,12 @@ class Rounds:
         instance = self.entry.load()
         stream = instance.stream(self.seed)
         if "scales" not in self.bundle:
-            self.bundle["scales"] = probe(instance.problem, generator(stream, "probe"))
-        plan = Plan.make(instance.problem, self.bundle["scales"], self.options.bin_width, self.options.steps)
-        return Ledger(instance.problem, plan, self.options.walkers, stream)
+            self.bundle["scales"] = scales_of(instance.problem, stream)
+        choices = Choices(**self.options.choices(self.method))
+        return open_ledger(instance.problem, stream, self.bundle["scales"], choices, self.options.budget)
 
     def steps(self, ledger: Ledger) -> int:
-        """Of each walker in the next round."""
-        return ledger.steps(self.options.steps)
+        return ledger.steps(self.options.budget)
 
     def find(self, ledger: Ledger, walker: int) -> Leg | None:
         """The furthest stored leg of the next round that is not beyond the budget."""
@@ -114,13 +115,13 @@ def advance(rounds: Rounds, judged: int = 1, expected: float = 0.0) -> int | For
         ledger = _ledgers.pop(kept, None)
     if not ledger or ledger.rounds > max(judged, 1):
         ledger = rounds.open()
-    budget = options.steps * options.walkers
+    budget = options.budget
     expected = expected or budget
     waiting: list[Any] | None = None
 
     while rounds.steps(ledger) and waiting is None:
-        if options.target and ledger.rounds > judged:
-            judged, error = ledger.rounds, Estimate.of(ledger).worst_error
+        if options.target and ledger.rounds > judged and ledger.periods:
+            judged, error = ledger.rounds, Estimate(ledger).worst_error
             if error <= options.target:
                 break
             expected = min(budget, ledger.proposals * (error / options.target) ** 2)
@@ -132,7 +133,7 @@ def advance(rounds: Rounds, judged: int = 1, expected: float = 0.0) -> int | For
     if rounds.bundle != stored:
         rounds.files.save(rounds.name, rounds.bundle)
     total = ledger.proposals if waiting is None else max(expected, ledger.proposals)
-    here.outcome.progress[rounds.entry.name] = (ledger.proposals, total)
+    here.outcome.progress[rounds.entry.name, rounds.method] = (ledger.proposals, total)
     if waiting is None:
         return ledger.proposals
     with _lock:
@@ -146,18 +147,18 @@ def advance(rounds: Rounds, judged: int = 1, expected: float = 0.0) -> int | For
 def _next_round(rounds: Rounds, ledger: Ledger) -> list[Any] | None:
     """Enter the next round in the ledger, or else return the tasks that it waits for."""
     here, steps, number = context(), rounds.steps(ledger), ledger.rounds
-    legs = [rounds.find(ledger, walker) or ledger.opening(walker) for walker in range(ledger.walkers)]
+    legs = [rounds.find(ledger, walker) or start for walker, start in enumerate(ledger.starts())]
     if behind := [walker for walker, leg in enumerate(legs) if leg.steps < steps]:
-        weights = ledger.weights()
+        orders = ledger.orders()
         if steps > SHORT_LEG and steps * ledger.walkers > SHORT_ROUND * min(rounds.instances, 64):
-            label = f"parQ {rounds.study}"
+            label = f"{rounds.method} {rounds.study}"
             return [
-                task(label, walk, rounds, ledger.plan, number, w, weights, legs[w], steps) for w in behind
+                task(label, walk, rounds, ledger.plan, number, w, orders[w], legs[w], steps) for w in behind
             ]
         for walker in behind:
             before = legs[walker]
-            leg = legs[walker] = parq.walk(
-                ledger.problem, ledger.plan, number, weights, before, steps, here.deadline
+            leg = legs[walker] = walk_leg(
+                ledger.problem, ledger.plan, orders[walker], before, steps, here.deadline
             )
             here.outcome.worked += leg.steps - before.steps
             rounds.bundle[_key(ledger.plan, number, walker)] = rounds.files.encode(leg)
@@ -168,7 +169,7 @@ def _next_round(rounds: Rounds, ledger: Ledger) -> list[Any] | None:
 
 
 def walk(
-    rounds: Rounds, plan: Plan, number: int, walker: int, weights: Weights, start: Leg, steps: int
+    rounds: Rounds, plan: Plan, number: int, walker: int, orders: Orders, start: Leg, steps: int
 ) -> Fork | None:
     """One walker's leg of a long round."""
     here, name = context(), f"{rounds.name}.{_key(plan, number, walker)}"
@@ -176,9 +177,11 @@ def walk(
     before = stored if stored and start.steps <= stored.steps <= steps else start
     if before.steps == steps:
         return None
-    leg = parq.walk(rounds.entry.load().problem, plan, number, weights, before, steps, here.deadline)
+    leg = walk_leg(rounds.entry.load().problem, plan, orders, before, steps, here.deadline)
     rounds.files.save(name, leg)
     here.outcome.worked += leg.steps - before.steps
     if leg.steps == steps:
         return None
-    return after([], task(f"parQ {rounds.study}", walk, rounds, plan, number, walker, weights, start, steps))
+    return after(
+        [], task(f"{rounds.method} {rounds.study}", walk, rounds, plan, number, walker, orders, start, steps)
+    )

@@ -14,6 +14,7 @@ from landscape_pipe.problems.base import Problem
 # Kernels import these names; `Walker.run` compiles them with the problem's functions in their place.
 delta: Any = None
 apply: Any = None
+observe: Any = None
 BRANCHLESS = False  # `apply` is the problem's `apply_if`
 ONE_INDEX = False  # the second index of a move is always 0
 
@@ -49,7 +50,7 @@ class Walker:
         """Call a kernel whose first arguments are (data, moves, state, cache, words, energy)."""
         own = (problem.data, problem.moves, self.state, self.cache, self.rng, self.energy)
         constants |= {"apply": problem.apply_if or problem.apply, "BRANCHLESS": bool(problem.apply_if)}
-        constants |= {"delta": problem.delta, "ONE_INDEX": problem.moves[1] == 1}
+        constants |= {"delta": problem.delta, "observe": problem.observe, "ONE_INDEX": problem.moves[1] == 1}
         return jit.run(kernel, *own, *arguments, **constants)
 
 

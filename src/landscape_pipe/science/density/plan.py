@@ -4,49 +4,88 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.problems.base import Problem
-from landscape_pipe.walkers.counting import Levels
+from landscape_pipe.science.density.weights import Profile
+from landscape_pipe.walkers.counter import Levels
 from landscape_pipe.walkers.probe import Scales
 
 # Cells of the banded Q̃: at most this many for default bins, for exact levels, and for any bins.
 DEFAULT_CELLS, EXACT_CELLS, MOST_CELLS = 2e5, 1e6, 5e7
-SURVEY_UP_TO = 4096  # moves per state
 ANNEAL_STAGES = 64  # temperatures in each direction
 ROUNDS_PER_DOUBLING = 4
 
 
 @dataclass(frozen=True)
-class Plan:
-    """Round 0 anneals and only sets the first weights. Later rounds count."""
+class Choices:
+    """What the user chose for one method, in physical units. All of it shapes the legs."""
 
+    method: str = "parq"
+    walkers: int = 4
+    windows: int = 1
+    bin_width: float | None = None
+    energy_range: list[float] | None = None
+    temperature_range: list[float] | None = None
+    sweeps: int = 0
+    schedule: str = ""
+    ladder: list[float] | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
     scales: Scales
     levels: Levels
-    survey_every: int
+    choices: Choices
     anneal: int
-    """Steps of each walker in round 0."""
+    """Steps of each lane in round 0."""
 
     @classmethod
-    def make(cls, problem: Problem, scales: Scales, bin_width: float | None, steps: int) -> Self:
-        """`steps` is each walker's budget, which matters only if it is too small for the usual anneal."""
-        size, neighbours = problem.size, problem.moves[0] * problem.moves[1]
-        levels = _levels(problem, scales, bin_width)
+    def make(cls, problem: Problem, scales: Scales, choices: Choices, budget: int) -> Self:
+        """The budget matters only if it is too small for the usual anneal."""
+        levels = _levels(problem, scales, choices.bin_width)
         # Long enough to reach the ends of the spectrum, and for a round to outweigh solving its counts.
-        wanted = max(8 * size**2, 16 * _area(scales) / levels.width**2, 2**17)
-        anneal = int(min(wanted, max(8e6, 50 * size)))
-        while anneal > steps / 2:
+        wanted = max(8 * problem.size**2, 16 * _area(scales) / levels.width**2, 2**17)
+        anneal = int(min(wanted, max(8e6, 50 * problem.size)))
+        while anneal * (choices.walkers // choices.windows) > budget / 2:
             anneal //= 4
-        # An odd interval cannot lock on to the parity of the number of accepted moves.
-        survey_every = neighbours | 1 if problem.moves[1] == 1 and neighbours <= SURVEY_UP_TO else 0
-        anneal = max(anneal - anneal % (2 * ANNEAL_STAGES), 2 * ANNEAL_STAGES)
-        return cls(scales, levels, survey_every, anneal)
+        return cls(scales, levels, choices, max(anneal - anneal % (2 * ANNEAL_STAGES), 2 * ANNEAL_STAGES))
+
+    @property
+    def method(self) -> str:
+        return self.choices.method
+
+    @property
+    def walkers(self) -> int:
+        return self.choices.walkers
+
+    @property
+    def windows(self) -> int:
+        return self.choices.windows
+
+    @property
+    def lanes(self) -> int:
+        return self.walkers // self.windows
 
     def length(self, number: int) -> int:
         """Steps of each walker in a round: equal at first, then doubling every few rounds."""
-        return self.anneal if number == 0 else (self.anneal // 2) << self.doublings(number)
+        # Windows exchange walkers only between rounds, so they start with many short ones.
+        first = self.anneal // 2 if self.windows == 1 else max(self.anneal // (32 * self.windows), 64)
+        return first << max(0, (number - 1) // ROUNDS_PER_DOUBLING - 1) if number else self.anneal
 
-    def doublings(self, number: int) -> int:
-        return max(0, (number - 1) // ROUNDS_PER_DOUBLING - 1)
+    def aim(self, problem: Problem, profile: Profile) -> tuple[float, float]:
+        """The lowest and highest level that the user cares about."""
+        step = problem.unit * self.levels.width
+        if self.choices.energy_range:
+            low, high = (
+                np.array(self.choices.energy_range) - problem.offset - problem.unit * self.levels.origin
+            ) / step
+            return np.floor(low), np.ceil(high)
+        if self.choices.temperature_range:
+            cold, hot = self.choices.temperature_range
+            return profile.reach(step / cold)[0], profile.reach(step / hot)[1]
+        return -np.inf, np.inf
 
 
 def _area(scales: Scales) -> float:

@@ -8,12 +8,16 @@ n_i proposals from level i and u = ln(n / g), that is the convex problem
 whose Hessian is a banded graph Laplacian. Nothing leaves log space, so g may span any range.
 """
 
+from functools import cached_property
+
 import numpy as np
 from scipy import sparse
 from scipy.linalg import cho_solve_banded, cholesky_banded
 from scipy.sparse.csgraph import connected_components
-from scipy.special import expit, logsumexp
+from scipy.special import expit, logsumexp, stdtrit
 
+STRETCHES = 12  # of levels, in which balance is checked
+FALSE_ALARM = 1e-4
 LONGEST_STEP = 5.0
 TOLERANCE = 1e-5  # of the last Newton step, after which the error is about its square
 
@@ -42,8 +46,12 @@ class Solution:
         ln_g = np.log(self.proposals) - self._u
         self.ln_g: np.ndarray = ln_g - logsumexp(ln_g) + ln_states
 
-    def influence(self, part: sparse.csr_array) -> np.ndarray:
-        """To first order, how much ln g would drop if `part` of the counts were left out."""
+    def review(self, part: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+        """For `part` of the counts: how much ln g would drop without it, to first order, and its imbalance.
+
+        The imbalance, for each stretch of levels, is how far long jumps ask for another g than short
+        ones. It averages to zero if walkers are uniform within each level.
+        """
         position = np.full(part.shape[0], -1)
         position[self.levels] = np.arange(len(self.levels))
         i, j = np.repeat(position, np.diff(part.indptr)), position[part.indices]
@@ -51,7 +59,27 @@ class Solution:
         i, j = i[inside], j[inside]
         surprise = part.data[inside] * expit(self._u[j] - self._u[i])
         change = part.sum(axis=1)[self.levels] / self.proposals - self._solve(self._net(i, j, surprise))
-        return change - np.sum(change * np.exp(self.ln_g - self.ln_states))
+        contrast = (j - i) * np.abs(j - i) - (self._explained[i] - self._explained[j])
+        contrast[np.abs(contrast) < 1e-6] = 0  # without loops in the graph there is nothing to compare
+        imbalance = np.bincount(self._stretch(np.minimum(i, j)), surprise * contrast, STRETCHES)
+        return change - np.sum(change * np.exp(self.ln_g - self.ln_states)), imbalance
+
+    def unbalanced(self, imbalances: np.ndarray) -> np.ndarray:
+        """The levels where the imbalances of all parts agree on something other than zero."""
+        count = len(imbalances)
+        if count < 3:
+            return np.zeros(len(self.levels), bool)
+        limit = stdtrit(count - 1, 1 - FALSE_ALARM / 2) * imbalances.std(axis=0, ddof=1) * np.sqrt(count)
+        return (np.abs(imbalances.sum(axis=0)) > limit)[self._stretch(np.arange(len(self.levels)))]
+
+    def _stretch(self, positions: np.ndarray) -> np.ndarray:
+        return positions * STRETCHES // len(self.levels)
+
+    @cached_property
+    def _explained(self) -> np.ndarray:
+        """The part of the contrast between jumps that a change of g could absorb."""
+        i, j = self._i, self._j
+        return self._solve(self._net(i, j, self._curvature * (j - i) ** 2))
 
     def _maximise(self, up: np.ndarray, down: np.ndarray) -> np.ndarray:
         i, j, both = self._i, self._j, up + down
@@ -89,7 +117,7 @@ class Solution:
         return np.bincount(i, flow, len(self.levels)) - np.bincount(j, flow, len(self.levels))
 
     def _factorise(self, weight: np.ndarray) -> None:
-        i, j, size = self._i, self._j, len(self.levels)
+        i, j, size, self._curvature = self._i, self._j, len(self.levels), weight
         band = np.zeros((int((j - i).max(initial=0)) + 1, size), order="F")
         band[j - i, i] = -weight
         band[0] = np.bincount(i, weight, size) + np.bincount(j, weight, size)

@@ -6,7 +6,9 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from landscape_pipe.walkers.counting import Counter
+from landscape_pipe.walkers.counter import Counter
+
+PER_LEVEL = ("moments", "arrivals", "observed")
 
 
 @dataclass(frozen=True)
@@ -20,12 +22,14 @@ class Tally:
     counts: np.ndarray
     moments: np.ndarray
     arrivals: np.ndarray
+    observed: np.ndarray
+    exposure: np.ndarray
     lowest: float
 
     @classmethod
     def of(cls, counter: Counter) -> Self:
         table = sparse.csr_array(counter.counts)
-        rows = np.flatnonzero(np.diff(table.indptr) | counter.arrivals)
+        rows = np.flatnonzero(np.diff(table.indptr) | counter.arrivals | (counter.observed[:, 0] > 0))
         low, high = int(rows[0]), int(rows[-1]) + 1
         return cls(
             counter.first + low,
@@ -34,6 +38,8 @@ class Tally:
             table.data,
             counter.moments[low:high],
             counter.arrivals[low:high],
+            counter.observed[low:high],
+            counter.exposure,
             counter.lowest,
         )
 
@@ -42,6 +48,10 @@ class Tally:
         """The level from which each entry's moves were proposed."""
         levels = np.arange(self.first, self.first + len(self.arrivals), dtype=np.int32)
         return np.repeat(levels, np.diff(self.starts))
+
+    @property
+    def visited(self) -> np.ndarray:
+        return self.first + np.flatnonzero(np.diff(self.starts))
 
     def span(self) -> range:
         """All levels that were visited or proposed, and those between."""
@@ -56,7 +66,7 @@ class Tally:
         return sparse.csr_array((self.counts, targets, starts), shape=(len(span), len(span)))
 
     def spread(self, table: np.ndarray, span: range) -> np.ndarray:
-        """`moments` or `arrivals` over all levels of `span`."""
+        """One of the `PER_LEVEL` tables over all levels of `span`."""
         result = np.zeros((len(span), *table.shape[1:]), table.dtype)
         result[self.first - span.start :][: len(table)] = table
         return result
@@ -65,14 +75,21 @@ class Tally:
         ends = [tally.first + len(tally.arrivals) for tally in (self, other)]
         span = range(min(self.first, other.first), max(ends))
         band = max(int(np.abs(tally.jumps).max()) for tally in (self, other))
+        ensembles = max(len(self.exposure), len(other.exposure))
+        moments, arrivals, observed = (
+            self.spread(getattr(self, n), span) + other.spread(getattr(other, n), span) for n in PER_LEVEL
+        )
         table = self._banded(span, band) + other._banded(span, band)
         return type(self)(
             span.start,
             table.indptr,
             table.indices - np.int32(band),
             table.data,
-            self.spread(self.moments, span) + other.spread(other.moments, span),
-            self.spread(self.arrivals, span) + other.spread(other.arrivals, span),
+            moments,
+            arrivals,
+            observed,
+            np.pad(self.exposure, (0, ensembles - len(self.exposure)))
+            + np.pad(other.exposure, (0, ensembles - len(other.exposure))),
             min(self.lowest, other.lowest),
         )
 
@@ -81,8 +98,9 @@ class Tally:
         counter.grow(self.first, self.first + len(self.arrivals) - 1, int(np.abs(self.jumps).max()))
         span = range(counter.first, counter.first + len(counter.counts))
         counter.counts[self.sources - counter.first, self.jumps + counter.band] = self.counts
-        counter.moments, counter.arrivals = self.spread(self.moments, span), self.spread(self.arrivals, span)
-        counter.lowest = self.lowest
+        for name in PER_LEVEL:
+            setattr(counter, name, self.spread(getattr(self, name), span))
+        counter.exposure, counter.lowest = self.exposure.copy(), self.lowest
 
     def _banded(self, span: range, band: int) -> sparse.csr_array:
         starts = np.pad(self.starts, self._margins(span), mode="edge")

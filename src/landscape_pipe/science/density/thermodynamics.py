@@ -1,13 +1,15 @@
 """ln Z, U, C, S and F with error bars, withheld where the density cannot support them."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from landscape_pipe.science.density import observables
 from landscape_pipe.science.density.estimate import Estimate
-from landscape_pipe.science.statistics import jackknife_error
-from landscape_pipe.walkers.counting import Levels
+from landscape_pipe.walkers.counter import Levels
 
 QUANTITIES = ("ln_z", "mean_energy", "heat_capacity", "entropy", "free_energy")
-NEGLIGIBLE = 60  # in ln of the Boltzmann weight
+NEGLIGIBLE = 45  # in ln of the Boltzmann weight
 UNRELIABLE = "levels that are unreliable or unreached carry too much weight; raise the budget"
 TOO_COARSE = "the bins are too wide for this temperature; lower bin_width"
 
@@ -38,78 +40,117 @@ def _shape(moments: np.ndarray) -> tuple[np.ndarray, ...]:
     return mean, variance * spread, skew * spread, np.clip(excess, 0, 1) * spread
 
 
-def canonical(ln_g: np.ndarray, energies: np.ndarray, weights: np.ndarray, temperature: float) -> np.ndarray:
-    """`QUANTITIES`, along a new last axis, for levels (last axis of `ln_g`) that consist of points."""
-    reference = energies.min()
-    x = energies - reference
-    with np.errstate(divide="ignore"):
-        exponent = ln_g[..., None] + np.log(weights) - x / temperature
-    peak = exponent.max(axis=(-2, -1), keepdims=True)
-    p = np.exp(exponent - peak)
-    norm = p.sum(axis=(-2, -1))
-    mean = (p * x).sum(axis=(-2, -1)) / norm
-    variance = (p * (x - mean[..., None, None]) ** 2).sum(axis=(-2, -1)) / norm
-    ln_sum = peak[..., 0, 0] + np.log(norm)
-    ln_z = ln_sum - reference / temperature
-    entropy = ln_sum + mean / temperature
-    return np.stack([ln_z, mean + reference, variance / temperature**2, entropy, -temperature * ln_z], -1)
+@dataclass(frozen=True)
+class Spectrum:
+    """Levels as weighted points. Arrays are over (level, point), after any leading axes for replicas."""
+
+    ln_weights: np.ndarray
+    energies: np.ndarray
+    observables: np.ndarray
+
+    def __getitem__(self, levels: np.ndarray) -> "Spectrum":
+        own = (
+            self.ln_weights[..., levels, :],
+            self.energies[..., levels, :],
+            self.observables[..., levels, :, :],
+        )
+        return Spectrum(*own)
+
+    def at(self, temperature: float) -> np.ndarray:
+        """`QUANTITIES` and then the means of the observables, along the last axis."""
+        reference, points = self.energies.min(), (-2, -1)
+        x = self.energies - reference
+        exponent = self.ln_weights - x / temperature
+        peak = exponent.max(axis=points, keepdims=True)
+        p = np.exp(exponent - peak)
+        norm = p.sum(axis=points, keepdims=True)
+        p /= norm
+        mean = (p * x).sum(axis=points)
+        variance = (p * (x - mean[..., None, None]) ** 2).sum(axis=points)
+        ln_sum = (peak + np.log(norm))[..., 0, 0]
+        ln_z, entropy = ln_sum - reference / temperature, ln_sum + mean / temperature
+        values = np.stack(
+            [ln_z, mean + reference, variance / temperature**2, entropy, -temperature * ln_z], -1
+        )
+        return np.concatenate([values, np.einsum("...lp,...lpk->...k", p, self.observables)], -1)
+
+
+def _beyond(estimate: Estimate) -> np.ndarray:
+    """A generous ln g for the unsolved levels. The entropy is concave, so a secant bounds it from above."""
+    levels, ln_g = estimate.levels, estimate.ln_g
+    inner = min(max(4, len(levels) // 20), len(levels) - 1)
+    slope = (ln_g[inner] - ln_g[0]) / max(levels[inner] - levels[0], 1)
+    drop = max(slope, 0) * np.maximum(levels[0] - estimate.unsolved, 0)
+    return np.maximum(np.interp(estimate.unsolved, levels, ln_g) - drop, 0)
 
 
 def thermodynamics(
     estimate: Estimate, levels: Levels, temperatures: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """Values and errors over (temperature, quantity), and why any are NaN. `levels` sets the units."""
-    values, errors = np.full((2, len(temperatures), len(QUANTITIES)), np.nan)
-    reasons = [""] * len(temperatures)
+    """Values and errors over (temperature, quantity), and why any are NaN. `levels` sets the units.
+
+    The quantities are `QUANTITIES`, the problem's observables, and for spins what derives from those.
+    """
+    problem = estimate.ledger.problem
+    magnetic = problem.observables == observables.MAGNETISATION
+    values, errors = np.full(
+        (2, len(temperatures), len(QUANTITIES) + len(problem.observables) + 2 * magnetic), np.nan
+    )
+    reasons = [UNRELIABLE] * len(temperatures)
     if not estimate.reliable.any():
-        return values, errors, [UNRELIABLE] * len(temperatures)
+        return values, errors, reasons
 
-    def points(moments: np.ndarray, count: int = 3) -> tuple[np.ndarray, np.ndarray]:
+    def spectrum(ln_g: np.ndarray, moments: np.ndarray, observed: np.ndarray, count: int = 3) -> Spectrum:
         positions, weights = quadrature(moments, count)
-        return levels.origin + levels.width * (estimate.levels[:, None] + positions), weights
+        if not levels.binned:
+            positions, weights = 0 * positions[..., :1], np.ones(1)
+        with np.errstate(divide="ignore"):
+            ln_weights = ln_g[..., None] + np.log(weights)
+        energies = levels.origin + levels.width * (estimate.levels[:, None] + positions)
+        return Spectrum(ln_weights, energies, observables.at_points(estimate.levels, observed, positions))
 
-    energies, weights = points(estimate.moments)
-    rougher = points(estimate.moments, 2)
-    without = energies, weights
-    if levels.binned:
-        rest = estimate.moments_without
-        without = points(np.where(rest[..., :1] > 0, rest, estimate.moments))
-    _, variance, _, excess = _shape(estimate.moments)
-    # Levels without a g of their own borrow that of their neighbours.
-    guess_ln_g = np.interp(estimate.unsolved, estimate.levels, estimate.ln_g)
-    guess_energies = np.repeat(levels.origin + levels.width * estimate.unsolved[:, None], 3, axis=1)
+    def evaluate(part: Spectrum, temperature: float) -> np.ndarray:
+        found = part.at(temperature)
+        extra = (
+            observables.derived(found[..., -3:], problem.size, temperature) if magnetic else found[..., :0]
+        )
+        return np.concatenate([found, extra], -1)
+
+    (moments, moments_without), (observed, observed_without) = map(estimate.table, ("moments", "observed"))
+    whole, rougher = (spectrum(estimate.ln_g, moments, observed, count) for count in (3, 2))
+    replicas = spectrum(estimate.ln_g_without, moments_without, observed_without)
+    _, variance, _, excess = _shape(moments)
+    nearest = whole[np.minimum(np.searchsorted(estimate.levels, estimate.unsolved), len(estimate.levels) - 1)]
+    ones = np.ones(whole.energies.shape[1])
+    guessed = Spectrum(
+        np.concatenate([whole.ln_weights, _beyond(estimate)[:, None] - np.log(len(ones)) * ones]),
+        np.concatenate([whole.energies, (levels.origin + levels.width * estimate.unsolved[:, None]) * ones]),
+        np.concatenate([whole.observables, nearest.observables]),
+    )
 
     for t, temperature in enumerate(temperatures):
-        ln_p = estimate.ln_g - energies[:, 1] / temperature
-        margin = NEGLIGIBLE + 2 * levels.width * levels.binned / temperature
-        near = ln_p > ln_p.max() - margin
+        ln_p = estimate.ln_g - whole.energies.mean(axis=1) / temperature
+        near = ln_p > ln_p.max() - NEGLIGIBLE - 2 * levels.width * levels.binned / temperature
         near[:2] = True  # they make up C when all else is frozen out
-        ln_g, trusted = estimate.ln_g[near], estimate.reliable[near]
-        if not trusted.any():
-            reasons[t] = UNRELIABLE
+        if not (near & estimate.reliable).any():
             continue
         p = np.exp(ln_p - ln_p.max())
         if np.sum(p * variance * excess) / p.sum() * (levels.width / temperature) ** 4 > 1:
             reasons[t] = TOO_COARSE
             continue
-
-        e, w = energies[near], weights[near]
-        value = canonical(ln_g, e, w, temperature)
-        rest_e, rest_w = (a[..., near, :] for a in without)
-        replicas = canonical(estimate.ln_g_without[:, near], rest_e, rest_w, temperature)
-        statistical = jackknife_error(value, replicas, estimate.shares)
+        value = evaluate(whole[near], temperature)
+        statistical = estimate.error(value, evaluate(replicas[near], temperature))
         # The two-point rule is far worse than the three-point rule, so this bounds the binning error.
-        binning = canonical(ln_g, rougher[0][near], rougher[1][near], temperature) - value
+        binning = evaluate(rougher[near], temperature) - value if levels.binned else 0
         error = np.sqrt(statistical**2 + binning**2 + (1e-12 * value) ** 2)
 
-        fewer = canonical(ln_g[trusted], e[trusted], w[trusted], temperature)
-        more = canonical(
-            np.concatenate([ln_g, guess_ln_g]),
-            np.concatenate([e, guess_energies]),
-            np.concatenate([w, np.full(guess_energies.shape, 1 / 3)]),
-            temperature,
-        )
-        sound = np.maximum(np.abs(fewer - value), np.abs(more - value)) <= error + 1e-13 * np.abs(value)
+        shift = np.zeros(len(value))
+        if not estimate.reliable[near].all():
+            shift = np.abs(evaluate(whole[near & estimate.reliable], temperature) - value)
+        if len(estimate.unsolved):
+            more = guessed[np.concatenate([near, np.ones(len(estimate.unsolved), bool)])]
+            shift = np.maximum(shift, np.abs(evaluate(more, temperature) - value))
+        sound = shift <= error
         values[t, sound], errors[t, sound] = value[sound], error[sound]
         reasons[t] = "" if sound.all() else UNRELIABLE
     return values, errors, reasons

@@ -1,6 +1,7 @@
-"""The per-level weights under which a round is walked."""
+"""Per-level weights, and the rough ln g from which methods derive them."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +10,7 @@ from landscape_pipe.science.density.solver import Solution
 from landscape_pipe.science.density.tally import Tally
 
 ANNEAL_ROW = 30.0  # proposals' worth that the anneal adds to a level at most
+TAIL = 18.0  # in ln of the Boltzmann weight: the levels beyond do not matter at that temperature
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,34 +19,55 @@ class Weights:
 
     levels: np.ndarray
     values: np.ndarray
-    slopes: tuple[float, float]
+    slopes: tuple[float, float] = (0.0, 0.0)
 
     def __call__(self, levels: np.ndarray) -> np.ndarray:
         below, above = np.minimum(levels - self.levels[0], 0), np.maximum(levels - self.levels[-1], 0)
         return np.interp(levels, self.levels, self.values) + self.slopes[0] * below + self.slopes[1] * above
+
+    def walled(self, low: float, high: float, steepness: float) -> "Weights":
+        """With ln w falling by `steepness` per level outside `low` to `high`, which may be infinite."""
+        levels = np.union1d(self.levels, [end for end in (low, high) if np.isfinite(end)])
+        slopes = self.slopes[0] + steepness * np.isfinite(low), self.slopes[1] - steepness * np.isfinite(high)
+        return Weights(levels, self(levels) - steepness * outside(levels, low, high), slopes)
+
+
+def outside(levels: np.ndarray, low: np.ndarray | float, high: np.ndarray | float) -> np.ndarray:
+    return np.maximum(np.maximum(low - levels, levels - high), 0)
 
 
 def canonical(beta_per_level: float) -> Weights:
     return Weights(np.zeros(1), np.zeros(1), (-beta_per_level, -beta_per_level))
 
 
-def adapted(anneal: Tally, counted: Tally | None) -> Weights:
-    """Weights under which visits go as 1/√D(E), D being the mean squared accepted step.
+@dataclass(frozen=True)
+class Profile:
+    levels: np.ndarray
+    ln_g: np.ndarray
+    diffusion: np.ndarray
+    """The mean squared step, in levels, of a walker with a flat histogram."""
 
-    That puts the effort where the walker is slow. The anneal is out of equilibrium, so its counts
-    are scaled down until they matter only at levels that the rounds have hardly seen.
-    """
-    spans = [tally.span() for tally in (anneal, counted) if tally]
-    span = range(min(span.start for span in spans), max(span.stop for span in spans))
-    counts = anneal.matrix(span)
-    counts = sparse.diags_array(ANNEAL_ROW / np.maximum(counts.sum(axis=1), ANNEAL_ROW)) @ counts
-    solution = Solution(counts + counted.matrix(span) if counted else counts)
-    levels, ln_g, moves = solution.levels + span.start, solution.ln_g, solution.counts.tocoo()
-    if len(levels) == 1:
-        return canonical(0.0)
+    @classmethod
+    def of(cls, anneal: Tally, counted: Tally | None) -> Self:
+        """The anneal is out of equilibrium, so it is scaled down to matter only where nothing else is known."""
+        spans = [tally.span() for tally in (anneal, counted) if tally]
+        span = range(min(span.start for span in spans), max(span.stop for span in spans))
+        counts = anneal.matrix(span)
+        counts = sparse.diags_array(ANNEAL_ROW / np.maximum(counts.sum(axis=1), ANNEAL_ROW)) @ counts
+        solution = Solution(counts + counted.matrix(span) if counted else counts)
+        levels, ln_g, moves = solution.levels + span.start, solution.ln_g, solution.counts.tocoo()
+        accepted = moves.data * np.exp(np.minimum(ln_g[moves.row] - ln_g[moves.col], 0))
+        squares = accepted * (levels[moves.col] - levels[moves.row]).astype(float) ** 2
+        diffusion = np.bincount(moves.row, squares, len(levels)) / solution.proposals
+        return cls(levels, ln_g, np.maximum(diffusion, 1e-4 * diffusion.max() or 1.0))
 
-    accepted = moves.data * np.exp(np.minimum(ln_g[moves.row] - ln_g[moves.col], 0))
-    squares = accepted * (levels[moves.col] - levels[moves.row]).astype(float) ** 2
-    diffusion = np.bincount(moves.row, squares, len(levels)) / solution.proposals
-    values = -ln_g - 0.5 * np.log(np.maximum(diffusion, 1e-4 * diffusion.max()))
-    return Weights(levels, values, (0.0, 0.0))
+    def boltzmann(self, beta_per_level: float) -> np.ndarray:
+        ln_p = self.ln_g - beta_per_level * self.levels
+        p = np.exp(ln_p - ln_p.max())
+        return p / p.sum()
+
+    def reach(self, beta_per_level: float) -> tuple[float, float]:
+        """The levels that matter at a temperature. An end that lies beyond the known levels is infinite."""
+        p = self.boltzmann(beta_per_level)
+        first, last = np.flatnonzero(p > p.max() * np.exp(-TAIL))[[0, -1]]
+        return self.levels[first] if first else -np.inf, self.levels[last] if last < len(p) - 1 else np.inf
