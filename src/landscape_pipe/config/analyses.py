@@ -37,6 +37,7 @@ Method = Annotated[
     ],
     Lowered,
 ]
+FLATTENING = ("wang-landau", "wang-landau-1/t", "wl-tm")  # these do best with one long walker
 # Keys that only some methods read.
 OWN_KEYS = {
     "windows": ["parq"],
@@ -81,7 +82,8 @@ class Density(Section):
     def choices(self, method: str) -> dict[str, Any]:
         """The settings that shape this method's walk."""
         own = {key: getattr(self, key) for key, methods in OWN_KEYS.items() if method in methods}
-        lanes = 1 if method == "exact" else self.walkers // self.windows if self.walkers else LANES
+        lanes = self.walkers // self.windows if self.walkers else 1 if method in FLATTENING else LANES
+        lanes = 1 if method == "exact" else lanes
         return own | {"method": method, "walkers": lanes * own.get("windows", 1), "bin_width": self.bin_width}
 
     @model_validator(mode="after")

@@ -32,7 +32,7 @@ def _flip(data: Any, spins: np.ndarray, cache: np.ndarray, site: int, _: int) ->
 class Labs(Problem):
     """The cache holds C_k, the sequence and its reverse, padded with zeros so that loops need no ends."""
 
-    unit, discrete = 4.0, True
+    unit, discrete, flips = 4.0, True, True
 
     def __init__(self, size: int) -> None:
         self.size, self.moves, self.ln_states = size, (size, 1), size * math.log(2)

@@ -65,6 +65,7 @@ def _magnetisation(data: Any, spins: np.ndarray, values: np.ndarray) -> None:
 class Spins(Problem):
     """E = offset − Σ J s s − Σ h s, with each pair of `edges` counted once and s = ±1."""
 
+    flips = True
     observables, observe = ("abs_m", "m2", "m4"), staticmethod(_magnetisation)
 
     def __init__(

@@ -49,6 +49,8 @@ def band(axes: Any, x: np.ndarray, y: np.ndarray, error: np.ndarray, colour: Any
 def log_ticks(axis: Any) -> None:
     """Plain numbers at 1, 2 and 5 on a logarithmic axis of a few decades."""
     low, high = axis.get_view_interval()
+    if high > 2e4 or low < 1e-4:
+        return
     if 3 < high / low < 1000:
         axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
         axis.set_minor_formatter(ticker.NullFormatter())

@@ -63,8 +63,8 @@ class Counter:
 
 
 def excursion(level: int, anchor: int = 0) -> np.ndarray:
-    """The marks of a walker at `level`: the lowest and highest level since it was at `anchor`, and that."""
-    return np.array([min(level, anchor), max(level, anchor), anchor], np.int64)
+    """A walker's marks: its lowest and highest level since it was at `anchor`, that, and its last site."""
+    return np.array([min(level, anchor), max(level, anchor), anchor, 0], np.int64)
 
 
 @inline

@@ -18,7 +18,7 @@ U = np.uint64
 STAY, SWAP, HOP, DESCEND, WANG_LANDAU, ONE_OVER_T = range(6)
 """Replicas keep their temperatures, swap them, hop between them, or go down the ladder; or no ladder."""
 FLAT, FINAL_LN_F = 0.8, 1e-8
-WANG_LANDAU_INTERVAL = 4096
+WANG_LANDAU_INTERVAL = 1024
 
 BINNED = False  # bound by `walk`
 
@@ -34,9 +34,11 @@ class Ladder:
     """Which replica walks in each sweep of a cycle."""
 
 
-def fresh_flattening() -> dict[str, np.ndarray]:
-    """Wang-Landau's memory: per level ln g, the histogram and whether seen; ln f, time and whether in 1/t."""
-    return {"first": np.zeros(1, np.int64), "table": np.zeros((1, 3)), "scalars": np.array([1.0, 0.0, 0.0])}
+def flattening(levels: np.ndarray) -> dict[str, np.ndarray]:
+    """Wang-Landau's memory at the start. By level: ln g, histogram, known. Then ln f, time, in 1/t."""
+    table = np.zeros((np.ptp(levels) + 1, 3))
+    table[levels - levels.min(), 2] = 1
+    return {"first": np.array([levels.min()], np.int64), "table": table, "scalars": np.array([1.0, 0.0, 0.0])}
 
 
 def walk(
@@ -48,21 +50,21 @@ def walk(
     memory: dict[str, np.ndarray],
     steps: range,
 ) -> None:
-    """`memory` holds each replica's "rungs", or the entries of `fresh_flattening`. It is updated."""
-    levels, start, jump, flattening = counter.levels, steps.start, 0, ladder.rule >= WANG_LANDAU
+    """`memory` holds each replica's "rungs", or the entries of `flattening`. It is updated."""
+    levels, start, jump, flattens = counter.levels, steps.start, 0, ladder.rule >= WANG_LANDAU
     stack = Walker(
         np.array([w.state for w in walkers]), np.array([w.cache for w in walkers]), 0.0, walkers[0].rng
     )
     energies = np.array([walker.energy for walker in walkers], float)
-    sweep = max(problem.size, WANG_LANDAU_INTERVAL * flattening) | (ladder.rule != DESCEND)
+    sweep = max(problem.size, WANG_LANDAU_INTERVAL * flattens) | (ladder.rule != DESCEND)
     scratch = np.zeros(len(problem.observables)), np.full(1, -1)
     counter.exposure = np.pad(counter.exposure, (0, max(0, len(ladder.betas) - len(counter.exposure))))
-    own = memory if flattening else fresh_flattening()
+    own = memory if flattens else flattening(np.zeros(1, int))
     while start < steps.stop:
-        ends = [levels.index(energies.min()), levels.index(energies.max()), marks.min(), marks.max()]
-        ends += list(own["first"][0] + np.flatnonzero(own["table"][:, 2]))
+        ends = [levels.index(energies.min()), levels.index(energies.max()), marks[:, 0].min(), marks[:, 1].max()]
+        ends += list(own["first"][0] + np.flatnonzero(own["table"][:, 2])[[0, -1]])
         counter.grow(min(ends), max(ends), jump)
-        if flattening:
+        if flattens:
             seen, table = np.flatnonzero(own["table"][:, 2]), np.zeros((len(counter.counts), 3))
             table[seen + own["first"][0] - counter.first] = own["table"][seen]
             own["table"], own["first"][0] = table, counter.first
@@ -95,7 +97,7 @@ def _steer(
     clock: tuple[int, int, int],
     frame: tuple[float, float, int],
     ladder: Any,
-    flattening: Any,
+    memory: Any,
     tables: Any,
     marks: Any,
     scratch: Any,
@@ -105,7 +107,7 @@ def _steer(
     step, stop, sweep = clock
     origin, width, first = frame
     rule, betas, ln_c, rota, rungs, exposure = ladder
-    table, scalars = flattening
+    table, scalars = memory
     counts, moments, arrivals, observed = tables
     values, looked = scratch
     scale, band = 1 / width, counts.shape[1] // 2
@@ -180,7 +182,7 @@ def _lower_ln_f(rule: int, table: Any, scalars: Any, steps: int) -> None:
         scalars[0] = max(scalars[0] / 2, FINAL_LN_F)
         for row in range(len(table)):
             table[row, 1] = 0.0
-        scalars[2] = rule == ONE_OVER_T and scalars[0] <= levels / scalars[1] and scalars[1] > 1000 * levels
+        scalars[2] = rule == ONE_OVER_T and scalars[0] <= levels / scalars[1]
     if scalars[2]:
         scalars[0] = levels / scalars[1]
 

@@ -23,6 +23,7 @@ LnWeight = Callable[[np.ndarray], np.ndarray]
 # Compile-time switches, bound by `walk`.
 BINNED = False
 SURVEY = False
+IN_TURN = False
 
 
 def walk(
@@ -33,11 +34,16 @@ def walk(
     ln_weight: LnWeight,
     steps: range,
     survey: bool,
+    in_turn: bool = False,
 ) -> None:
-    """With `survey`, count all moves of the current state about once a sweep, else each proposed move."""
+    """With `survey`, count all moves of the current state twice a sweep, else each proposed move.
+
+    `in_turn` needs a survey, and moves that undo themselves. The walker then goes through the sites in
+    order, which halves its correlation time, and skips one at random, without which it could cycle.
+    """
     levels, start, jump = counter.levels, steps.start, 0
     # An odd interval cannot lock on to the parity of the number of accepted moves.
-    interval, neighbours = problem.size | 1, problem.moves[0] * problem.moves[1]
+    interval, neighbours = problem.size // 2 | 1, problem.moves[0] * problem.moves[1]
     scratch = np.zeros(neighbours * survey, np.int32), np.zeros(len(problem.observables)), np.full(1, -1)
     while start < steps.stop:
         level = levels.index(walker.energy)
@@ -54,6 +60,7 @@ def walk(
             min(counter.lowest, walker.energy),
             BINNED=levels.binned,
             SURVEY=survey,
+            IN_TURN=in_turn,
         )
 
 
@@ -91,6 +98,7 @@ def _count(
     cell = bottom = row * columns  # where the row starts in `thresholds`; saves a product between steps
     rng = load(words)
     too_wide = 0
+    cursor = U(marks[3])
     while step < stop and U(row) < U(len(counts)) and not too_wide:
         until = min(stop, step - step % interval + interval) if SURVEY or len(values) else stop
         if step % interval == 0 and step != looked[0]:
@@ -114,6 +122,9 @@ def _count(
             looked[0] = step
         while step < until and U(cell) < U(len(thresholds)):
             a, b = pick(peek(rng), moves)
+            if IN_TURN:
+                a = cursor + U(1) + (peek(rng) >> U(63))
+                a = a - U(moves[0]) if a >= U(moves[0]) else a
             change = delta(data, state, cache, a, b)
             jump = jump_of(BINNED, energy, change, row + first, origin, scale)
             column = U(band + jump)
@@ -126,7 +137,7 @@ def _count(
             if BINNED:
                 note_position((energy - origin) * scale - (row + first), moments, row)
             rng, bits = coin(rng, ONE_INDEX)
-            step += 1
+            step, cursor = step + 1, a
             accepted = mask(bits <= thresholds[U(cell) + column])
             if BRANCHLESS:
                 apply(data, state, cache, a, b, accepted)
@@ -143,6 +154,7 @@ def _count(
                 bottom = min(bottom, cell)
         row = cell // columns
     store(rng, words)
+    marks[3] = cursor if IN_TURN else 0
     if not BINNED:
         energy, lowest = origin + (row + first), min(lowest, origin + (bottom // columns + first))
     return step, energy, lowest, too_wide

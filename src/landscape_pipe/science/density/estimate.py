@@ -90,7 +90,7 @@ class Estimate:
     def _disagreement(self) -> np.ndarray:
         """Where lanes, or the early and the late half, differ by more than blocks scatter otherwise."""
         periods, lanes = self._shape
-        if periods < 3 or lanes < 2:
+        if periods < 4:
             return np.zeros(len(self.levels), bool)
         shares = self.shares.reshape(periods, lanes, 1)
         pulls = (self.ln_g - self._solved.without).reshape(periods, lanes, -1)
@@ -99,10 +99,12 @@ class Estimate:
         by_half = sum(pull.sum(axis=(0, 1)) ** 2 / share.sum() for pull, share in halves)
         freedom = periods * lanes - lanes - 1
         scatter = np.maximum(np.sum(pulls**2 / shares, axis=(0, 1)) - by_lane - by_half, 1e-24) / freedom
-        limits = fdtri([lanes - 1, 1], freedom, 1 - FALSE_ALARM)
+        limits = fdtri([max(lanes - 1, 1), 1], freedom, 1 - FALSE_ALARM)
         # A level that few blocks have seen scatters in no Gaussian way, and is judged by that alone.
         common = self.visits > 0.05 * np.median(self.visits)
-        return common & ((by_lane / (lanes - 1) > limits[0] * scatter) | (by_half > limits[1] * scatter))
+        return common & (
+            (by_lane / max(lanes - 1, 1) > limits[0] * scatter) | (by_half > limits[1] * scatter)
+        )
 
     @cached_property
     def _aim(self) -> tuple[float, float]:

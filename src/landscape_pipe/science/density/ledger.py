@@ -10,13 +10,11 @@ import numpy as np
 from landscape_pipe.identity import generator
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.science.density.legs import Leg, Orders
-from landscape_pipe.science.density.plan import ROUNDS_PER_DOUBLING, Plan
+from landscape_pipe.science.density.plan import MOST_LANES, ROUNDS_PER_DOUBLING, Plan
 from landscape_pipe.science.density.solver import Solution
 from landscape_pipe.science.density.tally import Tally
 from landscape_pipe.science.density.weights import Profile
 from landscape_pipe.walkers.walker import Walker
-
-MOST_LANES = 8  # more independent walkers than this share their jackknife blocks
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ class Ledger(ABC):
     @property
     def walkers(self) -> int:
         """In the next round."""
-        return self.plan.walkers if self.rounds else self.plan.lanes
+        return self.plan.walkers if self.rounds else min(self.plan.lanes, MOST_LANES)
 
     def steps(self, budget: int) -> int:
         """Of each walker in the next round, if all together may make `budget`."""

@@ -82,7 +82,8 @@ class Fixed:
     def carry_out(
         self, problem: Problem, plan: Plan, leg: Leg, counters: list[Counter], steps: range
     ) -> None:
-        weighted.walk(problem, leg.replicas[0], leg.marks[0], counters[0], self.weights, steps, self.survey)
+        manner = self.survey, self.survey and problem.flips
+        weighted.walk(problem, leg.replicas[0], leg.marks[0], counters[0], self.weights, steps, *manner)
 
 
 @dataclass(frozen=True)

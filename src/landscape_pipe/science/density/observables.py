@@ -6,7 +6,7 @@ MAGNETISATION = ("abs_m", "m2", "m4")
 
 
 def by_level(levels: np.ndarray, observed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """From a `Counter.observed` table: the mean position in each bin, and there the observables' means and slopes.
+    """From `Counter.observed`: the mean position in each bin, and there the means and slopes.
 
     A level without observations borrows from its nearest neighbour that has some.
     """

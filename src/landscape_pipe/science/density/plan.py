@@ -16,6 +16,7 @@ from landscape_pipe.walkers.probe import Scales
 DEFAULT_CELLS, EXACT_CELLS, MOST_CELLS = 2e5, 1e6, 5e7
 ANNEAL_STAGES = 64  # temperatures in each direction
 ROUNDS_PER_DOUBLING = 4
+MOST_LANES = 8  # of independent walkers; any more share their anneals and their jackknife blocks
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Plan:
         # Long enough to reach the ends of the spectrum, and for a round to outweigh solving its counts.
         wanted = max(8 * problem.size**2, 16 * _area(scales) / levels.width**2, 2**17)
         anneal = int(min(wanted, max(8e6, 50 * problem.size)))
-        while anneal * (choices.walkers // choices.windows) > budget / 2:
+        while anneal * min(choices.walkers // choices.windows, MOST_LANES) > budget / 2:
             anneal //= 4
         return cls(scales, levels, choices, max(anneal - anneal % (2 * ANNEAL_STAGES), 2 * ANNEAL_STAGES))
 
@@ -72,6 +73,7 @@ class Plan:
         """Steps of each walker in a round: equal at first, then doubling every few rounds."""
         # Windows exchange walkers only between rounds, so they start with many short ones.
         first = self.anneal // 2 if self.windows == 1 else max(self.anneal // (32 * self.windows), 64)
+        first = max(first // -(-self.lanes // MOST_LANES), min(first, 8192))
         return first << max(0, (number - 1) // ROUNDS_PER_DOUBLING - 1) if number else self.anneal
 
     def aim(self, problem: Problem, profile: Profile) -> tuple[float, float]:

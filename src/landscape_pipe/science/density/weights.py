@@ -49,7 +49,7 @@ class Profile:
 
     @classmethod
     def of(cls, anneal: Tally, counted: Tally | None) -> Self:
-        """The anneal is out of equilibrium, so it is scaled down to matter only where nothing else is known."""
+        """The anneal is out of equilibrium, so it is scaled down to matter only where little is known."""
         spans = [tally.span() for tally in (anneal, counted) if tally]
         span = range(min(span.start for span in spans), max(span.stop for span in spans))
         counts = anneal.matrix(span)

@@ -29,7 +29,7 @@ class Multicanonical(Ledger):
         return Profile.of(self.opening_counts, None)
 
     def _weights(self) -> Weights:
-        """For the next round: from the histograms, continued by the anneal's shape where they have no visits."""
+        """From the histograms, continued by the anneal's shape where they have no visits."""
         if len(self.ensembles) < self.rounds:
             levels, ln_g = self._first_guess.levels, self._first_guess.ln_g
             if self.periods:

@@ -79,7 +79,7 @@ class ParQ(Ledger):
 
     def _seed(self, lane: int) -> list[Leg]:
         """Start each window from the state of the lane's anneal that was nearest to it."""
-        states = list(self.last[lane].memory.values())
+        states = list(self.last[lane % len(self.last)].memory.values())
         levels = np.array([self.plan.levels.index(self.problem.raw_energy(state)) for state in states])
         chain = []
         for window, middle in enumerate(self._windows[:, 1]):
