@@ -6,8 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import sparse
-from scipy.sparse.linalg import splu
 from scipy.special import logsumexp
 
 DATA = Path(os.environ.get("LANDSCAPE_PIPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -116,24 +114,3 @@ def strip_couplings(width, length, seed):
         if site + width < n:
             matrix[site, site + width] = rng.choice([-1, 1])
     return matrix + matrix.T
-
-
-def kac_ward(instance, temperature):
-    """ln Z of a square lattice with open boundaries."""
-    edges, coupling = instance.arrays["edges"], instance.arrays["weights"] / temperature
-    tails, heads = np.concatenate([edges, edges[:, ::-1]]).T
-    place = np.arange(instance.variables) % instance.size + 1j * (
-        np.arange(instance.variables) // instance.size
-    )
-    direction, count = place[heads] - place[tails], len(tails)
-    into, out_of = (sparse.csr_array((np.ones(count), (np.arange(count), ends))) for ends in (heads, tails))
-    first, second = (into @ out_of.T).nonzero()
-    first, second = (ends[heads[second] != tails[first]] for ends in (first, second))  # no turning back
-    steps = np.tanh(np.tile(coupling, 2))[second] * np.exp(
-        0.5j * np.angle(direction[second] / direction[first])
-    )
-    factors = splu(
-        sparse.eye_array(count, format="csc") - sparse.csc_array((steps, (first, second)), (count, count))
-    )
-    ln_det = np.log(np.abs(factors.U.diagonal())).sum()
-    return instance.variables * np.log(2) + np.log(np.cosh(coupling)).sum() + ln_det / 2

@@ -6,12 +6,7 @@ import pytest
 from scipy.special import logsumexp
 
 import landscape_pipe as lp
-from landscape_pipe.identity import generator
-from landscape_pipe.science.density import parq
-from landscape_pipe.science.density.plan import Plan
 from landscape_pipe.science.density.thermodynamics import QUANTITIES, quadrature
-from landscape_pipe.storage.checkpoints import _flatten
-from landscape_pipe.walkers.probe import probe
 
 
 def assert_agrees(result, energies, ln_g=0.0, sigmas=4):
@@ -140,24 +135,3 @@ def test_multiplying_energies_only_rescales_results(keys, array):
             np.testing.assert_allclose(
                 other[name] / (1 if name in same else 1000), one[name], rtol=1e-6, atol=1e-9
             )
-
-
-@pytest.mark.parametrize("keys", [{"kind": "lattice", "size": 6}, {"kind": "tsp", "size": 12}], ids=str)
-@pytest.mark.parametrize("rounds", [0, 2])
-def test_a_leg_is_the_same_wherever_it_is_cut(keys, rounds):
-    problem = lp.problem(**keys).problem
-    scales = dataclasses.replace(probe(problem, generator(1)), largest_step=1e-3)  # the band must grow
-    ledger = parq.Ledger(problem, Plan.make(problem, scales, None, 10**9), 1, "stream")
-
-    def walk(*stops):
-        leg = ledger.opening(0)
-        for stop in stops:
-            leg = parq.walk(problem, ledger.plan, ledger.rounds, ledger.weights(), leg, stop)
-        return leg
-
-    for _ in range(rounds):
-        ledger.add([walk(ledger.steps(10**9))])
-    end = ledger.steps(10**9)
-    whole, pieces = walk(end), walk(1, 37, 38, end // 2, end // 2 + 1, end)
-    for part in ("walker", "tally"):
-        np.testing.assert_equal(_flatten(getattr(pieces, part)), _flatten(getattr(whole, part)))

@@ -24,7 +24,9 @@ SETTINGS = [{"methods": method} for method in METHODS] + [{"windows": 3}]
 def ledger_of(instance, budget=10**9, scales=None, **options):
     settings = analyses.Density(**options)
     scales = scales or scales_of(instance.problem, "stream")
-    return open_ledger(instance.problem, "stream", scales, Choices(**settings.choices(settings.methods[0])), budget)
+    return open_ledger(
+        instance.problem, "stream", scales, Choices(**settings.choices(settings.methods[0])), budget
+    )
 
 
 def test_the_config_knows_all_methods():
@@ -57,14 +59,22 @@ def test_every_method_agrees_with_enumeration(keys, options):
 
 
 @pytest.mark.parametrize("options", [*SETTINGS[:-2], SETTINGS[-1]], ids=str)
-@pytest.mark.parametrize("keys", [{"kind": "lattice", "size": 6}, {"kind": "tsp", "size": 7}], ids=["spins", "tour"])
+@pytest.mark.parametrize(
+    "keys", [{"kind": "lattice", "size": 6}, {"kind": "tsp", "size": 7}], ids=["spins", "tour"]
+)
 def test_a_leg_is_the_same_wherever_it_is_cut_and_stored(keys, options, tmp_path):
     instance, files = lp.problem(**keys), Checkpoints(tmp_path, legs.Leg, legs.Tally, legs.Walker)
-    scales = dataclasses.replace(scales_of(instance.problem, "stream"), largest_step=1e-3)  # the band must grow
-    ledger = ledger_of(instance, scales=scales, **options, **({"sweeps": 40} if "parq-annealed" in options.values() else {}))
+    scales = dataclasses.replace(
+        scales_of(instance.problem, "stream"), largest_step=1e-3
+    )  # the band must grow
+    ledger = ledger_of(
+        instance, scales=scales, **options, **({"sweeps": 40} if "parq-annealed" in options.values() else {})
+    )
     for _ in range(3):
         end, orders, starts = ledger.steps(10**9), ledger.orders(), ledger.starts()
-        whole = [legs.walk(ledger.problem, ledger.plan, *own, end) for own in zip(orders, starts, strict=True)]
+        whole = [
+            legs.walk(ledger.problem, ledger.plan, *own, end) for own in zip(orders, starts, strict=True)
+        ]
         piece = starts[0]
         for stop in (1, 37, 38, end // 2, end // 2 + 1, end):
             piece = files.decode(files.encode(legs.walk(ledger.problem, ledger.plan, orders[0], piece, stop)))
@@ -73,7 +83,9 @@ def test_a_leg_is_the_same_wherever_it_is_cut_and_stored(keys, options, tmp_path
                 leg.memory["known"] = leg.memory["table"][leg.memory["table"][:, 2] > 0]
         ours, theirs = (dataclasses.asdict(leg) for leg in (piece, whole[0]))
         for fields in (ours, theirs):
-            fields["memory"] = {key: v for key, v in fields["memory"].items() if key not in ("table", "first")}
+            fields["memory"] = {
+                key: v for key, v in fields["memory"].items() if key not in ("table", "first")
+            }
         np.testing.assert_equal(ours, theirs)
         ledger.add(whole)
 
@@ -97,7 +109,9 @@ def test_enumeration_gives_the_exact_symmetric_q(keys):
     ledger.add([legs.walk(ledger.problem, ledger.plan, ledger.orders()[0], ledger.starts()[0], 1)])
     matrix = ledger.total.matrix(ledger.total.span()).toarray()
     np.testing.assert_array_equal(matrix, matrix.T)
-    np.testing.assert_allclose(Solution(matrix, ledger.problem.ln_states).ln_g, ledger.solve().ln_g, atol=1e-9)
+    np.testing.assert_allclose(
+        Solution(matrix, ledger.problem.ln_states).ln_g, ledger.solve().ln_g, atol=1e-9
+    )
     assert np.exp(ledger.solve().ln_g).sum() == pytest.approx(len(exact.spectrum(instance)))
     if keys["kind"] == "lattice":
         assert matrix[matrix.any(axis=0)][:, matrix.any(axis=0)].tolist() == FERROMAGNET
@@ -125,7 +139,9 @@ def test_a_biased_setting_does_not_call_its_wrong_levels_reliable(strip, options
     one, deviation = exact.compare(result, energies, ln_g)
     assert np.abs(deviation).max() > 0.5
     assert not one["reliable"].all()
-    assert (np.abs(deviation) > 4 * one["ln_g_err"]).values[one["reliable"]].sum() <= 0.05 * one["reliable"].sum()
+    assert (np.abs(deviation) > 4 * one["ln_g_err"]).values[one["reliable"]].sum() <= 0.05 * one[
+        "reliable"
+    ].sum()
     assert one["suggested_proposals"] > 6e6
     assert_agrees(result, energies, ln_g)
 
@@ -166,7 +182,10 @@ def test_exact_references_agree_with_each_other():
     instance = lp.problem("lattice", size=4, boundary="open")
     spectrum = exact.spectrum(instance)
     np.testing.assert_allclose(exact.strip(instance, 4), exact.levels(spectrum))
-    assert exact.kac_ward(instance, 0.8) == pytest.approx(exact.thermodynamics(spectrum, [0.8])["ln_z"][0])
+    result = lp.density(instance, methods="exact", kac_ward=True, temperatures=[0.1, 0.34, 2]).squeeze()
+    np.testing.assert_allclose(
+        result["exact_ln_z"], [np.nan, *exact.thermodynamics(spectrum, [0.34, 2])["ln_z"]], 1e-9
+    )
 
 
 @pytest.mark.parametrize("method", ["parq", "exact", "parallel-tempering"])
@@ -183,7 +202,9 @@ def test_magnetisation_matches_enumeration(couplings, method):
             ("susceptibility", 16 * (m2 - m1**2) / temperature),
             ("binder_cumulant", 1 - m4 / (3 * m2**2)),
         ):
-            assert (np.abs(here[name] - expected) <= 4 * here[f"{name}_err"] + 1e-4 * np.abs(expected)).all(), name
+            assert (
+                np.abs(here[name] - expected) <= 4 * here[f"{name}_err"] + 1e-4 * np.abs(expected)
+            ).all(), name
     if couplings == "ferro":
         assert one["level_mean"].sel(observable="abs_m")[:2].values.tolist() == [1, 14 / 16]
 

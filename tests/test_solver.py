@@ -69,5 +69,5 @@ def test_influence_is_the_change_from_leaving_counts_out():
     solution = Solution(counts)
     change = solution.ln_g - Solution(counts - part).ln_g
     np.testing.assert_allclose(
-        solution.influence(sparse.csr_array(part)), change, atol=0.01 * abs(change).max()
+        solution.review(sparse.csr_array(part))[0], change, atol=0.01 * abs(change).max()
     )

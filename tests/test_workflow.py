@@ -76,10 +76,10 @@ def test_the_api_returns_the_workflows_dataset(finished):
 def test_report_figures_and_tables(finished):
     page = (finished.output / "report.html").read_text()
     assert page.index("Findings") < page.index("<img")
-    assert page.count('src="data:image/png') == 9
+    assert page.count('src="data:image/png') == 10
     assert not re.search(r'(src|href)="(?!data:|#)', page)
     folder = finished.output / "spin-glass"
-    assert len(list(folder.glob("figures/*.pdf"))) == 6
+    assert len(list(folder.glob("figures/*.pdf"))) == 7
     ln_g = xr.open_zarr(folder / "density.zarr")["ln_g"].values
     np.testing.assert_allclose(pd.read_csv(folder / "tables/density.csv")["ln_g"], ln_g[np.isfinite(ln_g)])
 

@@ -14,7 +14,7 @@ from landscape_pipe.config.load import validate
 from landscape_pipe.execution.tasks import single_threaded
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.science.density import dataset as density_dataset
-from landscape_pipe.science.density import legs
+from landscape_pipe.science.density import kac_ward, legs
 from landscape_pipe.science.density.estimate import Estimate
 from landscape_pipe.science.density.methods import open_ledger, scales_of
 from landscape_pipe.science.density.plan import Choices
@@ -47,6 +47,9 @@ def density(problem: Instance, *, seed: int = 1, client: Any = None, **options: 
             settings.temperatures or density_dataset.default_temperatures(ranges.min(), ranges.max())
         )
         rows = [density_dataset.summarise(ledger, temperatures, settings.target) for ledger in ledgers]
+        if settings.kac_ward:
+            exact = kac_ward.ln_z(problem, temperatures)
+            rows = [row | {"exact_ln_z": exact} for row in rows]
     labels = {"name": problem.name, "size": problem.size, "variables": problem.variables, "system_index": 0}
     labels = {key: [value] for key, value in (labels | {"system_name": problem.name}).items()}
     result = density_dataset.assemble(rows, settings.methods, temperatures, labels)

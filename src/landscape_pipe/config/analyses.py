@@ -69,6 +69,7 @@ class Density(Section):
     sweeps: Annotated[Count, Field(ge=8, le=10**7)] = 1000
     schedule: Literal["linear", "exponential"] = "linear"
     ladder: Distinct[Positive] | None = None
+    kac_ward: bool = False
 
     @property
     def target(self) -> float | None:
@@ -105,12 +106,23 @@ class Density(Section):
         return self
 
 
+class Published(Section):
+    """Values and errors to show beside the results."""
+
+    source: str
+    c1: tuple[float, float]
+    c2: tuple[float, float]
+    c3: tuple[float, float]
+    c4: tuple[float, float]
+
+
 class Relaxation(Section):
     temperatures: Distinct[PositiveOrInfinite] | None = None
     runs: Annotated[Count, Field(le=2 * MOST_INSTANCES)] | None = None
     steps: Annotated[Count, Field(ge=LEAST_STEPS)] | None = None
     burn_in: Count | None = None
     cutoffs: OneOrMore[Positive] | None = None
+    published: Published | None = None
 
     def runs_on(self, instances: int) -> int:
         """Two runs on each instance, and enough in all for an error bar."""

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML, YAMLError
 
-from landscape_pipe.config.analyses import Density, Relaxation
+from landscape_pipe.config.analyses import Density, Published, Relaxation
 from landscape_pipe.config.cluster import Cluster, Tls
 from landscape_pipe.config.problems import KINDS
 from landscape_pipe.config.schema import Config, Study
@@ -22,6 +22,7 @@ SECTIONS: dict[str, type[BaseModel]] = {
     "a study": Study,
     "density": Density,
     "relaxation": Relaxation,
+    "published": Published,
     "cluster": Cluster,
     "tls": Tls,
     **KINDS,

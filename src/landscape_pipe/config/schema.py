@@ -13,6 +13,7 @@ from landscape_pipe.config.problems import AnyKind
 
 ANALYSES = ("density", "relaxation")
 ENSEMBLE = 16  # instances of a generated study with relaxation
+PLANAR = {"dimensions": 2, "boundary": "open", "couplings": None}
 
 Present = BeforeValidator(lambda section: {} if section is None else section)
 
@@ -35,6 +36,11 @@ class Study(Section):
     def _consistent(self) -> Self:
         if not self.analyses:
             raise ValueError("there is nothing to do; add `density: {}` or `relaxation: {}`")
+        planar = (
+            self.problem.kind == "lattice" and self.problem.values("shape") | {"couplings": None} == PLANAR
+        )
+        if self.density and self.density.kac_ward and not planar:
+            raise ValueError("density.kac_ward needs a lattice of 2 dimensions with boundary: open")
         systems = len(self.problem.systems)
         if self.relaxation and len(cutoffs := self.relaxation.cutoffs_for(systems)) != systems:
             raise ValueError(f"relaxation.cutoffs has {len(cutoffs)} entries; give 1, or {systems} in order")

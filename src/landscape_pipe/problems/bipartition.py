@@ -33,7 +33,7 @@ def _weight(data: Any, u: int, v: int) -> float:
 @inline
 def _delta(data: Any, nodes: np.ndarray, pull: np.ndarray, a: int, b: int) -> float:
     u, v = nodes[a], nodes[np.uint64(len(nodes) >> 1) + b]
-    return pull[u] - pull[v] + 2 * _weight(data, u, v)
+    return np.float64(pull[u]) - pull[v] + 2.0 * _weight(data, u, v)
 
 
 @inline
@@ -60,6 +60,16 @@ def _key_of_side(nodes: np.ndarray) -> Any:
     return key
 
 
+@inline
+def _swap_dense(data: Any, nodes: np.ndarray, pull: np.ndarray, a: int, b: int) -> None:
+    table, other = data[1], np.uint64(len(nodes) >> 1) + b
+    u, v = nodes[a], nodes[other]
+    nodes[a], nodes[other] = v, u
+    for k in range(np.uint64(len(pull))):
+        difference = table[v, k] - table[u, k]
+        pull[k] += difference + difference
+
+
 class Bipartition(Problem):
     """The weight of the edges between two sides whose sizes differ by at most one.
 
@@ -81,8 +91,12 @@ class Bipartition(Problem):
         if unit and len(np.unique(self._matrix.sum(axis=1) % 2)) == 1:
             # A cut has the parity of the summed degrees of one side, so every other value is missing.
             self.unit, self._matrix = 2 * unit, self._matrix / 2
-        table = self._matrix.toarray() if size <= TABULATE_UP_TO else np.zeros((0, 0))
-        self.data, self.delta, self.apply = (rows(self._matrix, np.float64), table), _delta, _swap
+        # Single precision is exact for small halves of integers, and twice as fast.
+        self._dtype = np.float32 if unit and abs(self._matrix).sum(axis=1).max() < 2**20 else np.float64
+        small, self._padding = size <= TABULATE_UP_TO, -size % 32
+        table = np.pad(self._matrix.toarray(), [(0, 0), (0, self._padding)]) if small else np.zeros((0, 0))
+        self.data, self.delta = (rows(self._matrix, self._dtype), table.astype(self._dtype)), _delta
+        self.apply = _swap_dense if small and self._matrix.nnz > size**2 / 32 else _swap
 
     def sides(self, state: np.ndarray) -> np.ndarray:
         """+1 or −1 for each node."""
@@ -98,7 +112,7 @@ class Bipartition(Problem):
         return float((self._matrix @ first)[~first].sum())
 
     def cache(self, state: np.ndarray) -> np.ndarray:
-        return self._matrix @ self.sides(state)
+        return np.pad(self._matrix @ self.sides(state), (0, self._padding)).astype(self._dtype)
 
 
 def generate(rng: np.random.Generator, size: int, edge_probability: float) -> Arrays:

@@ -10,9 +10,17 @@ from matplotlib.figure import Figure
 
 from landscape_pipe.report import style
 from landscape_pipe.report.style import measured, number
-from landscape_pipe.variables import THERMODYNAMICS
+from landscape_pipe.variables import MAGNETIC, THERMODYNAMICS
 
-WITH_ERRORS = [name + suffix for name in THERMODYNAMICS for suffix in ("", "_err")]
+WALKS = [
+    "best_energy",
+    "own_best_energy",
+    "lowest_reliable_energy",
+    "lowest_reliable_temperature",
+    "proposals",
+    "stopped",
+    "suggested_proposals",
+]
 
 
 def _firsts(result: xr.Dataset) -> Iterator[tuple[xr.Dataset, str, Any]]:
@@ -23,9 +31,9 @@ def _firsts(result: xr.Dataset) -> Iterator[tuple[xr.Dataset, str, Any]]:
         yield one, style.literal(one["name"].item()), colour
 
 
-def _systems(result: xr.Dataset) -> Iterator[tuple[str, xr.Dataset, np.ndarray, np.ndarray]]:
+def _systems(result: xr.Dataset, method: int = 0) -> Iterator[tuple[str, xr.Dataset, np.ndarray, np.ndarray]]:
     """Name, instances, and C with its error: the disorder average if there is more than one."""
-    first, systems = result.isel(method=0), result["system_index"].values
+    first, systems = result.isel(method=method), result["system_index"].values
     for system, name in enumerate(result["system_name"].values):
         own = first.isel(instance=np.flatnonzero(systems == system))
         prefix, source, row = ("average_", first, system) if own.sizes["instance"] > 1 else ("", own, 0)
@@ -83,14 +91,96 @@ def coverage(result: xr.Dataset) -> Figure:
     return figure
 
 
+def methods(result: xr.Dataset) -> Figure | None:
+    """How far each method's ln g lies from that of the reference, on the first instance, and its error.
+    The reference is the enumeration if there is one, else the first method. Only reliable levels show."""
+    names = list(result["method"].values)
+    if len(names) < 2:
+        return None
+    figure, first = Figure(figsize=(style.COLUMN[0], 4.4)), result.isel(instance=0)
+    top, bottom = figure.subplots(2, sharex=True)
+    reference = first.sel(method="exact" if "exact" in names else names[0]).dropna("level", subset=["energy"])
+    for name, colour in zip(names, style.colours(len(names)), strict=True):
+        one = first.sel(method=name)
+        energy, value, error = (one[k].where(one["reliable"]).values for k in ("energy", "ln_g", "ln_g_err"))
+        nearest = np.interp(np.nan_to_num(energy), reference["energy"], np.arange(reference.sizes["level"]))
+        top.plot(
+            energy,
+            value - reference["ln_g"].values[np.rint(nearest).astype(int)],
+            color=colour,
+            label=name,
+            lw=0.8,
+        )
+        bottom.plot(energy, error, color=colour, lw=0.8)
+    top.set(ylabel=f"$\\ln g$ minus {reference['method'].item()}")
+    bottom.set(xlabel="Energy $E$", ylabel="Error", ylim=(0, None))
+    style.legend(top)
+    return figure
+
+
+def against_exact(result: xr.Dataset) -> Figure | None:
+    """The relative deviation of ln Z from the exact Kac-Ward value, with its error band."""
+    if "exact_ln_z" not in result:
+        return None
+    figure, count = Figure(), min(result.sizes["instance"], style.MOST_CURVES)
+    axes = figure.subplots()
+    for k, colour in enumerate(style.colours(count)):
+        one = result.isel(instance=k, method=0)
+        deviation, error = (
+            x.values / one["exact_ln_z"].values for x in (one["ln_z"] - one["exact_ln_z"], one["ln_z_err"])
+        )
+        style.band(
+            axes, one["temperature"].values, deviation, error, colour, label=style.literal(one["name"].item())
+        )
+    axes.axhline(0, color="0.7", linewidth=0.6)
+    axes.set(xlabel="Temperature $T$", ylabel="$\\ln Z / \\ln Z_\\mathrm{exact} - 1$")
+    style.legend(axes)
+    return figure
+
+
+def observables(result: xr.Dataset) -> Figure | None:
+    """Thermal means of quantities other than the energy, for the first instance of each system."""
+    if "observable" not in result:
+        return None
+    magnetic = "binder_cumulant" in result
+    panels = [
+        ("thermal_mean", k, style.literal(name)) for k, name in enumerate(result["observable"].values[:3])
+    ]
+    if magnetic:
+        panels = [
+            ("thermal_mean", 0, "$|m|$"),
+            ("susceptibility", 0, "$\\chi$"),
+            ("binder_cumulant", 0, "Binder"),
+        ]
+    figure = Figure()
+    column = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
+    for axes, (name, k, text) in zip(column, panels, strict=True):
+        for one, label, colour in _firsts(result):
+            value, error = (one.isel(observable=k)[name + suffix].values for suffix in ("", "_err"))
+            style.band(axes, one["temperature"].values, value, error, colour, label=label)
+        axes.set(ylabel=text)
+    if result["thermal_mean"].notnull().any():
+        column[-1].set(xlabel="Temperature $T$", xscale="log")
+        style.log_ticks(column[-1].xaxis)
+    style.legend(column[0])
+    return figure
+
+
 def tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
     def frame(names: list[str]) -> pd.DataFrame:
         return result[names].to_dataframe(result[names[0]].dims).reset_index()
 
     levels = frame(["energy", "ln_g", "ln_g_err", "reliable"]).dropna(subset="energy")
-    averages = [f"average_{name}" for name in (*WITH_ERRORS, "reason")]
-    curves = [*WITH_ERRORS, "reason"]
+    with_errors = [name + x for name in THERMODYNAMICS | MAGNETIC if name in result for x in ("", "_err")]
+    averages = [f"average_{name}" for name in (*with_errors, "reason")]
+    curves = [*with_errors, "reason"]
+    means = pd.DataFrame()
+    if "observable" in result:
+        columns = ["name", "size", "method", "temperature", "observable", "thermal_mean", "thermal_mean_err"]
+        means = frame(columns[-2:])[columns]
     return {
+        "observables": means,
+        "walks": frame(WALKS)[["name", "size", "method", *WALKS]],
         "density": levels[["name", "size", "method", "energy", "ln_g", "ln_g_err", "reliable"]],
         "thermodynamics": frame(curves)[["name", "size", "method", "temperature", *curves]],
         "disorder_averages": frame(averages)[
@@ -107,16 +197,25 @@ def _peak(c: np.ndarray) -> int | None:
 
 
 def overview(result: xr.Dataset) -> list[dict[str, str]]:
+    if result.sizes["method"] == 1:
+        return _rows(result, 0)
+    return [
+        {"Method": name} | row for k, name in enumerate(result["method"].values) for row in _rows(result, k)
+    ]
+
+
+def _rows(result: xr.Dataset, method: int) -> list[dict[str, str]]:
     temperature, rows = result["temperature"].values, []
-    for name, own, c, error in _systems(result):
+    for name, own, c, error in _systems(result, method):
         peak, known, count = _peak(c), temperature[np.isfinite(c)], own.sizes["instance"]
-        best = own["best_energy"].values
+        best = own["best_energy" if result.sizes["method"] == 1 else "own_best_energy"].values
         spread = f" (mean of {count})" if count > 1 else ""
         rows.append(
             {
                 "System": name,
                 "Lowest energy found": number(best.mean(), 6 if spread else 10) + spread,
                 "Reliable levels": f"{int(own['reliable'].sum()):,} of {int(own['ln_g'].count()):,}",
+                "down to E": number(own["lowest_reliable_energy"].values.mean(), 6),
                 "Largest error of ln g": number(own["ln_g_err"].where(own["reliable"]).max(), 2),
                 "Peak of C": "–" if peak is None else measured(c[peak], error[peak]),
                 "at T": "–" if peak is None else number(temperature[peak], 3),
@@ -129,7 +228,7 @@ def overview(result: xr.Dataset) -> list[dict[str, str]]:
 
 def findings(result: xr.Dataset) -> list[str]:
     """Of the largest system; the table has the others."""
-    row = overview(result)[int(np.argmax(result["system_variables"].values))]
+    row = _rows(result, 0)[int(np.argmax(result["system_variables"].values))]
     peak = "no peak of the heat capacity is resolved"
     if row["at T"] != "–":
         peak = f"the heat capacity peaks near T = {row['at T']}, at C = {row['Peak of C']}"
@@ -142,9 +241,14 @@ def findings(result: xr.Dataset) -> list[str]:
 def caveats(result: xr.Dataset) -> list[str]:
     notes, reasons = [], result["reason"].values
     if capped := int((result["stopped"] == "max_proposals reached").sum()):
-        notes.append(
-            f"{capped} of {result.sizes['instance']} instances hit max_proposals before target_error."
-        )
+        notes.append(f"{capped} of {result['stopped'].size} walks hit max_proposals before target_error.")
+    for method, budget in zip(
+        result["method"].values, result["suggested_proposals"].max("instance").values, strict=True
+    ):
+        if np.isfinite(budget):
+            notes.append(
+                f"Not all levels are reliable with {method}. To go further, try {budget:.0e} proposals."
+            )
     for reason in sorted(set(reasons.ravel()) - {""}):
         where = result["temperature"].values[(reasons == reason).any(axis=(0, 1))]
         span = f"T = {number(where.min(), 3)} to {number(where.max(), 3)}"

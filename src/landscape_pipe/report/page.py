@@ -37,6 +37,7 @@ def _describe(folder: Path, analysis: str, result: xr.Dataset) -> dict[str, Any]
             {"seed": result.attrs["seed"], **json.loads(result.attrs["config"])}, indent=1
         ),
         **{part: getattr(section.module, part)(result) for part in ("findings", "caveats", "overview")},
+        "details": getattr(section.module, "details", lambda _: [])(result),
         "figures": [
             {"name": file.stem, "caption": draw.__doc__, "png": base64.b64encode(file.read_bytes()).decode()}
             for draw, file in files.items()

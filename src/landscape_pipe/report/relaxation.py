@@ -1,5 +1,7 @@
 """Figures, tables and findings of relaxation."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -8,10 +10,14 @@ from matplotlib.figure import Figure
 
 from landscape_pipe.report import style
 from landscape_pipe.report.style import measured, number
-from landscape_pipe.science.relaxation.dataset import NOT_WALKED
+from landscape_pipe.science.relaxation.dataset import COEFFICIENTS, NOT_WALKED
 from landscape_pipe.science.relaxation.decay import FLOOR
 
-COEFFICIENTS = ("c1", "c2", "c3", "c4")
+RULES = {
+    "given": "The given cutoffs",
+    "slowdown": "While τ ≤ 3 τ(∞)",
+    "scatter": "While τ scatters in proportion",
+}
 FITS = ["cutoff", "prefactor", "prefactor_err", "barrier", "barrier_err", "fit_reason"]
 
 
@@ -97,9 +103,11 @@ def tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
         "relaxation_times": times[["name", "size", "temperature", *columns]],
         "arrhenius": result[FITS].to_dataframe()[["name", "size", *FITS]],
     }
-    scaled = COEFFICIENTS if "c1" in result else ()
-    rows = [(c, float(result[c]), float(result[f"{c}_err"]), result["scaling_reason"].item()) for c in scaled]
-    made["size_scaling"] = pd.DataFrame(rows, columns=["coefficient", "value", "error", "reason"])
+    made["size_scaling"] = pd.DataFrame()
+    if "c1" in result:
+        made["size_scaling"] = (
+            result[["rule_coefficients", "rule_coefficients_err"]].to_dataframe().reset_index()
+        )
     return made
 
 
@@ -116,6 +124,30 @@ def _row(one: xr.Dataset) -> dict[str, str]:
 
 def overview(result: xr.Dataset) -> list[dict[str, str]]:
     return [_row(result.isel(system=s)) for s in range(result.sizes["system"])]
+
+
+def details(result: xr.Dataset) -> list[dict[str, str]]:
+    """c1 to c4 under each rule for the cutoff, beside any published values."""
+    if "c1" not in result:
+        return []
+    rows, order = [], np.argsort(result["variables"].values)
+    if published := json.loads(result.attrs["config"])["relaxation"]["published"]:
+        given = json.loads(result.attrs["config"])["relaxation"]["cutoffs"] or []
+        own = {c: " ± ".join(map(number, published[c])) for c in COEFFICIENTS}
+        cutoffs = ", ".join(number(given[k % len(given)], 3) for k in order if given)
+        rows.append({"Fit": published["source"], **own, "Cutoffs, by rising size": cutoffs})
+    for rule in result["rule"].values:
+        one = result.sel(rule=rule)
+        own = dict(
+            zip(
+                COEFFICIENTS,
+                map(measured, one["rule_coefficients"], one["rule_coefficients_err"]),
+                strict=True,
+            )
+        )
+        cutoffs = ", ".join(number(cutoff, 3) for cutoff in one["rule_cutoff"].values[order])
+        rows.append({"Fit": RULES[rule], **own, "Cutoffs, by rising size": cutoffs})
+    return rows
 
 
 def findings(result: xr.Dataset) -> list[str]:

@@ -19,7 +19,7 @@ class Section:
     title: str
     schema: Schema
     module: ModuleType
-    """Has `tables`, `overview`, `findings` and `caveats`, each a function of the result."""
+    """Has `tables`, `overview`, `findings`, `caveats` and perhaps `details`, each a function of the result."""
     figures: tuple[Callable[[xr.Dataset], Figure | None], ...]
     """A figure's file is named after its function, whose docstring is its caption."""
 
@@ -48,7 +48,7 @@ class Section:
 
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:
     """Keep a spreadsheet from running a name as a formula."""
-    names = [column for column in table if column.endswith("name")]
+    names = [column for column in table if column.endswith(("name", "observable"))]
     return table.assign(
         **{n: table[n].astype(str).str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for n in names}
     )
@@ -56,7 +56,17 @@ def _as_text(table: pd.DataFrame) -> pd.DataFrame:
 
 SECTIONS = {
     "density": Section(
-        "Density of states", DENSITY, density, (density.ln_g, density.heat_capacity, density.coverage)
+        "Density of states",
+        DENSITY,
+        density,
+        (
+            density.ln_g,
+            density.heat_capacity,
+            density.coverage,
+            density.observables,
+            density.methods,
+            density.against_exact,
+        ),
     ),
     "relaxation": Section(
         "Relaxation",

@@ -7,7 +7,7 @@ import numpy as np
 
 from landscape_pipe.execution import markers
 from landscape_pipe.execution.tasks import Fork, context, gather, task
-from landscape_pipe.science.density import dataset
+from landscape_pipe.science.density import dataset, kac_ward
 from landscape_pipe.stages.graph import Job
 from landscape_pipe.stages.rounds import Rounds, advance
 from landscape_pipe.storage import instances, stores
@@ -90,7 +90,10 @@ def reduce(job: Job) -> Fork:
 
 
 def solve(rounds: Rounds, proposals: int, temperatures: np.ndarray) -> dataset.Row:
-    return dataset.summarise(rounds.replay(proposals), temperatures, rounds.options.target)
+    row = dataset.summarise(rounds.replay(proposals), temperatures, rounds.options.target)
+    return row | (
+        {"exact_ln_z": kac_ward.ln_z(rounds.entry.load(), temperatures)} if rounds.options.kac_ward else {}
+    )
 
 
 def store(rows: list[dataset.Row], job: Job, temperatures: np.ndarray) -> None:

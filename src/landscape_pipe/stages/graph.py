@@ -12,10 +12,10 @@ from landscape_pipe.identity import digest
 # Stage: the stage it follows, its function, its section of the config, and keys there that it ignores.
 STAGES: dict[str, tuple[str | None, str, str, set[str]]] = {
     "generate": (None, "instances:generate", "problem", set()),
-    "walk_density": ("generate", "density:walk", "density", {"temperatures"}),
+    "walk_density": ("generate", "density:walk", "density", {"temperatures", "kac_ward"}),
     "reduce_density": ("walk_density", "density:reduce", "density", set()),
     "plot_density": ("reduce_density", "report:plot_density", "density", set()),
-    "walk_relaxation": ("generate", "relaxation:walk", "relaxation", {"cutoffs"}),
+    "walk_relaxation": ("generate", "relaxation:walk", "relaxation", {"cutoffs", "published"}),
     "fit_relaxation": ("walk_relaxation", "relaxation:fit", "relaxation", set()),
     "plot_relaxation": ("fit_relaxation", "report:plot_relaxation", "relaxation", set()),
 }

@@ -61,7 +61,12 @@ def walk(
     counter.exposure = np.pad(counter.exposure, (0, max(0, len(ladder.betas) - len(counter.exposure))))
     own = memory if flattens else flattening(np.zeros(1, int))
     while start < steps.stop:
-        ends = [levels.index(energies.min()), levels.index(energies.max()), marks[:, 0].min(), marks[:, 1].max()]
+        ends = [
+            levels.index(energies.min()),
+            levels.index(energies.max()),
+            marks[:, 0].min(),
+            marks[:, 1].max(),
+        ]
         ends += list(own["first"][0] + np.flatnonzero(own["table"][:, 2])[[0, -1]])
         counter.grow(min(ends), max(ends), jump)
         if flattens:

@@ -58,6 +58,7 @@ def summarise(ledger: Ledger, temperatures: np.ndarray, target_error: float | No
         "energy": energy,
         **{name: getattr(estimate, name) for name in ("ln_g", "ln_g_err", "reliable", "visits", "arrivals")},
         "best_energy": problem.offset + problem.unit * estimate.lowest,
+        "own_best_energy": problem.offset + problem.unit * ledger.lowest,
         "lowest_reliable_energy": energy[estimate.reliable].min(initial=np.inf),
         "lowest_reliable_temperature": temperatures[np.array(reasons) == ""].min(initial=np.inf),
         "suggested_proposals": _suggestion(estimate),
@@ -109,7 +110,8 @@ def assemble(
         else:
             table = np.array([row[name] for row in rows])
         values[name] = table.reshape(-1, len(methods), *table.shape[1:])
-    values["bin_width"] = values["bin_width"][:, 0]
+    for name in values.keys() & {"bin_width", "exact_ln_z"}:
+        values[name] = values[name][:, 0]
 
     systems = np.asarray(labels["system_index"])
     members = [np.flatnonzero(systems == system) for system in range(systems.max() + 1)]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import fdtri
 
 from landscape_pipe.science.density.ledger import Ledger
+from landscape_pipe.science.density.plan import ROUNDS_PER_DOUBLING
 from landscape_pipe.science.density.weights import Profile, outside
 from landscape_pipe.science.statistics import jackknife_error
 
@@ -13,7 +14,7 @@ from landscape_pipe.science.statistics import jackknife_error
 ARRIVALS, ARRIVALS_PER_WALKER = 20, 4
 BLOCKS = 6  # in which a level must have been visited
 LARGEST_ERROR = 0.5  # beyond which errors are not linear
-FALSE_ALARM = 1e-4  # chance, at one level, that sound walkers or periods are found to disagree
+FALSE_ALARM = 2e-3  # chance that sound walkers or periods are found to disagree at some level
 
 
 class Estimate:
@@ -29,14 +30,14 @@ class Estimate:
         self.shares = np.array([block.counts.sum() for block in blocks]) / total.counts.sum()
         self.visits = total.matrix(self._span).sum(axis=1)[self._rows] / total.counts.sum()
         self.arrivals = total.spread(total.arrivals, self._span)[self._rows]
-        self.lowest = min(total.lowest, ledger.opening_counts.lowest)
+        self.lowest = min(ledger.lowest, ledger.opening_counts.lowest)
         seen = [total.sources + total.jumps, total.sources, ledger.opening_counts.sources]
         seen.append(np.array([ledger.plan.levels.index(self.lowest)]))
         self.unsolved = np.setdiff1d(np.concatenate(seen), self.levels)
         """Levels known to exist for which the counts give no g."""
 
         self.ln_g_without = self._solved.without
-        if len(self._solved.systematic):  # enters all errors as one more replica
+        if len(self._solved.systematic):  # enters all errors as more replicas
             self.ln_g_without = np.vstack([self.ln_g_without, self.ln_g + self._solved.systematic])
         self.ln_g_err = self.error(self.ln_g, self.ln_g_without)
 
@@ -99,7 +100,7 @@ class Estimate:
         by_half = sum(pull.sum(axis=(0, 1)) ** 2 / share.sum() for pull, share in halves)
         freedom = periods * lanes - lanes - 1
         scatter = np.maximum(np.sum(pulls**2 / shares, axis=(0, 1)) - by_lane - by_half, 1e-24) / freedom
-        limits = fdtri([max(lanes - 1, 1), 1], freedom, 1 - FALSE_ALARM)
+        limits = fdtri([max(lanes - 1, 1), 1], freedom, 1 - FALSE_ALARM / len(self.levels))
         # A level that few blocks have seen scatters in no Gaussian way, and is judged by that alone.
         common = self.visits > 0.05 * np.median(self.visits)
         return common & (
@@ -124,4 +125,5 @@ class Estimate:
     @property
     def worst_error(self) -> float:
         """The largest error of ln g within the aim; infinite until the estimate is complete."""
-        return float(self.ln_g_err[self.aimed].max()) if self.complete else np.inf
+        enough = self.ledger.rounds > 2 * ROUNDS_PER_DOUBLING  # an error from fewer blocks is too often lucky
+        return float(self.ln_g_err[self.aimed].max()) if self.complete and enough else np.inf

@@ -103,6 +103,11 @@ class Ledger(ABC):
         return self.periods[1:] if self.burn_in and len(self.periods) > 1 else self.periods
 
     @property
+    def lowest(self) -> float:
+        """The lowest raw energy visited after round 0."""
+        return min(block.lowest for period in self.periods for block in period)
+
+    @property
     def blocks(self) -> list[Tally]:
         return [block for period in self.counted for block in period]
 

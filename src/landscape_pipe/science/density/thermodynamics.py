@@ -77,7 +77,7 @@ class Spectrum:
 
 def _beyond(estimate: Estimate) -> np.ndarray:
     """A generous ln g for the unsolved levels. The entropy is concave, so a secant bounds it from above."""
-    levels, ln_g = estimate.levels, estimate.ln_g
+    levels, ln_g = estimate.levels[estimate.reliable], estimate.ln_g[estimate.reliable]
     inner = min(max(4, len(levels) // 20), len(levels) - 1)
     slope = (ln_g[inner] - ln_g[0]) / max(levels[inner] - levels[0], 1)
     drop = max(slope, 0) * np.maximum(levels[0] - estimate.unsolved, 0)

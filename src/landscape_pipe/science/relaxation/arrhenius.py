@@ -19,6 +19,15 @@ def window(temperatures: np.ndarray, tau: np.ndarray, cutoff: float | None) -> n
     return chosen
 
 
+def scatter_window(tau: np.ndarray, spread: np.ndarray, r_squared: np.ndarray) -> np.ndarray:
+    """The paper's rule: go down while r² > 0.99 and the `spread` of τ over runs stays in proportion to τ.
+
+    It does not say what rise is too much. Here it is twice the median at the four hottest temperatures.
+    """
+    ratio = spread / tau
+    return np.logical_and.accumulate((ratio <= 2 * np.median(ratio[:4])) & (r_squared > 0.99))
+
+
 def line(x: np.ndarray) -> np.ndarray:
     """The 2 × n matrix that takes values at `x` to the intercept and slope of their least-squares line."""
     slope = (x - x.mean()) / np.sum((x - x.mean()) ** 2)

@@ -21,6 +21,9 @@ from landscape_pipe.science.statistics import standard_error
 from landscape_pipe.variables import AUTOCORRELATION, RELAXATION
 from landscape_pipe.walkers.correlator import LAGS
 
+COEFFICIENTS = ["c1", "c2", "c3", "c4"]
+Row = dict[str, Any]
+
 NOT_WALKED = "outside this system's default temperatures"
 ONE_RUN = "one run gives no error bar"
 FEW_TEMPERATURES = "fewer than two temperatures above the cutoff have a relaxation time"
@@ -86,25 +89,46 @@ def autocorrelation(systems: Sequence[System], runs: Sequence[Sequence[dict[floa
 
 def relaxation(series: xr.Dataset, cutoffs: Sequence[float | None]) -> xr.Dataset:
     """τ and the Arrhenius fits. `cutoffs` has an entry for each system; None chooses it by rule."""
-    rows = [_system(series.isel(system=s), cutoff) for s, cutoff in enumerate(cutoffs)]
-    values: dict[str, Any] = {key: np.array([row[key] for row in rows]) for key in rows[0]}
-    values |= {key: series[key].values for key in ("name", "size", "variables", "temperature", "lag")}
+    measured = [_system(series.isel(system=s), cutoff) for s, cutoff in enumerate(cutoffs)]
+    values: dict[str, Any] = {
+        key: series[key].values for key in ("name", "size", "variables", "temperature", "lag")
+    }
+    by_rule = {rule: _stack([fits[rule] for _, fits in measured]) for rule in measured[0][1]}
+    values |= _stack([row for row, _ in measured]) | next(iter(by_rule.values()))
     sizes = values["variables"].astype(float)
     if len(set(sizes)) >= 3:
-        good = np.isfinite(values["barrier"])
-        enough = len(set(sizes[good])) >= 3
-        values["scaling_reason"] = "" if enough else FEW_SIZES
-        for names, key, per in ((("c1", "c2"), "prefactor", sizes), (("c3", "c4"), "barrier", 1)):
-            fitted = errors = np.full(2, np.nan)
-            if enough:
-                y, error = (values[key] / per)[good], (values[f"{key}_err"] / per)[good]
-                fitted, errors = arrhenius.second_pass(sizes[good], y, error)
-            for name, value, error in zip(names, fitted, errors, strict=True):
-                values[name], values[f"{name}_err"] = value, error
+        scalings = np.array([_scaling(sizes, fits) for fits in by_rule.values()])
+        for name, value, error in zip(COEFFICIENTS, *scalings[0], strict=True):
+            values[name], values[f"{name}_err"] = value, error
+        values |= {
+            "scaling_reason": FEW_SIZES if np.isnan(values["c1"]) else "",
+            "rule": list(by_rule),
+            "coefficient": COEFFICIENTS,
+            "rule_cutoff": [fits["cutoff"] for fits in by_rule.values()],
+            "rule_coefficients": scalings[:, 0],
+            "rule_coefficients_err": scalings[:, 1],
+        }
     return RELAXATION.dataset(**values)
 
 
-def _system(series: xr.Dataset, cutoff: float | None) -> dict[str, Any]:
+def _stack(rows: Sequence[Row]) -> Row:
+    return {key: np.array([row[key] for row in rows]) for key in rows[0]}
+
+
+def _scaling(sizes: np.ndarray, fits: Row) -> np.ndarray:
+    """c1 to c4, and their errors."""
+    good = np.isfinite(fits["barrier"])
+    if len(set(sizes[good])) < 3:
+        return np.full((2, 4), np.nan)
+    lines = [
+        arrhenius.second_pass(sizes[good], (fits[key] / per)[good], (fits[f"{key}_err"] / per)[good])
+        for key, per in (("prefactor", sizes), ("barrier", 1))
+    ]
+    return np.concatenate(lines, axis=1)
+
+
+def _system(series: xr.Dataset, cutoff: float | None) -> tuple[Row, dict[str, Row]]:
+    """The relaxation times, and their Arrhenius fit under each rule. The first rule is the one in force."""
     temperatures, lags, instances = (series[key].values for key in ("temperature", "lag", "instance"))
     r, means, variances = (series[key].values for key in ("correlation", "mean_energy", "energy_variance"))
     taus = np.full(means.shape, np.nan)
@@ -116,30 +140,31 @@ def _system(series: xr.Dataset, cutoff: float | None) -> dict[str, Any]:
         taus[:, t], r_squared[t] = decay.taus, decay.r_squared
         reasons[t] = decay.reason or (ONE_RUN if len(taus) == 1 else "")
 
+    spread = standard_error(taus)
     if instances.max() > 0:  # runs on one instance are not independent samples of the ensemble
         taus, r = (
             np.array([x[instances == k].mean(axis=0) for k in np.unique(instances)]) for x in (taus, r)
         )
     tau = taus.mean(axis=0)
-    fitted = np.zeros(len(tau), bool)
-    fitted[walked] = arrhenius.window(temperatures[walked], tau[walked], cutoff)
-    fit = errors = np.full(2, np.nan)
-    if fitted.sum() >= 2:
-        fit, errors = arrhenius.first_pass(temperatures[fitted], taus[:, fitted])
-    else:
-        fitted[:] = False
+    windows = {"given": arrhenius.window(temperatures[walked], tau[walked], cutoff)} if cutoff else {}
+    windows["slowdown"] = arrhenius.window(temperatures[walked], tau[walked], None)
+    windows["scatter"] = arrhenius.scatter_window(tau[walked], spread[walked], r_squared[walked])
+    times = {"tau": tau, "tau_err": standard_error(taus), "r_squared": r_squared, "reason": reasons}
+    times |= {"correlation": r.mean(axis=0), "correlation_err": standard_error(r)}
+    return times, {rule: _fit(temperatures, taus, walked[window]) for rule, window in windows.items()}
+
+
+def _fit(temperatures: np.ndarray, taus: np.ndarray, chosen: np.ndarray) -> Row:
+    enough = len(chosen) >= 2
+    fit, errors = (
+        arrhenius.first_pass(temperatures[chosen], taus[:, chosen]) if enough else np.full((2, 2), np.nan)
+    )
     return {
-        "tau": tau,
-        "tau_err": standard_error(taus),
-        "r_squared": r_squared,
-        "reason": reasons,
-        "correlation": r.mean(axis=0),
-        "correlation_err": standard_error(r),
-        "fitted": fitted,
-        "cutoff": temperatures[fitted].min() if fitted.any() else np.nan,
+        "fitted": np.isin(np.arange(len(temperatures)), chosen) & enough,
+        "cutoff": temperatures[chosen].min() if enough else np.nan,
         "prefactor": fit[0],
         "prefactor_err": errors[0],
         "barrier": fit[1],
         "barrier_err": errors[1],
-        "fit_reason": FEW_TEMPERATURES if not fitted.any() else ONE_RUN if len(taus) == 1 else "",
+        "fit_reason": FEW_TEMPERATURES if not enough else ONE_RUN if len(taus) == 1 else "",
     }

@@ -25,7 +25,7 @@ FASTER = 4
 # One cycle of anneals: (is a control, direction).
 CYCLE = [(False, 1), (False, -1)] * 3 + [(True, 1), (True, -1)] * FASTER
 HOT = 2.0  # the first temperature, in typical energy steps
-NOTICEABLE = 7.0  # difference from the control, in errors of the estimate; by chance it is about 2
+NOTICEABLE = 10.0  # difference from the control, in errors of the estimate; by chance it is about 2
 
 
 @dataclass(frozen=True)
@@ -86,4 +86,9 @@ class AnnealedParQ(Ledger):
         )
         doubted = solved.doubted | noticed | (solved.levels < levels[0]) | (solved.levels > levels[-1])
         # The bias grows about as the speed does, or a little slower.
-        return dataclasses.replace(solved, doubted=doubted, systematic=difference / 2)
+        # Where it changes sign is uncertain, so it also enters displaced.
+        shifts = np.ptp(solved.levels) * np.array([-0.05, 0, 0.05])
+        displaced = np.array(
+            [np.interp(solved.levels + shift, solved.levels, difference) for shift in shifts]
+        )
+        return dataclasses.replace(solved, doubted=doubted, systematic=displaced / 2 / np.sqrt(2))
