@@ -106,7 +106,8 @@ def forced():
                 t["beyond 4"].sum() / max(t["reliable"].sum(), 1),
             )
             yield (
-                f"{name}, {options}: error {t['error'].mean():.2f}; {share:.0%} reliable, of which {wrong:.1%} beyond 4σ",
+                f"{name}, {options}: error {t['error'].mean():.2f}; "
+                f"{share:.0%} reliable, of which {wrong:.1%} beyond 4σ",
                 wrong < 0.05,
             )
 
@@ -123,9 +124,9 @@ def windows():
 
 
 @cached
-def glass_deviations():
+def glass_deviations(**options):
     instance = lp.problem("lattice", size=50, boundary="open")
-    options = {"temperature_range": [0.8, "inf"], "temperatures": np.geomspace(0.8, 8, 12), "kac_ward": True}
+    options |= {"temperatures": np.geomspace(0.8, 8, 12), "kac_ward": True}
     one = lp.density(instance, proposals=1e10, **options).squeeze()
     return [
         np.abs((one["ln_z"] - one["exact_ln_z"]) / one[per]).values.max()
@@ -135,8 +136,12 @@ def glass_deviations():
 
 def large_glass():
     """ln Z of a 50×50 ±J glass at 1e10 proposals against Kac-Ward, for 0.8 ≤ T ≤ 8."""
-    relative, sigmas = glass_deviations()
-    yield f"largest deviation {relative:.1e} (relative), {sigmas:.1f}σ", relative <= 1e-4 and sigmas <= 3
+    for options in ({}, {"temperature_range": [0.8, "inf"]}, {"windows": 16}):
+        relative, sigmas = glass_deviations(**options)
+        yield (
+            f"{options}: largest deviation {relative:.1e} (relative), {sigmas:.1f}σ",
+            relative <= 1e-4 and sigmas <= 3,
+        )
 
 
 @cached

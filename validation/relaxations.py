@@ -38,7 +38,7 @@ def gehring():
             yield row(study, result, f"c{k}", centre, width)
         for rule in ("slowdown", "scatter"):
             yield (
-                f"{study} under the rule {rule!r}: {result['rule_coefficients'].sel(rule=rule).values.round(3)}",
+                f"{study}, {rule}: {result['rule_coefficients'].sel(rule=rule).values.round(3)}",
                 None,
             )
 

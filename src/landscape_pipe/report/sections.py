@@ -19,7 +19,7 @@ class Section:
     title: str
     schema: Schema
     module: ModuleType
-    """Has `tables`, `overview`, `findings`, `caveats` and perhaps `details`, each a function of the result."""
+    """Has the functions `tables`, `overview`, `findings`, `caveats` and perhaps `details`."""
     figures: tuple[Callable[[xr.Dataset], Figure | None], ...]
     """A figure's file is named after its function, whose docstring is its caption."""
 

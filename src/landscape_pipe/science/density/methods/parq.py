@@ -17,6 +17,8 @@ from landscape_pipe.science.density.weights import Profile, Weights, outside
 
 SURVEY_UP_TO = 4096  # spins
 BRIDGE = 0.25  # visits to a level between the aim and T = ∞, relative to one within the aim
+TRIPS = 80  # that the walk so far should have had time for ...
+SLOW_TRIP = 12  # ... unless a trip takes less than this many times as long as free diffusion would
 WINDOW_WIDTH = 3  # in distances between the centres of neighbouring windows
 
 
@@ -37,11 +39,13 @@ class ParQ(Ledger):
         weights = Weights(profile.levels, np.log(self._effort(profile)) - profile.ln_g)
         survey = self.problem.moves[1] == 1 and self.problem.moves[0] <= SURVEY_UP_TO
         low, high = self._needed(profile)
-        walls = [(low, high)]
         if self.local:
             walls = [
                 (max(a, low), min(b, high)) if a < high and b > low else (a, b) for a, _, b in self._windows
             ]
+        else:
+            shallow, steep = self._affordable(profile)
+            walls = [(max(low, shallow), min(high, steep))]
         return [
             own
             for wall in walls
@@ -56,6 +60,26 @@ class ParQ(Ledger):
         """The aim, the levels around T = ∞ that normalise g, and all between."""
         ends = *self.plan.aim(self.problem, profile), *profile.reach(0)
         return min(ends), max(ends)
+
+    def _affordable(self, profile: Profile) -> tuple[float, float]:
+        """How far down and up walkers may go and still make many trips.
+
+        In a large glass they would otherwise spend the whole budget sinking into the last few levels.
+        The limits recede as the walk grows longer.
+        """
+        if not self.periods:
+            return -np.inf, np.inf
+        total, span = self.total, self.total.span()
+        levels, steps = np.array(span), total.matrix(span).sum(axis=1) * (self.proposals / total.counts.sum())
+        per_arrival, limits = steps / np.maximum(total.spread(total.arrivals, span), 1), []
+        for side in (-1, 1):
+            outwards = np.flatnonzero(side * levels > 0)[::side]
+            allowed = max(
+                self.proposals / TRIPS, SLOW_TRIP * len(outwards) ** 2 / np.median(profile.diffusion)
+            )
+            beyond = outwards[np.cumsum(per_arrival[outwards]) > allowed]
+            limits.append(levels[beyond[0]] if len(beyond) else side * np.inf)
+        return limits[0], limits[1]
 
     @cached_property
     def _windows(self) -> np.ndarray:
