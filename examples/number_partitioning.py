@@ -43,6 +43,11 @@ def apply(numbers, signs, difference, a, b):
     signs[a] = -signs[a]
 
 
+def fitness(numbers, signs, difference, a, b):
+    """Optional, for extremal optimisation: numbers whose move would help most are the least fit."""
+    return delta(numbers, signs, difference, a, b)
+
+
 OBSERVABLES = ["imbalance"]
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from landscape_pipe.errors import LandscapeError
 
 if TYPE_CHECKING:
-    from landscape_pipe.api import density, relaxation
+    from landscape_pipe.api import density, optimize, relaxation
     from landscape_pipe.arrays import bipartition, coloring, from_dimod, ising, maxcut, tsp
     from landscape_pipe.problems.instance import Instance
     from landscape_pipe.sources import problem
@@ -22,11 +22,18 @@ __all__ = [
     "from_dimod",
     "ising",
     "maxcut",
+    "optimize",
     "problem",
     "relaxation",
     "tsp",
 ]
-_HOMES = {"density": "api", "relaxation": "api", "problem": "sources", "Instance": "problems.instance"}
+_HOMES = {
+    "density": "api",
+    "optimize": "api",
+    "relaxation": "api",
+    "problem": "sources",
+    "Instance": "problems.instance",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -11,6 +11,8 @@ import xarray as xr
 
 from landscape_pipe.config.analyses import Density, Relaxation
 from landscape_pipe.config.load import validate
+from landscape_pipe.config.optimize import Optimize
+from landscape_pipe.errors import LandscapeError
 from landscape_pipe.execution.tasks import single_threaded
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.science.density import dataset as density_dataset
@@ -18,6 +20,9 @@ from landscape_pipe.science.density import kac_ward, legs
 from landscape_pipe.science.density.estimate import Estimate
 from landscape_pipe.science.density.methods import open_ledger, scales_of
 from landscape_pipe.science.density.plan import Choices
+from landscape_pipe.science.optimize import batches
+from landscape_pipe.science.optimize import dataset as optimization_dataset
+from landscape_pipe.science.optimize.recipes import Settings, recipes
 from landscape_pipe.science.relaxation import dataset as relaxation_dataset
 from landscape_pipe.science.relaxation import series
 from landscape_pipe.storage.stores import provenance
@@ -31,6 +36,7 @@ def density(problem: Instance, *, seed: int = 1, client: Any = None, **options: 
     `options` are the keys of a study's `density` section. Walkers run on `client`, a Dask client, or
     else in threads.
     """
+    _discrete(problem)
     settings, built, stream = validate(Density, options), problem.problem, problem.stream(seed)
     with _workers(problem, client) as run, single_threaded():
         scales = scales_of(built, stream)
@@ -50,8 +56,7 @@ def density(problem: Instance, *, seed: int = 1, client: Any = None, **options: 
         if settings.kac_ward:
             exact = kac_ward.ln_z(problem, temperatures)
             rows = [row | {"exact_ln_z": exact} for row in rows]
-    labels = {"name": problem.name, "size": problem.size, "variables": problem.variables, "system_index": 0}
-    labels = {key: [value] for key, value in (labels | {"system_name": problem.name}).items()}
+    labels = _labels(problem) | {"system_name": [problem.name]}
     result = density_dataset.assemble(rows, settings.methods, temperatures, labels)
     return result.assign_attrs(provenance(seed, {"density": settings.model_dump(mode="json")}))
 
@@ -62,6 +67,7 @@ def relaxation(problem: Instance, *, seed: int = 1, client: Any = None, **option
     `options` are the keys of a study's `relaxation` section. Runs go to `client`, a Dask client, or
     else to threads.
     """
+    _discrete(problem)
     settings, stream = validate(Relaxation, options), problem.stream(seed)
     lengths = settings.model_dump(include={"temperatures", "steps", "burn_in"})
     system = relaxation_dataset.plan_system(problem, seed, problem.name, problem.size, 1, **lengths)
@@ -72,6 +78,54 @@ def relaxation(problem: Instance, *, seed: int = 1, client: Any = None, **option
         walked = relaxation_dataset.autocorrelation([system], [runs])
         result = relaxation_dataset.relaxation(walked, settings.cutoffs_for(1)[:1])
     return result.assign_attrs(provenance(seed, {"relaxation": settings.model_dump(mode="json")}))
+
+
+def optimize(
+    problem: Instance,
+    *,
+    seed: int = 1,
+    client: Any = None,
+    landscape: tuple[xr.Dataset, xr.Dataset] | None = None,
+    **options: Any,
+) -> xr.Dataset:
+    """Optimisation runs, as in `optimization.zarr`.
+
+    `options` are the keys of a study's `optimize` section. For `schedule="landscape"`, pass the results
+    of `density` and `relaxation` as `landscape`.
+    """
+    given, built, stream = validate(Optimize, options), problem.problem, problem.stream(seed)
+    settings, methods, designed = Settings(**given.settings()), given.methods_for(problem.kind), None
+    if given.schedule == "landscape":
+        designed = landscape and optimization_dataset.design(*landscape, 0, settings.sweeps_for(built))
+        if not designed:
+            raise LandscapeError(
+                "schedule='landscape' needs landscape=(density, relaxation), with values of C and τ"
+            )
+    own = recipes(built, stream, methods, settings, designed)
+    with _workers(problem, client) as run, single_threaded():
+        done = [
+            run(_batch, [(recipe, stream, part) for part in batches.cut(built, recipe, given.runs)])
+            for recipe in own
+        ]
+    runs = [[one for batch in parts for one in batch] for parts in done]
+    row = optimization_dataset.summarise(problem, own, runs, given.runs, given.target, designed)
+    result = optimization_dataset.assemble([row], methods, _labels(problem))
+    return result.assign_attrs(provenance(seed, {"optimize": given.model_dump(mode="json")}))
+
+
+def _labels(instance: Instance) -> dict[str, Any]:
+    return {key: [getattr(instance, key)] for key in ("name", "size", "variables")} | {"system_index": [0]}
+
+
+def _discrete(instance: Instance) -> None:
+    if instance.kind == "lennard-jones":
+        raise LandscapeError("lennard-jones has continuous states, so only optimize applies")
+
+
+def _batch(instance: Instance, recipe: Any, stream: str, numbers: range) -> list[Any]:
+    batch: list[Any] = []
+    batches.advance(instance.problem, recipe, stream, numbers, batch)
+    return batch
 
 
 def _leg(instance: Instance, *arguments: Any) -> legs.Leg:

@@ -14,6 +14,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
@@ -46,17 +47,34 @@ def _mask(_: Any, condition: Any) -> Any:
     return numba.int64(numba.boolean), generate
 
 
+def _reinterpret(source: Any, target: Any) -> Any:
+    def typed(_: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            return builder.bitcast(arguments[0], context.get_value_type(target))
+
+        return target(source), generate
+
+    return intrinsic(typed)
+
+
 mask: Any = intrinsic(_mask)
+as_int32, as_float32 = _reinterpret(numba.float32, numba.int32), _reinterpret(numba.int32, numba.float32)
 
 
 def run(kernel: Callable[..., Any], *arguments: Any, **bindings: Any) -> Any:
     """Call `kernel`, compiled with `bindings` (inline functions and constants) as its globals."""
-    types = tuple(numba.typeof(argument) for argument in arguments)
-    key = (kernel, types, *bindings.items())
+    key = (kernel, _outline(arguments), *bindings.items())
     with _lock:
         if key not in _compiled:
-            _compiled[key] = _specialise(kernel, types, bindings)
+            _compiled[key] = _specialise(kernel, tuple(map(numba.typeof, arguments)), bindings)
     return _compiled[key](*arguments)
+
+
+def _outline(value: Any) -> Any:
+    """What sets a value's Numba type, found many times faster than that type."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable
+    return (type(value), *map(_outline, value)) if isinstance(value, tuple) else type(value)
 
 
 def _specialise(kernel: Callable[..., Any], types: tuple[Any, ...], bindings: dict[str, Any]) -> Any:

@@ -24,7 +24,8 @@ class Schema:
         arrays = {}
         for name, value in sorted(values.items(), key=lambda item: list(self.variables).index(item[0])):
             declared = self.variables[name]
-            array: np.ndarray = np.asarray(value, object if declared.dtype is str else declared.dtype)
+            dtype: Any = {str: object, np.number: None}.get(declared.dtype, declared.dtype)
+            array = np.asarray(value, dtype)
             arrays[name] = (declared.dims.split(), array, {"long_name": declared.meaning})
         return xr.Dataset(arrays).set_coords([name for name in values if self.variables[name].coordinate])
 
@@ -170,5 +171,37 @@ RELAXATION = Schema(
         "rule_cutoff": Variable("rule system", float, "cutoff under the rule"),
         **_with_error("rule_coefficients", "rule coefficient", "c1 to c4 under the rule"),
         "scaling_reason": Variable("", str, "why c1 to c4 are NaN"),
+    },
+)
+
+_RUN, _METHOD = "instance method run", "instance method"
+OPTIMIZATION = Schema(
+    "optimization.zarr",
+    _INSTANCE
+    | {
+        "method": Variable("method", str, "optimiser", True),
+        "best_energy": Variable(_RUN, float, "lowest energy of the run"),
+        "best_state": Variable(f"{_RUN} entry", np.number, "the state with that energy, padded with 0"),
+        "final_energy": Variable(_RUN, float, "energy at the end of the run"),
+        "best_so_far": Variable(f"{_RUN} moment", float, "lowest energy up to trace_proposals"),
+        "trace_proposals": Variable("instance moment", int, "proposals made by then", True),
+        "proved": Variable("instance", bool, "whether branch and bound proved the lowest energy optimal"),
+        "target": Variable("instance", float, "energy that counts as the ground state"),
+        "objective": Variable("objective", str, "O1 to O5 of Heilmann (2005)", True),
+        **_with_error("objective_mean", f"{_METHOD} objective", "mean of the objective over runs"),
+        **{
+            name + end: Variable(_METHOD, float, text + limit)
+            for name, text in (
+                ("success", "share of runs that reach the target"),
+                ("time_to_solution", "proposals to reach the target with 99% confidence"),
+            )
+            for end, limit in (("", ""), ("_low", ", lower 95% limit"), ("_high", ", upper 95% limit"))
+        },
+        "reason": Variable(_METHOD, str, "why values are NaN"),
+        "schedule": Variable(
+            "instance point", float, "landscape schedule: temperature at evenly spaced times"
+        ),
+        "schedule_extrapolated": Variable("instance point", bool, "whether below the last reliable C or tau"),
+        "ising_scale": Variable("instance", float, "factor from 1/T to the beta of the Ising form"),
     },
 )

@@ -11,6 +11,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from landscape_pipe.config.analyses import Density, Published, Relaxation
 from landscape_pipe.config.cluster import Cluster, Tls
+from landscape_pipe.config.optimize import Optimize
 from landscape_pipe.config.problems import KINDS
 from landscape_pipe.config.schema import Config, Study
 from landscape_pipe.errors import LandscapeError
@@ -22,6 +23,7 @@ SECTIONS: dict[str, type[BaseModel]] = {
     "a study": Study,
     "density": Density,
     "relaxation": Relaxation,
+    "optimize": Optimize,
     "published": Published,
     "cluster": Cluster,
     "tls": Tls,

@@ -159,6 +159,13 @@ class Labs(Kind):
         return [("spins", size, 10_000)]
 
 
+class Atoms(Kind):
+    kind: Literal["lennard-jones"]
+
+    def demands(self, size: int) -> Demands:
+        return [("atoms", size, 150)]
+
+
 class Custom(Kind):
     kind: Literal["custom"]
     module: ExistingFile
@@ -200,6 +207,7 @@ _Kinds = (
     | Quadratic
     | Coloring
     | Labs
+    | Atoms
     | Custom
 )
 AnyKind = Annotated[_Kinds, Field(discriminator="kind"), BeforeValidator(_lower_kind)]

@@ -9,9 +9,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from landscape_pipe.config.analyses import Density, Relaxation
 from landscape_pipe.config.cluster import Cluster
 from landscape_pipe.config.fields import Located, Section, Whole
+from landscape_pipe.config.optimize import Optimize
 from landscape_pipe.config.problems import AnyKind
 
-ANALYSES = ("density", "relaxation")
+ANALYSES = ("density", "relaxation", "optimize")
 ENSEMBLE = 16  # instances of a generated study with relaxation
 PLANAR = {"dimensions": 2, "boundary": "open", "couplings": None}
 
@@ -22,6 +23,7 @@ class Study(Section):
     problem: AnyKind
     density: Annotated[Density | None, Present] = None
     relaxation: Annotated[Relaxation | None, Present] = None
+    optimize: Annotated[Optimize | None, Present] = None
 
     @property
     def analyses(self) -> list[str]:
@@ -35,7 +37,13 @@ class Study(Section):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if not self.analyses:
-            raise ValueError("there is nothing to do; add `density: {}` or `relaxation: {}`")
+            raise ValueError("there is nothing to do; add `density: {}`, `relaxation: {}` or `optimize: {}`")
+        if self.problem.kind == "lennard-jones" and self.analyses != ["optimize"]:
+            raise ValueError("lennard-jones has continuous states, so only optimize applies")
+        if self.optimize and self.optimize.schedule == "landscape" and not (self.density and self.relaxation):
+            raise ValueError(
+                "optimize.schedule: landscape needs the study's `density: {}` and `relaxation: {}`"
+            )
         planar = (
             self.problem.kind == "lattice" and self.problem.values("shape") | {"couplings": None} == PLANAR
         )

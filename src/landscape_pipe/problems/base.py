@@ -58,6 +58,8 @@ class Problem(ABC):
     Where a move costs less than a mispredicted branch, this doubles the speed."""
     flips: bool = False
     """Whether a move flips one of two or more variables, so that making it again undoes it."""
+    fitness: Callable[..., Any] | None = None
+    """Optional, compiled like `delta`: the fitness of the variable that moves (a, ·) change."""
     observables: tuple[str, ...] = ()
     observe: Callable[..., Any] = staticmethod(_observe_nothing)
     """Compiled `(data, state, values)`: fill in a value for each of `observables`."""
@@ -81,6 +83,11 @@ class Problem(ABC):
     def cache(self, state: np.ndarray) -> np.ndarray:
         """Whatever makes `delta` cheap, such as local fields."""
         return np.zeros(0)
+
+    @property
+    def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
+        """Row starts and entries: whose fitness a change of each variable can alter. Empty means anyone's."""
+        return np.zeros(0, int), np.zeros(0, int)
 
     def energy(self, state: np.ndarray) -> float:
         return self.offset + self.unit * self.raw_energy(state)

@@ -1,6 +1,7 @@
 """Graph colouring: the energy counts edges whose ends have the same colour."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,10 +33,15 @@ def _recolor(data: Any, colors: np.ndarray, around: np.ndarray, node: int, choic
         around[neighbours[k], new] += 1
 
 
+@inline
+def _fitness(data: Any, colors: np.ndarray, around: np.ndarray, node: int, _: int) -> Any:
+    return -around[node, colors[node]]
+
+
 class Coloring(Problem):
     """A move gives one node another colour. The cache counts each node's neighbours by colour."""
 
-    discrete = True
+    discrete, fitness = True, staticmethod(_fitness)
 
     def __init__(self, size: int, edges: np.ndarray, weights: np.ndarray, colors: int) -> None:
         if size * colors > 4 * MOST_EDGES:
@@ -44,6 +50,10 @@ class Coloring(Problem):
         self.moves, self.ln_states = (size, colors - 1), size * math.log(colors)
         self._matrix = adjacency(size, edges, np.ones(len(weights), np.int32))
         self.data, self.delta, self.apply = rows(self._matrix, np.int32)[:2], _delta, _recolor
+
+    @cached_property
+    def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._matrix.indptr.astype(int), self._matrix.indices.astype(int)
 
     def random_state(self, rng: np.random.Generator) -> np.ndarray:
         return rng.integers(0, self._colors, self.size, dtype=np.uint16)

@@ -10,6 +10,7 @@ from landscape_pipe.identity import digest, generator
 from landscape_pipe.problems import bipartition, coloring, lattice, quadratic, sk, tsp
 from landscape_pipe.problems.base import Arrays, Problem
 from landscape_pipe.problems.labs import Labs
+from landscape_pipe.problems.lennard_jones import LennardJones
 from landscape_pipe.problems.plugin import Plugin
 from landscape_pipe.problems.spins import Spins
 
@@ -20,6 +21,7 @@ GENERATORS: dict[str, Any] = {
     "bipartition": bipartition.generate,
     "coloring": coloring.generate,
     "labs": lambda rng, size: {},
+    "lennard-jones": lambda rng, size: {},
 }
 BUILDERS: dict[str, Any] = {
     "lattice": lambda size, edges, weights: Spins(size, edges, weights),
@@ -31,6 +33,7 @@ BUILDERS: dict[str, Any] = {
     "bqm": quadratic.bqm,
     "coloring": coloring.Coloring,
     "labs": Labs,
+    "lennard-jones": LennardJones,
     "custom": lambda _, plugin, version: Plugin(**plugin),
 }
 

@@ -34,6 +34,8 @@ class Labs(Problem):
 
     unit, discrete, flips = 4.0, True, True
 
+    fitness = staticmethod(_delta)
+
     def __init__(self, size: int) -> None:
         self.size, self.moves, self.ln_states = size, (size, 1), size * math.log(2)
         self.data, self.delta, self.apply = 0, _delta, _flip

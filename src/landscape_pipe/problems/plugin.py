@@ -54,6 +54,8 @@ class Plugin(Problem):
             self.size, cache = len(state), self.cache(state)
         self.delta, returned = self._compile("delta", _call, state, cache, 0, 0)
         self.apply, _ = self._compile("apply", _call, state, cache, 0, 0)
+        if hasattr(module, "fitness"):
+            self.fitness, _ = self._compile("fitness", _call, state, cache, 0, 0)
         if hasattr(module, "observe"):
             self.observables = tuple(map(str, np.atleast_1d(getattr(module, "OBSERVABLES", []))))
             if not self.observables:
@@ -73,7 +75,10 @@ class Plugin(Problem):
     def code_digest(self) -> str:
         return digest(
             _describe(
-                [vars(self.module).get(name) for name in (*REQUIRED, "cache", "observe", "OBSERVABLES")]
+                [
+                    vars(self.module).get(name)
+                    for name in (*REQUIRED, "cache", "fitness", "observe", "OBSERVABLES")
+                ]
             )
         )
 

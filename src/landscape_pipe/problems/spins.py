@@ -1,5 +1,6 @@
 """Ising spins with any couplings, moved by single flips."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,7 @@ def _magnetisation(data: Any, spins: np.ndarray, values: np.ndarray) -> None:
 class Spins(Problem):
     """E = offset − Σ J s s − Σ h s, with each pair of `edges` counted once and s = ±1."""
 
-    flips = True
+    flips, fitness = True, staticmethod(_delta)
     observables, observe = ("abs_m", "m2", "m4"), staticmethod(_magnetisation)
 
     def __init__(
@@ -110,6 +111,17 @@ class Spins(Problem):
             self.apply = _flip_dense
         else:
             self.data, self.apply = rows(matrix, self._dtype), _flip_sparse
+
+    @cached_property
+    def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._matrix.indptr.astype(int), self._matrix.indices.astype(int)
+
+    @cached_property
+    def rows(self) -> tuple[np.ndarray, ...]:
+        """Row starts, neighbours, J and h, scaled such that a flip changes the raw energy by s (ΣJs + h) / 2."""
+        largest = (abs(self._matrix).sum(axis=1) + 2 * np.abs(self._fields)).max()
+        dtype = narrowest_integer(max(largest, 128)) if self.discrete else np.float64
+        return *rows(self._matrix, dtype), (2 * self._fields).astype(dtype)
 
     def random_state(self, rng: np.random.Generator) -> np.ndarray:
         return 2 * rng.integers(0, 2, self.size, dtype=np.int8) - np.int8(1)

@@ -10,8 +10,8 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from landscape_pipe.report import density, relaxation, style
-from landscape_pipe.variables import DENSITY, RELAXATION, Schema
+from landscape_pipe.report import density, optimization, relaxation, style
+from landscape_pipe.variables import DENSITY, OPTIMIZATION, RELAXATION, Schema
 
 
 @dataclass(frozen=True)
@@ -73,5 +73,8 @@ SECTIONS = {
         RELAXATION,
         relaxation,
         (relaxation.correlation, relaxation.arrhenius, relaxation.scaling),
+    ),
+    "optimize": Section(
+        "Optimisation", OPTIMIZATION, optimization, (optimization.best_so_far, optimization.schedule)
     ),
 }

@@ -18,6 +18,8 @@ STAGES: dict[str, tuple[str | None, str, str, set[str]]] = {
     "walk_relaxation": ("generate", "relaxation:walk", "relaxation", {"cutoffs", "published"}),
     "fit_relaxation": ("walk_relaxation", "relaxation:fit", "relaxation", set()),
     "plot_relaxation": ("fit_relaxation", "report:plot_relaxation", "relaxation", set()),
+    "optimize": ("generate", "optimize:optimize", "optimize", set()),
+    "plot_optimize": ("optimize", "report:plot_optimize", "optimize", set()),
 }
 
 
@@ -32,7 +34,7 @@ class Job:
     config: dict[str, Any]
     """The resolved settings that the stage's results depend on."""
     marker: Path
-    needs: Path | None
+    needs: list[Path]
 
 
 class Graph:
@@ -54,12 +56,15 @@ class Graph:
 
     def _add(self, stage: str, name: str, study: Study, problem: dict[str, Any], seed: int) -> None:
         follows, function, section, ignored = STAGES[stage]
-        needs = self.jobs[name, follows].marker if follows else None
+        earlier = [follows] if follows else []
+        if stage == "optimize" and study.optimize and study.optimize.schedule == "landscape":
+            earlier += ["reduce_density", "fit_relaxation"]
+        needs = [self.jobs[name, other].marker for other in earlier]
         settings = {"problem": problem}
         if section != "problem":
             settings[section] = getattr(study, section).model_dump(mode="json", exclude=ignored)
         folder = self.output / name
-        marker = folder / ".done" / f"{stage}-{digest(__version__, seed, settings, needs and needs.name)}"
+        marker = folder / ".done" / f"{stage}-{digest(__version__, seed, settings, [m.name for m in needs])}"
         job = self.jobs[name, stage] = Job(name, study, seed, folder, settings, marker, needs)
         label = f"{stage.replace('_', ' ')} of {name}"
         self.tasks[str(marker.resolve())] = task(label, f"landscape_pipe.stages.{function}", job)

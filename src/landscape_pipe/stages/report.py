@@ -16,6 +16,10 @@ def plot_relaxation(job: Job) -> None:
     _plot(job, "relaxation")
 
 
+def plot_optimize(job: Job) -> None:
+    _plot(job, "optimize")
+
+
 def _plot(job: Job, analysis: str) -> None:
     section = sections.SECTIONS[analysis]
     markers.write(job.marker, section.write(stores.read(job.folder, section.schema).load(), job.folder))

@@ -50,8 +50,10 @@ class Pipeline:
         """Relative where that is shorter, as people would type it as a target."""
         return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
-    def needs(self, stage: str) -> Callable[[Any], str]:
-        return lambda wildcards: self.path(self.graph.jobs[wildcards.study, stage].needs or Path())
+    def needs(self, stage: str) -> Callable[[Any], list[str]]:
+        return lambda wildcards: [
+            self.path(marker) for marker in self.graph.jobs[wildcards.study, stage].needs
+        ]
 
     def markers(self) -> list[str]:
         return [self.path(marker) for marker in self.graph.markers]

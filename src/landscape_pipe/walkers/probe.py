@@ -23,6 +23,8 @@ class Scales:
     largest_step: float
     cold: float
     """The temperature at which a local minimum freezes."""
+    warm: float
+    """One at which it melts."""
     centre: float
     """An energy that occurs and is typical at T = ∞."""
     lowest: float
@@ -46,7 +48,7 @@ def probe(problem: Problem, rng: np.random.Generator) -> Scales:
     typical, changes = np.sort(energies.ravel()), [np.diff(energies).ravel()]
     centre = float(typical[len(typical) // 2])
     if not step:  # a flat landscape has no scale, so any will do
-        return Scales(1.0, 1.0, 0.125, centre, centre, centre)
+        return Scales(1.0, 1.0, 0.125, 0.5, centre, centre, centre)
 
     neighbours = problem.moves[0] * problem.moves[1]
     length = int(np.clip(100 * neighbours, 20_000, max(4e6, 10 * problem.size))) // STAGES
@@ -59,8 +61,27 @@ def probe(problem: Problem, rng: np.random.Generator) -> Scales:
         changes.append(sample_deltas(problem, walker, int(np.clip(8 * neighbours, 1024, 2**18))))
     largest = float(np.abs(np.concatenate(changes)).max())
     spacing = common_unit(np.concatenate(changes[1:]))
+    warm = _melting_point(changes[-1], neighbours / problem.size, step)
     cold = _freezing_point(changes[-1], neighbours / problem.size, step)
-    return Scales(step, largest, cold, centre, min(ends[1], typical[0]), max(ends[0], typical[-1]), spacing)
+    return Scales(
+        step,
+        largest,
+        cold,
+        max(warm, 2 * cold),
+        centre,
+        min(ends[1], typical[0]),
+        max(ends[0], typical[-1]),
+        spacing,
+    )
+
+
+def _melting_point(changes: np.ndarray, moves_per_variable: float, step: float) -> float:
+    """Where each variable of a minimum has about one way out that it would take; at most `step` / 2."""
+    uphill = changes[changes > 1e-9 * step]
+    for temperature in step * 2 ** -np.arange(1, 6, 0.25):
+        if np.sum(np.exp(-uphill / temperature)) / len(changes) * moves_per_variable < 1:
+            break
+    return float(temperature)
 
 
 def _freezing_point(changes: np.ndarray, moves_per_variable: float, step: float) -> float:

@@ -1,0 +1,102 @@
+"""Extremal optimisation: change a variable chosen by the rank of its fitness, and accept whatever follows.
+
+The ranking is kept up to date by moving only the variables that a step has touched.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from landscape_pipe.jit import inline
+from landscape_pipe.walkers.annealing import WATCH_STEPS_UP_TO, note_best
+from landscape_pipe.walkers.rng import advance, load, peek, pick, store
+from landscape_pipe.walkers.walker import BRANCHLESS, apply, delta
+
+U = np.uint64
+fitness: Any = None  # bound by the caller
+
+
+@inline
+def _bisect(values: Any, value: float, low: int, high: int, right: bool) -> int:
+    while low < high:
+        middle = (low + high) >> 1
+        if values[middle] < value or (right and values[middle] == value):
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@inline
+def _rerank(variable: int, value: float, order: Any, place: Any, keys: Any) -> None:
+    """Move a variable to its new rank. A run of equal keys is passed in one exchange with its far end."""
+    k, n = place[variable], len(keys)
+    while True:
+        if k + 1 < n and keys[k + 1] < value:
+            tied = k + 2 < n and keys[k + 2] == keys[k + 1]
+            to = _bisect(keys, keys[k + 1], k + 2, n, True) - 1 if tied else k + 1
+        elif k > 0 and keys[k - 1] > value:
+            tied = k > 1 and keys[k - 2] == keys[k - 1]
+            to = _bisect(keys, keys[k - 1], 0, k - 2, False) if tied else k - 1
+        else:
+            break
+        order[k], keys[k], place[order[to]] = order[to], keys[to], k
+        k = to
+    order[k], keys[k], place[variable] = variable, value, k
+
+
+def assess(data: Any, moves: Any, state: Any, cache: Any, words: Any, energy: float, values: Any) -> None:
+    for variable in range(U(len(values))):
+        values[variable] = fitness(data, state, cache, variable, U(0))
+
+
+def evolve(
+    data: Any,
+    moves: Any,
+    state: Any,
+    cache: Any,
+    words: Any,
+    energy: float,
+    size: int,
+    ranks: Any,
+    cumulative: Any,
+    ranking: Any,
+    touches: Any,
+    record: Any,
+    best_state: Any,
+) -> float:
+    """A sweep for each entry of `ranks`: draw among that many of the lowest, by their `cumulative` weights.
+
+    `touches` lists the neighbours of each variable, or is empty if a step may change any fitness.
+    """
+    order, place, keys = ranking
+    starts, neighbours = touches
+    rng, n = load(words), len(keys)
+    for count in ranks:
+        for step in range(size):
+            rank = _bisect(
+                cumulative,
+                np.int64(peek(rng) >> U(11)) * 2.0**-53 * cumulative[count - 1],
+                0,
+                count - 1,
+                True,
+            )
+            rng = advance(rng)
+            # Equal fitnesses share their ranks.
+            low, high = _bisect(keys, keys[rank], 0, rank, False), _bisect(keys, keys[rank], rank, n, True)
+            among, b = pick(peek(rng), (high - low, moves[1]))
+            rng = advance(rng)
+            a = U(order[U(low) + among])
+            energy += delta(data, state, cache, a, b)
+            if BRANCHLESS:
+                apply(data, state, cache, a, b, -1)
+            else:
+                apply(data, state, cache, a, b)
+            _rerank(np.int64(a), fitness(data, state, cache, a, U(0)), order, place, keys)
+            for k in range(starts[a], starts[a + U(1)]) if len(starts) else range(n):
+                other = neighbours[k] if len(starts) else k
+                _rerank(other, fitness(data, state, cache, U(other), U(0)), order, place, keys)
+            if size <= WATCH_STEPS_UP_TO or step == size - 1:
+                note_best(energy, state, record, best_state)
+    store(rng, words)
+    return energy
