@@ -20,7 +20,8 @@ lint: .venv/.installed-dev
 validate: .venv/.installed-dev  ## Long statistical checks. Resumes where it stopped.
 	PYTHONPATH=tests $(BIN)/python -m validation $(FLAGS)
 
-bench: .venv/.installed-dev
+bench: .venv/.installed-dev  ## Speed beside the peers. Quick mode: make bench FLAGS=--quick
+	$(BIN)/python -m pip install --quiet --constraint envs/pins.txt openjij peapods
 	$(BIN)/python benchmarks/kernels.py $(FLAGS)
 
 pins:  ## Resolve envs/pins.txt anew; needs uv

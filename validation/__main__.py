@@ -2,9 +2,9 @@
 
 import sys
 
-from validation import densities, relaxations
+from validation import control, densities, optimisers, relaxations
 
-CHECKS = densities.CHECKS | relaxations.CHECKS
+CHECKS = densities.CHECKS | relaxations.CHECKS | optimisers.CHECKS | control.CHECKS
 
 
 def main(names):

@@ -125,7 +125,7 @@ def _discrete(instance: Instance) -> None:
 def _batch(instance: Instance, recipe: Any, stream: str, numbers: range) -> list[Any]:
     batch: list[Any] = []
     batches.advance(instance.problem, recipe, stream, numbers, batch)
-    return batch
+    return batch[: len(numbers)]
 
 
 def _leg(instance: Instance, *arguments: Any) -> legs.Leg:

@@ -57,6 +57,16 @@ def _reinterpret(source: Any, target: Any) -> Any:
     return intrinsic(typed)
 
 
+def _widen_vectors(_: Any) -> Any:
+    """Let LLVM use 512-bit registers in the calling kernel, which by default it avoids."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, _arguments: Any) -> None:
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+
+    return numba.void(), generate
+
+
+widen_vectors: Any = intrinsic(_widen_vectors)
 mask: Any = intrinsic(_mask)
 as_int32, as_float32 = _reinterpret(numba.float32, numba.int32), _reinterpret(numba.int32, numba.float32)
 

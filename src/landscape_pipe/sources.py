@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import RootModel
 
 from landscape_pipe.config.load import validate
-from landscape_pipe.config.problems import AnyKind, Custom, Kind
+from landscape_pipe.config.problems import AnyKind, Custom, Kind, Tree
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.formats import files
 from landscape_pipe.identity import digest
@@ -39,6 +40,8 @@ def systems(spec: Kind, seed: int, count: int) -> Iterator[Iterator[Instance]]:
 def _make(spec: Kind, name: str, source: int | Path | None, seed: int, index: int, check: bool) -> Instance:
     if isinstance(spec, Custom):
         made = _plug_in(spec, source, seed, index, check)
+    elif isinstance(spec, Tree):
+        made = Instance("tree", len(spec.energies), {"energies": np.array(spec.energies)})
     elif isinstance(source, Path):
         made = files.read(spec.kind, source, name, spec.values("options"), **spec.values("hints"))
     else:

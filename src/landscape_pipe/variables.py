@@ -68,6 +68,7 @@ INSTANCES = Schema(
         "weights": Variable("edge", float, "coupling or weight of each edge"),
         "fields": Variable("spin", float, "field or linear bias of each spin"),
         "labels": Variable("node", int, "the number that a file gave each node"),
+        "energies": Variable("tree_node", float, "energy of each node of a hierarchical tree"),
         "points": Variable("town axis", float, "x, y and z of each town"),
         "distances": Variable("pair", float, "distances in the order of scipy.spatial.distance.pdist"),
     },
@@ -203,5 +204,33 @@ OPTIMIZATION = Schema(
         ),
         "schedule_extrapolated": Variable("instance point", bool, "whether below the last reliable C or tau"),
         "ising_scale": Variable("instance", float, "factor from 1/T to the beta of the Ising form"),
+    },
+)
+
+_CASE = "instance objective length schedule"
+CONTROL = Schema(
+    "control.zarr",
+    _INSTANCE
+    | {
+        "objective": Variable("objective", str, "O1 to O5 of Heilmann (2005)", True),
+        "length": Variable("length", int, "steps of the schedule", True),
+        "schedule": Variable("schedule", str, "what is controlled", True),
+        "control": Variable(f"{_CASE} step", float, "optimal temperature, threshold or number of ranks"),
+        "progress": Variable(f"{_CASE} step", float, "the objective if the run ended after this step"),
+        "value": Variable(_CASE, float, "the objective under the optimal schedule"),
+        "first_value": Variable(
+            _CASE, float, "the objective under the schedule that the search started from"
+        ),
+        "iterations": Variable(_CASE, int, "iterations made"),
+        "converged": Variable(_CASE, bool, "whether the last iteration gained next to nothing"),
+        "states": Variable("instance", int, "states of the controlled model"),
+        "ground_energy": Variable("instance", float, "exact lowest energy"),
+        "node_energy": Variable("instance node", float, "barrier tree: energy of the minimum or barrier"),
+        "node_parent": Variable("instance node", int, "barrier tree: the node above, or -1"),
+        "node_states": Variable("instance node", float, "barrier tree: states lumped in the node"),
+        "rate": Variable("rate", str, "acceptance rule for a flat histogram", True),
+        "flatness": Variable(
+            "instance rate time", float, "standard deviation of the histogram after each step"
+        ),
     },
 )

@@ -11,6 +11,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from landscape_pipe.config.analyses import Density, Published, Relaxation
 from landscape_pipe.config.cluster import Cluster, Tls
+from landscape_pipe.config.control import Control
 from landscape_pipe.config.optimize import Optimize
 from landscape_pipe.config.problems import KINDS
 from landscape_pipe.config.schema import Config, Study
@@ -24,6 +25,7 @@ SECTIONS: dict[str, type[BaseModel]] = {
     "density": Density,
     "relaxation": Relaxation,
     "optimize": Optimize,
+    "control": Control,
     "published": Published,
     "cluster": Cluster,
     "tls": Tls,

@@ -48,7 +48,7 @@ class Optimize(Section):
         return list(self.methods or ["fta" if kind == "lennard-jones" else "sa"])
 
     def settings(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"methods", "runs", "target"})
+        return self.model_dump(exclude={"methods", "target"})
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

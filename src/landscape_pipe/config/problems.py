@@ -93,7 +93,7 @@ class Lattice(Kind):
 
 class SherringtonKirkpatrick(Kind):
     kind: Literal["sk"]
-    couplings: Literal["pm1", "gaussian"] = "pm1"
+    couplings: Literal["pm1", "gaussian", "ferro"] = "pm1"
     shape = ("couplings",)
 
     def demands(self, size: int) -> Demands:
@@ -166,6 +166,16 @@ class Atoms(Kind):
         return [("atoms", size, 150)]
 
 
+class Tree(Kind):
+    kind: Literal["tree"]
+    energies: Annotated[list[Annotated[float, Field(ge=-500, le=500), Number]], Field(min_length=3)]
+    sources = ("nothing",)
+
+    @property
+    def systems(self) -> dict[str, Any]:
+        return {"tree": None}
+
+
 class Custom(Kind):
     kind: Literal["custom"]
     module: ExistingFile
@@ -208,6 +218,7 @@ _Kinds = (
     | Coloring
     | Labs
     | Atoms
+    | Tree
     | Custom
 )
 AnyKind = Annotated[_Kinds, Field(discriminator="kind"), BeforeValidator(_lower_kind)]

@@ -8,12 +8,14 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from landscape_pipe.config.analyses import Density, Relaxation
 from landscape_pipe.config.cluster import Cluster
+from landscape_pipe.config.control import Control
 from landscape_pipe.config.fields import Located, Section, Whole
 from landscape_pipe.config.optimize import Optimize
 from landscape_pipe.config.problems import AnyKind
 
-ANALYSES = ("density", "relaxation", "optimize")
+ANALYSES = ("density", "relaxation", "optimize", "control")
 ENSEMBLE = 16  # instances of a generated study with relaxation
+ONE_ANALYSIS = {"lennard-jones": "optimize", "tree": "control"}
 PLANAR = {"dimensions": 2, "boundary": "open", "couplings": None}
 
 Present = BeforeValidator(lambda section: {} if section is None else section)
@@ -24,6 +26,7 @@ class Study(Section):
     density: Annotated[Density | None, Present] = None
     relaxation: Annotated[Relaxation | None, Present] = None
     optimize: Annotated[Optimize | None, Present] = None
+    control: Annotated[Control | None, Present] = None
 
     @property
     def analyses(self) -> list[str]:
@@ -38,8 +41,8 @@ class Study(Section):
     def _consistent(self) -> Self:
         if not self.analyses:
             raise ValueError("there is nothing to do; add `density: {}`, `relaxation: {}` or `optimize: {}`")
-        if self.problem.kind == "lennard-jones" and self.analyses != ["optimize"]:
-            raise ValueError("lennard-jones has continuous states, so only optimize applies")
+        if (only := ONE_ANALYSIS.get(self.problem.kind)) and self.analyses != [only]:
+            raise ValueError(f"only {only} applies to the kind {self.problem.kind}")
         if self.optimize and self.optimize.schedule == "landscape" and not (self.density and self.relaxation):
             raise ValueError(
                 "optimize.schedule: landscape needs the study's `density: {}` and `relaxation: {}`"

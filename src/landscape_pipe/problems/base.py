@@ -56,6 +56,8 @@ class Problem(ABC):
     apply_if: Callable[..., Any] | None = None
     """Optional: `apply` with a last argument that says whether to (−1) or not (0), and no branch on it.
     Where a move costs less than a mispredicted branch, this doubles the speed."""
+    byte_deltas: bool = False
+    """Whether `delta` is always an integer from −127 to 127."""
     flips: bool = False
     """Whether a move flips one of two or more variables, so that making it again undoes it."""
     fitness: Callable[..., Any] | None = None

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from landscape_pipe.errors import LandscapeError
 from landscape_pipe.identity import digest, generator
 from landscape_pipe.problems import bipartition, coloring, lattice, quadratic, sk, tsp
 from landscape_pipe.problems.base import Arrays, Problem
@@ -63,6 +64,8 @@ class Instance:
 
     @cached_property
     def problem(self) -> Problem:
+        if self.kind == "tree":
+            raise LandscapeError("a tree has nodes rather than states to walk on, so only control applies")
         return BUILDERS[self.kind](self.variables, **self._terms, **self.options)
 
     @cached_property

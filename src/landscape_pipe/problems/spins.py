@@ -94,7 +94,7 @@ class Spins(Problem):
             self.unit, self.discrete = unit * spacing, True
             strongest = (abs(matrix).sum(axis=1) / 2 + np.abs(fields)).max()
             self._dtype = narrowest_integer(max(strongest, np.abs(matrix.data).max(initial=0)))
-        self._matrix, self._fields = matrix, fields
+        self._matrix, self._fields, self.byte_deltas = matrix, fields, self._dtype is np.int8
 
         self.delta, self._padding = _delta, 0
         if np.diff(matrix.indptr).max() <= FEW_NEIGHBOURS:
@@ -118,7 +118,7 @@ class Spins(Problem):
 
     @cached_property
     def rows(self) -> tuple[np.ndarray, ...]:
-        """Row starts, neighbours, J and h, scaled such that a flip changes the raw energy by s (ΣJs + h) / 2."""
+        """Row starts, neighbours, J and h, such that a flip changes the raw energy by s (ΣJs + h) / 2."""
         largest = (abs(self._matrix).sum(axis=1) + 2 * np.abs(self._fields)).max()
         dtype = narrowest_integer(max(largest, 128)) if self.discrete else np.float64
         return *rows(self._matrix, dtype), (2 * self._fields).astype(dtype)

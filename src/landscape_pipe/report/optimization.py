@@ -112,7 +112,5 @@ def caveats(result: xr.Dataset) -> list[str]:
     if SEARCH in result["method"].values and (open_cases := int((~result["proved"]).sum())):
         notes.append(f"Branch and bound reached its work limit without a proof on {open_cases} instances.")
     if (result["best_energy"].min(("method", "run")) == result["target"])[~result["proved"].values].any():
-        notes.append(
-            "Success means reaching the target, by default the lowest energy found. It may not be the optimum."
-        )
+        notes.append("Success means reaching the lowest energy found, which may not be the optimum.")
     return notes

@@ -10,8 +10,8 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from landscape_pipe.report import density, optimization, relaxation, style
-from landscape_pipe.variables import DENSITY, OPTIMIZATION, RELAXATION, Schema
+from landscape_pipe.report import control, density, optimization, relaxation, style
+from landscape_pipe.variables import CONTROL, DENSITY, OPTIMIZATION, RELAXATION, Schema
 
 
 @dataclass(frozen=True)
@@ -76,5 +76,11 @@ SECTIONS = {
     ),
     "optimize": Section(
         "Optimisation", OPTIMIZATION, optimization, (optimization.best_so_far, optimization.schedule)
+    ),
+    "control": Section(
+        "Optimal control",
+        CONTROL,
+        control,
+        (control.optimal_schedules, control.objective, control.disconnectivity, control.flatness),
     ),
 }

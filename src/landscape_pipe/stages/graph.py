@@ -14,12 +14,14 @@ STAGES: dict[str, tuple[str | None, str, str, set[str]]] = {
     "generate": (None, "instances:generate", "problem", set()),
     "walk_density": ("generate", "density:walk", "density", {"temperatures", "kac_ward"}),
     "reduce_density": ("walk_density", "density:reduce", "density", set()),
-    "plot_density": ("reduce_density", "report:plot_density", "density", set()),
+    "plot_density": ("reduce_density", "report:plot", "density", set()),
     "walk_relaxation": ("generate", "relaxation:walk", "relaxation", {"cutoffs", "published"}),
     "fit_relaxation": ("walk_relaxation", "relaxation:fit", "relaxation", set()),
-    "plot_relaxation": ("fit_relaxation", "report:plot_relaxation", "relaxation", set()),
+    "plot_relaxation": ("fit_relaxation", "report:plot", "relaxation", set()),
     "optimize": ("generate", "optimize:optimize", "optimize", set()),
-    "plot_optimize": ("optimize", "report:plot_optimize", "optimize", set()),
+    "plot_optimize": ("optimize", "report:plot", "optimize", set()),
+    "control": ("generate", "control:solve", "control", set()),
+    "plot_control": ("control", "report:plot", "control", set()),
 }
 
 

@@ -8,20 +8,8 @@ from landscape_pipe.stages.graph import Job
 from landscape_pipe.storage import stores
 
 
-def plot_density(job: Job) -> None:
-    _plot(job, "density")
-
-
-def plot_relaxation(job: Job) -> None:
-    _plot(job, "relaxation")
-
-
-def plot_optimize(job: Job) -> None:
-    _plot(job, "optimize")
-
-
-def _plot(job: Job, analysis: str) -> None:
-    section = sections.SECTIONS[analysis]
+def plot(job: Job) -> None:
+    (section,) = (sections.SECTIONS[name] for name in job.config.keys() - {"problem"})
     markers.write(job.marker, section.write(stores.read(job.folder, section.schema).load(), job.folder))
 
 

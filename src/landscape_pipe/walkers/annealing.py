@@ -46,10 +46,11 @@ def anneal(
     gamma: float,
     record: Any,
     best_state: Any,
+    history: Any,
 ) -> float:
     """One sweep at each temperature. With `gamma`, the walk is on (1 − exp(−γ (E − best))) / γ."""
     rng = load(words)
-    for temperature in temperatures:
+    for sweep, temperature in enumerate(temperatures):
         beta = 1 / max(temperature, 1e-300)
         for step in range(size):
             a, b = pick(peek(rng), moves)
@@ -66,5 +67,6 @@ def anneal(
                 energy += change
             if size <= WATCH_STEPS_UP_TO or step == size - 1:
                 note_best(energy, state, record, best_state)
+        history[sweep, 0] = record[BEST]
     store(rng, words)
     return energy

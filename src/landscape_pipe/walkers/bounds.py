@@ -1,4 +1,4 @@
-"""Depth-first branch and bound. Each kernel returns the work that is left, which is negative if it gave up."""
+"""Depth-first branch and bound. Each kernel returns the work left, which is negative if it gave up."""
 
 from typing import Any
 

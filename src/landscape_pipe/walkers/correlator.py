@@ -58,6 +58,7 @@ class Correlator:
 @jit.reordered
 def _add_products(values: Any, length: int, products: Any, lag: int) -> None:
     """Eight lags in one pass, from `lag` + 1 on. New values start at `WIDTH`."""
+    jit.widen_vectors()
     s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = 0.0
     for i in range(U(length)):
         x, k = values[i + U(WIDTH)], i + U(WIDTH - 8 - lag)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from landscape_pipe.errors import LandscapeError
+from landscape_pipe.identity import generator
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.walkers.counter import Counter, jump_of, note_observation, note_position
 from landscape_pipe.walkers.walker import BRANCHLESS, Walker, apply, delta, observe
@@ -13,7 +14,8 @@ from landscape_pipe.walkers.walker import BRANCHLESS, Walker, apply, delta, obse
 U = np.uint64
 MOST_STATES, MOST_MOVES, MOST_BYTES = 2**22, 4e8, 1e9
 
-key: Any = None  # bound by `count_all`
+key: Any = None  # these two are bound by the callers
+fitness: Any = None
 
 
 def states_to_visit(problem: Problem) -> int:
@@ -27,23 +29,54 @@ def states_to_visit(problem: Problem) -> int:
     return round(count)
 
 
-def count_all(problem: Problem, walker: Walker, counter: Counter) -> None:
-    count, levels = states_to_visit(problem), counter.levels
+def _visit(
+    problem: Problem, walker: Walker, link: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]:
+    """All states, their caches and energies, with `link` where each move leads, and the largest |ΔE|."""
+    count = states_to_visit(problem)
     if count * (walker.state.nbytes + walker.cache.nbytes) > MOST_BYTES:
-        raise LandscapeError(f"exact would need more than {MOST_BYTES / 1e9:g} GB for this problem's states")
+        raise LandscapeError(
+            f"enumeration would need more than {MOST_BYTES / 1e9:g} GB for this problem's states"
+        )
     states, caches = (np.zeros((count + 1, *a.shape), a.dtype) for a in (walker.state, walker.cache))
-    energies, known = np.zeros(count + 1), np.zeros(1 << (2 * count).bit_length(), np.uint64)
+    energies, slots = np.zeros(count + 1), 1 << (2 * count).bit_length()
     states[0], caches[0], energies[0] = walker.state, walker.cache, walker.energy
-    found, widest = walker.run(_search, problem, states, caches, energies, known, key=problem.key)
+    known, targets = (
+        (np.zeros(slots, np.uint64), np.zeros(slots, np.int32)),
+        np.zeros((count * link, *problem.moves), np.int32),
+    )
+    found, widest = walker.run(_search, problem, states, caches, energies, known, targets, key=problem.key)
     if found != count:
         reached = f"{found:,}" if found < count else "more"
         raise LandscapeError(f"the moves reach {reached} states, but ln_states says that there are {count:,}")
-    counter.lowest = energies[:count].min()
-    counter.grow(
-        levels.index(counter.lowest), levels.index(energies[:count].max()), int(widest / levels.width) + 1
-    )
+    return states[:count], caches[:count], energies[:count], targets, widest
+
+
+def graph(problem: Problem) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    """Over all states: the raw energy, the state that each move leads to, and each variable's fitness."""
+    walker = Walker.start(problem, generator("enumeration"))
+    states, caches, energies, targets, _ = _visit(problem, walker, link=True)
+    if problem.fitness is None:
+        return energies, targets, None
+    values = np.zeros(targets.shape[:2])
+    walker.run(_assess, problem, states, caches, values, fitness=problem.fitness)
+    return energies, targets, values
+
+
+def _assess(
+    data: Any, moves: Any, _s: Any, _c: Any, _w: Any, _e: float, states: Any, caches: Any, values: Any
+) -> None:
+    for k in range(len(values)):
+        for a in range(U(moves[0])):
+            values[k, a] = fitness(data, states[k], caches[k], a, U(0))
+
+
+def count_all(problem: Problem, walker: Walker, counter: Counter) -> None:
+    (states, caches, energies, _, widest), levels = _visit(problem, walker, link=False), counter.levels
+    counter.lowest = energies.min()
+    counter.grow(levels.index(counter.lowest), levels.index(energies.max()), int(widest / levels.width) + 1)
     frame, values = (levels.origin, 1 / levels.width, counter.first), np.zeros(len(problem.observables))
-    walker.run(_count, problem, states, caches, energies[:count], frame, counter.tables, values)
+    walker.run(_count, problem, states, caches, energies, frame, counter.tables, values)
 
 
 def _search(
@@ -56,9 +89,11 @@ def _search(
     states: Any,
     caches: Any,
     energies: Any,
-    known: Any,
+    index: Any,
+    targets: Any,
 ) -> tuple[int, float]:
-    """Fill the arrays from their first entry on. `known` is a hash set of keys."""
+    """Fill the arrays from their first entry on. `index` is a hash table from keys to states."""
+    known, numbers = index
     last = U(len(known) - 1)
     known[(key(states[0]) >> U(1)) & last] = key(states[0]) | U(1)
     found, widest = 1, 0.0
@@ -84,10 +119,12 @@ def _search(
                 while known[slot] and known[slot] != own:
                     slot = (slot + U(1)) & last
                 if not known[slot]:
-                    known[slot], energies[found] = own, energies[k] + change
+                    known[slot], numbers[slot], energies[found] = own, found, energies[k] + change
                     found += 1
                     if found == len(energies):
                         return found, widest
+                if len(targets):
+                    targets[k, a, b] = numbers[slot]
     return found, widest
 
 

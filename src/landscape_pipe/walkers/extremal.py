@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from landscape_pipe.jit import inline
-from landscape_pipe.walkers.annealing import WATCH_STEPS_UP_TO, note_best
+from landscape_pipe.walkers.annealing import BEST, WATCH_STEPS_UP_TO, note_best
 from landscape_pipe.walkers.rng import advance, load, peek, pick, store
 from landscape_pipe.walkers.walker import BRANCHLESS, apply, delta
 
@@ -64,6 +64,7 @@ def evolve(
     touches: Any,
     record: Any,
     best_state: Any,
+    history: Any,
 ) -> float:
     """A sweep for each entry of `ranks`: draw among that many of the lowest, by their `cumulative` weights.
 
@@ -72,7 +73,7 @@ def evolve(
     order, place, keys = ranking
     starts, neighbours = touches
     rng, n = load(words), len(keys)
-    for count in ranks:
+    for sweep, count in enumerate(ranks):
         for step in range(size):
             rank = _bisect(
                 cumulative,
@@ -98,5 +99,6 @@ def evolve(
                 _rerank(other, fitness(data, state, cache, U(other), U(0)), order, place, keys)
             if size <= WATCH_STEPS_UP_TO or step == size - 1:
                 note_best(energy, state, record, best_state)
+        history[sweep, 0] = record[BEST]
     store(rng, words)
     return energy

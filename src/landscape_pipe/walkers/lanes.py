@@ -28,19 +28,23 @@ def anneal(
     q: float,
     records: np.ndarray,
     best_spins: np.ndarray,
+    history: np.ndarray,
 ) -> None:
-    """One sweep at each temperature. Arrays have runs on their first axis, and are updated."""
+    """One sweep at each temperature. Arrays have runs on their first axis, and are updated.
+
+    `history` receives the lowest energy so far, over (sweep, run).
+    """
     count, rows = len(spins), problem.rows
     lanes = np.arange(count + -count % (WIDTH if count > 16 else 8)) % count
     kind = rows[2].dtype
-    total = np.int32 if kind == np.int16 and problem.size < 2**16 else np.int64 if kind.kind == "i" else float
+    total: Any = (
+        np.int32 if kind == np.int16 and problem.size < 2**16 else np.int64 if kind.kind == "i" else float
+    )
+    types: Any = (kind, U32, float, float, kind)
     given = (spins, words, energies, records, best_spins)
-    own = [
-        np.ascontiguousarray(a[lanes].T, t)
-        for a, t in zip(given, (kind, U32, float, float, kind), strict=True)
-    ]
+    own = [np.ascontiguousarray(a[lanes].T, t) for a, t in zip(given, types, strict=True)]
     scratch = tuple(np.zeros(len(lanes), t) for t in (kind, F, total))
-    jit.run(_anneal, rows, *own, temperatures, float(q), scratch)
+    jit.run(_anneal, rows, *own, temperatures, float(q), history, scratch)
     for array, result in zip(given, own, strict=True):
         array[:] = result.T[:count]
 
@@ -65,12 +69,14 @@ def _anneal(
     best: Any,
     temperatures: Any,
     q: float,
+    history: Any,
     scratch: Any,
 ) -> None:
     starts, neighbours, couplings, fields = rows
     local, allowed, gained = scratch
     lanes, first, second, third, counter = U(len(local)), words[0], words[1], words[2], words[3]
-    for temperature in temperatures:
+    jit.widen_vectors()
+    for sweep, temperature in enumerate(temperatures):
         t = F(temperature)
         for site in range(U(len(spins))):
             own, field = spins[site], fields[site]
@@ -124,3 +130,5 @@ def _anneal(
                     for site in range(U(len(spins))):
                         best[site, k] = spins[site, k]
                 records[VISITS, k] += 1
+        for k in range(U(history.shape[1])):
+            history[sweep, k] = records[BEST, k]

@@ -1,5 +1,6 @@
 """The Metropolis walk at one temperature."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,25 @@ from landscape_pipe.walkers.rng import accept, advance, coin, load, peek, pick, 
 from landscape_pipe.walkers.walker import BRANCHLESS, ONE_INDEX, Walker, apply, delta
 
 BLOCK = 1 << 17
+TABULATED = False  # bound by `trace`
+_NO_TABLE = np.zeros(0, np.int64)
 
 
 def trace(problem: Problem, walker: Walker, beta: float, steps: int) -> np.ndarray:
     """Walk, and return the raw energy after each step. `beta` is in raw units and may be negative."""
     energies = np.empty(steps)
-    walker.energy = walker.run(_metropolis, problem, float(beta), energies)
+    table = _thresholds(float(beta)) if problem.byte_deltas else _NO_TABLE
+    walker.energy = walker.run(
+        _metropolis, problem, float(beta), table, energies, TABULATED=problem.byte_deltas
+    )
     return energies
+
+
+@functools.lru_cache(maxsize=4)
+def _thresholds(beta: float) -> np.ndarray:
+    """For each ΔE as an unsigned byte, the first 32-bit number that rejects the move."""
+    changes = np.arange(256, dtype=np.uint8).view(np.int8)
+    return (np.exp(np.minimum(-beta * changes, 0)) * 2**32).astype(np.int64)
 
 
 def walk(problem: Problem, walker: Walker, beta: float, steps: int) -> None:
@@ -32,14 +45,22 @@ def sample_deltas(problem: Problem, walker: Walker, count: int) -> np.ndarray:
 
 
 def _metropolis(
-    data: Any, moves: Any, state: Any, cache: Any, words: Any, energy: float, beta: float, energies: Any
+    data: Any,
+    moves: Any,
+    state: Any,
+    cache: Any,
+    words: Any,
+    energy: float,
+    beta: float,
+    table: Any,
+    energies: Any,
 ) -> float:
     rng = load(words)
     for step in range(np.uint64(len(energies))):
         a, b = pick(peek(rng), moves)
         rng, bits = coin(rng, ONE_INDEX)
         change = delta(data, state, cache, a, b)
-        accepted = accept(beta * change, bits)
+        accepted = bits < table[np.uint8(change)] if TABULATED else accept(beta * change, bits)
         if BRANCHLESS:
             apply(data, state, cache, a, b, mask(accepted))
             energy += change * -mask(accepted)

@@ -14,7 +14,10 @@ from landscape_pipe.problems.spins import Spins
 from landscape_pipe.science.optimize import proofs
 from landscape_pipe.science.optimize.runs import EXTREMAL, Recipe
 from landscape_pipe.science.optimize.schedules import Schedule
+from landscape_pipe.walkers import packed
 from landscape_pipe.walkers.probe import probe
+
+PACKED_FROM = 256  # runs
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Settings:
     gamma: float | None
     tau: float | None
     order: str | None
+    runs: int
 
     def sweeps_for(self, problem: Problem) -> int:
         if self.proposals:
@@ -80,7 +84,8 @@ def recipes(
             and settings.order != "random"
             and method not in ("stun", proofs.METHOD)
         )
-        return Recipe(method, schedule, tolerance, q, gamma, sequential=sequential)
+        bits = sequential and q == 1 and settings.runs >= PACKED_FROM and packed.suits(problem)
+        return Recipe(method, schedule, tolerance, q, gamma, sequential=sequential, packed=bits)
 
     return [recipe(method) for method in methods]
 
@@ -91,7 +96,7 @@ def _check(problem: Problem, method: str, settings: Settings) -> None:
             raise LandscapeError(f"{method} does not apply to lennard-jones; use {', '.join(EXTREMAL)}")
     elif method in EXTREMAL and problem.fitness is None:
         raise LandscapeError(
-            f"{method} needs moves that change one variable with a fitness of its own: spins, coloring, labs, "
+            f"{method} needs moves that change one variable with its own fitness: spins, coloring, labs, "
             "or a plug-in that defines fitness"
         )
     elif method == proofs.METHOD:

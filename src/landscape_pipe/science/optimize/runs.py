@@ -14,7 +14,7 @@ from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.lennard_jones import LennardJones
 from landscape_pipe.problems.spins import Spins
 from landscape_pipe.science.optimize.schedules import Schedule
-from landscape_pipe.walkers import annealing, extremal, lanes
+from landscape_pipe.walkers import annealing, extremal, lanes, packed
 from landscape_pipe.walkers.annealing import BEST, TOLERANCE, VISITS
 from landscape_pipe.walkers.walker import Walker
 
@@ -36,6 +36,7 @@ class Recipe:
     gamma: float = 0.0
     tau: float = 0.0
     sequential: bool = False
+    packed: bool = False
 
 
 @dataclass
@@ -63,7 +64,7 @@ def trace_sweeps(sweeps: int) -> np.ndarray:
 def begin(problem: Problem, recipe: Recipe, stream: str, number: int) -> Run:
     """Run `number` starts from the same state, with the same random numbers, under every method."""
     walker = Walker.start(problem, generator(stream, "optimize", number))
-    if recipe.sequential:
+    if recipe.sequential and not recipe.packed:
         walker.rng = walker.rng.view(np.uint32)[:4].copy()
     record = np.array([walker.energy, 0, recipe.tolerance])
     return Run(walker, record, walker.state.copy(), np.zeros(TRACE_POINTS), np.zeros(0, int))
@@ -71,20 +72,24 @@ def begin(problem: Problem, recipe: Recipe, stream: str, number: int) -> Run:
 
 def advance(problem: Problem, recipe: Recipe, runs: list[Run], deadline: float = math.inf) -> int:
     """Continue runs until they are finished or the deadline has passed. Returns the sweeps made."""
-    marks, made, stride = trace_sweeps(recipe.schedule.sweeps), 0, 1
+    marks, made = trace_sweeps(recipe.schedule.sweeps), 0
+    # Sweeps between looks at the clock.
+    stride = max(1, 2**18 // problem.size) if recipe.sequential and deadline > time.monotonic() else 1
     step = _step_for(problem, recipe)
     waiting = sorted((run for run in runs if run.sweeps < marks[-1]), key=lambda run: -run.sweeps)
     together = [list(own) for _, own in groupby(waiting, lambda run: run.sweeps)]
     for group in together if recipe.sequential else [[run] for run in waiting]:
         while (done := group[0].sweeps) < marks[-1]:
-            begun, stop = time.monotonic(), min(done + stride, int(marks[marks > done][0]))
+            begun, stop = time.monotonic(), min(done + stride, int(marks[-1]))
             if made and begun > deadline:
                 return made
-            step(problem, recipe, group, recipe.schedule(np.arange(done, stop)))
-            for run in group:
-                run.sweeps, run.trace[marks == stop] = stop, run.record[BEST]
+            history, passed = np.zeros((stop - done, len(group))), (done < marks) & (marks <= stop)
+            step(problem, recipe, group, recipe.schedule(np.arange(done, stop)), history)
+            for run, lowest in zip(group, history[marks[passed] - done - 1].T, strict=True):
+                run.sweeps, run.trace[passed] = stop, lowest
             made += (stop - done) * len(group)
-            stride = min(4 * stride, 2**18) if time.monotonic() - begun < 0.05 else max(stop - done, 1)
+            if time.monotonic() - begun < 0.1:
+                stride = min(4 * stride, 2**20 // len(group))
         for run in group:  # what is reported comes from the states, free of gathered rounding
             run.walker.refresh(problem, recipe.tolerance * (1 if problem.discrete else 1e4))
             lowest = problem.raw_energy(run.best_state)
@@ -98,18 +103,25 @@ def _step_for(problem: Problem, recipe: Recipe) -> Callable[..., None]:
     return _extremal if recipe.method in EXTREMAL else _in_lanes if recipe.sequential else _anneal
 
 
-def _anneal(problem: Problem, recipe: Recipe, group: list[Run], temperatures: np.ndarray) -> None:
+def _anneal(
+    problem: Problem, recipe: Recipe, group: list[Run], temperatures: np.ndarray, history: np.ndarray
+) -> None:
     (run,) = group
     rule = (problem.size, temperatures, recipe.q, recipe.gamma)
-    run.walker.energy = run.walker.run(annealing.anneal, problem, *rule, run.record, run.best_state)
+    run.walker.energy = run.walker.run(annealing.anneal, problem, *rule, run.record, run.best_state, history)
 
 
-def _in_lanes(problem: Spins, recipe: Recipe, group: list[Run], temperatures: np.ndarray) -> None:
+def _in_lanes(
+    problem: Spins, recipe: Recipe, group: list[Run], temperatures: np.ndarray, history: np.ndarray
+) -> None:
     spins, words, energies = (
         np.array([getattr(run.walker, n) for run in group]) for n in ("state", "rng", "energy")
     )
     records, best = (np.array([getattr(run, name) for run in group]) for name in ("record", "best_state"))
-    lanes.anneal(problem, spins, words, energies, temperatures, recipe.q, records, best)
+    if recipe.packed:
+        packed.anneal(problem, spins, words, energies, temperatures, records, best, history)
+    else:
+        lanes.anneal(problem, spins, words, energies, temperatures, recipe.q, records, best, history)
     for k, run in enumerate(group):
         run.walker.state, run.walker.rng, run.walker.energy = spins[k], words[k], float(energies[k])
         run.record, run.best_state = records[k], best[k]
@@ -119,7 +131,9 @@ def rank_weights(count: int, tau: float) -> np.ndarray:
     return np.arange(1.0, count + 1) ** -tau
 
 
-def _extremal(problem: Problem, recipe: Recipe, group: list[Run], ranks: np.ndarray) -> None:
+def _extremal(
+    problem: Problem, recipe: Recipe, group: list[Run], ranks: np.ndarray, history: np.ndarray
+) -> None:
     (run,), values = group, np.zeros(problem.moves[0])
     run.walker.run(extremal.assess, problem, values, fitness=problem.fitness)
     if not len(run.order):
@@ -136,16 +150,21 @@ def _extremal(problem: Problem, recipe: Recipe, group: list[Run], ranks: np.ndar
         problem.neighbours,
         run.record,
         run.best_state,
+        history,
         fitness=problem.fitness,
     )
 
 
-def _continuous(problem: LennardJones, recipe: Recipe, group: list[Run], ranks: np.ndarray) -> None:
+def _continuous(
+    problem: LennardJones, recipe: Recipe, group: list[Run], ranks: np.ndarray, history: np.ndarray
+) -> None:
     """Thesis section 3.9: throw an unfit atom a unit distance, and descend to the next minimum."""
     (run,) = group
     walker, record, rng = run.walker, run.record, np.random.Generator(np.random.SFC64())
-    rng.bit_generator.state = rng.bit_generator.state | {"state": {"state": walker.rng}}
-    for count in np.repeat(np.clip(np.rint(ranks), 1, problem.size).astype(int), problem.size):
+    rng.bit_generator.state = {**rng.bit_generator.state, "state": {"state": walker.rng}}
+    for step, count in enumerate(
+        np.repeat(np.clip(np.rint(ranks), 1, problem.size).astype(int), problem.size)
+    ):
         weights, direction = rank_weights(count, recipe.tau).cumsum(), rng.standard_normal(3)
         atom = np.argsort(-problem.evaluate(walker.state)[0])[
             np.searchsorted(weights, rng.random() * weights[-1])
@@ -156,4 +175,5 @@ def _continuous(problem: LennardJones, recipe: Recipe, group: list[Run], ranks: 
         if walker.energy < record[BEST] - record[TOLERANCE]:
             record[BEST], record[VISITS], run.best_state = walker.energy, 0, walker.state.copy()
         record[VISITS] += walker.energy <= record[BEST] + record[TOLERANCE]
+        history[step // problem.size] = record[BEST]
     walker.rng = rng.bit_generator.state["state"]["state"]

@@ -1,0 +1,100 @@
+"""Steps of the master equation and of its adjoint, for the extended chain of thesis section 3.3.1.
+
+The extended matrix is never formed. An array over (state, block) holds, in block r, the probability of not
+having been absorbed at the r-th lowest energy. Only the first `alive[state]` blocks can be other than 0.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from landscape_pipe.jit import reordered
+
+U = np.uint64
+
+
+@reordered
+def _dot(a: Any, b: Any, count: int) -> float:
+    total = 0.0
+    for r in range(U(count)):
+        total += a[r] * b[r]
+    return total
+
+
+def backward(graph: Any, table: Any, controls: Any, running: Any, costs: Any) -> None:
+    """From `costs[-1]`, fill in the expected cost from each earlier time on (eq. 3.28)."""
+    starts, targets, base, kind, alive = graph
+    for t in range(len(controls) - 1, -1, -1):
+        later, now, factors = costs[t + 1], costs[t], table[controls[t]]
+        for state in range(len(alive)):
+            own, stay = now[state], 1.0
+            for r in range(U(alive[state])):
+                own[r] = running[state]
+            for move in range(starts[state], starts[state + 1]):
+                p, there = base[move] * factors[kind[move]], later[targets[move]]
+                stay -= p
+                if p:
+                    for r in range(U(min(alive[state], alive[targets[move]]))):
+                        own[r] += p * there[r]
+            for r in range(U(alive[state])):
+                own[r] += stay * later[state, r]
+
+
+def forward(
+    graph: Any,
+    table: Any,
+    controls: Any,
+    choices: Any,
+    costs: Any,
+    final: Any,
+    running: Any,
+    q: Any,
+    scratch: Any,
+    values: Any,
+) -> None:
+    """Advance `q`, noting its `final` and `running` cost after each step in `values`.
+
+    `choices` is over (kind, control). If it has columns, each step first takes the control among them that
+    makes the expected `costs` least.
+    """
+    starts, targets, base, kind, alive = graph
+    moved, gains, scores = scratch
+    for t in range(len(controls)):
+        if len(scores):
+            gains[:] = 0.0
+            for state in range(len(alive)):
+                staying = _dot(q[state], costs[t + 1, state], alive[state])
+                for move in range(starts[state], starts[state + 1]):
+                    shared = min(alive[state], alive[targets[move]])
+                    gains[kind[move]] += base[move] * (
+                        _dot(q[state], costs[t + 1, targets[move]], shared) - staying
+                    )
+            scores[:] = 0.0
+            for k in range(len(gains)):
+                gain, column = gains[k], choices[k]
+                for c in range(U(len(scores))):
+                    scores[c] += gain * column[c]
+            best = controls[t] if controls[t] < len(scores) else 0
+            least = scores[best]
+            for c in range(U(len(scores))):
+                if scores[c] < least:
+                    best, least = np.int64(c), scores[c]
+            controls[t] = best
+        factors = table[controls[t]]
+        for state in range(len(alive)):
+            own, stay = q[state], 1.0
+            for move in range(starts[state], starts[state + 1]):
+                p, there = base[move] * factors[kind[move]], moved[targets[move]]
+                stay -= p
+                if p:
+                    for r in range(U(min(alive[state], alive[targets[move]]))):
+                        there[r] += p * own[r]
+            for r in range(U(alive[state])):
+                moved[state, r] += stay * own[r]
+        ending = passing = 0.0
+        for state in range(len(alive)):
+            for r in range(U(alive[state])):  # subnormal numbers are slow, and of no consequence
+                q[state, r], moved[state, r] = moved[state, r] if moved[state, r] > 1e-200 else 0.0, 0.0
+            ending += _dot(q[state], final[state], alive[state])
+            passing += running[state] * q[state, 0]
+        values[0, t], values[1, t] = ending, passing

@@ -1,0 +1,116 @@
+"""Published optima, and the landscape schedule beside dwave-samplers' default."""
+
+import time
+
+import exact
+import numpy as np
+from dwave.samplers import SimulatedAnnealingSampler
+
+import landscape_pipe as lp
+from landscape_pipe.config.optimize import Optimize
+from landscape_pipe.science.optimize import batches
+from landscape_pipe.science.optimize.recipes import Settings, recipes
+from validation.cache import cached
+
+CONFIGS = {
+    "tsp": {"runs": 40, "proposals": 4e8},
+    "maxcut": {"runs": 512, "sweeps": 10_000},
+    "coloring": {"runs": 64, "sweeps": 1e5},
+    "labs": {"methods": ["fta"], "runs": 32, "sweeps": 1e4},
+    "lennard-jones": {"runs": 16, "sweeps": 20},
+}
+OPTIMA = [
+    *(
+        ("tsp", {"file": f"tsplib/{n}.tsp"}, e)
+        for n, e in (("berlin52", 7542), ("kroA100", 21282), ("att48", 10628), ("gr120", 6942))
+    ),
+    ("tsp", {"file": "tsplib/pcb442.tsp"}, 1.015 * 50778),
+    *(
+        ("maxcut", {"file": f"maxcut/{n}"}, -c)
+        for n, c in (("G1.txt", 11624), ("G11.txt", 564), ("t2g10_5555", 6049461), ("t3g5_5555", 10933215))
+    ),
+    ("coloring", {"file": "coloring/queen6_6.col", "colors": 7}, 0),
+    ("labs", {"size": 30}, 59),
+    *(("lennard-jones", {"size": n}, e) for n, e in ((10, -28.422532), (13, -44.326801), (20, -77.177043))),
+]
+# The first ten by name, not counting G1 and G14, whose densities take longest to measure.
+CUTS = [
+    "G11.txt",
+    "G12.txt",
+    "G13.txt",
+    "g05_60.0",
+    "ising2.5-100_5555",
+    "pm1d_80.0",
+    "pm1s_100.0",
+    "pm1s_80.0",
+    "t2g10_5555",
+    "t2g10_6666",
+]
+SWEEPS, READS = 100, 1000
+
+
+@cached
+def attempt(kind, keys, goal, seed):
+    """Runs are independent of each other, so those after the first success need not be made."""
+    instance = lp.problem(kind, **keys | ({"file": exact.DATA / keys["file"]} if "file" in keys else {}))
+    problem, stream, options = instance.problem, instance.stream(seed), Optimize(**CONFIGS[kind])
+    (recipe,) = recipes(problem, stream, options.methods_for(kind), Settings(**options.settings()))
+    begun = time.process_time()
+    for numbers in batches.cut(problem, recipe, options.runs):
+        batches.advance(problem, recipe, stream, numbers, batch := [])
+        if reached := min(problem.energy(run.best_state) for run in batch) <= goal + 1e-5:
+            break
+    return reached, (time.process_time() - begun) * options.runs / numbers.stop / 2
+
+
+def optima():
+    """One config for each kind, five seeds. Times are for all its runs on two cores."""
+    for kind, keys, goal in OPTIMA:
+        reached, times = np.array([attempt(kind, keys, goal, seed) for seed in range(1, 6)]).T
+        yield f"{kind} {keys}: {reached.sum():.0f} of 5 seeds, {np.median(times):.0f} s", reached.sum() >= 4
+
+
+@cached
+def race(file):
+    instance, begun = lp.problem("maxcut", file=exact.DATA / "maxcut" / file), time.process_time()
+    measured = (
+        lp.density(instance, target_error=0.3, max_proposals=1e9),
+        lp.relaxation(instance, runs=2, steps=2e6),
+    )
+    cost, options = time.process_time() - begun, {"sweeps": SWEEPS, "runs": READS}
+    designed = lp.optimize(instance, schedule="landscape", landscape=measured, **options).squeeze()
+    weights = instance.arrays["weights"]
+    couplings = dict(zip(map(tuple, instance.arrays["edges"].tolist()), weights, strict=True))
+
+    def dwave(**schedule):
+        found = SimulatedAnnealingSampler().sample_ising({}, couplings, num_reads=READS, seed=1, **schedule)
+        return (found.record.energy - weights.sum()) / 2
+
+    finals = [
+        designed["final_energy"].values,
+        dwave(
+            beta_schedule_type="custom", beta_schedule=(designed["ising_scale"] / designed["schedule"]).values
+        ),
+        dwave(num_sweeps=SWEEPS),
+        lp.optimize(instance, **options)["final_energy"].values,
+    ]
+    return [float(own.mean()) for own in finals], float(finals[0].std() / READS**0.5), cost
+
+
+def schedule():
+    """Mean final energy of 1,000 anneals of 100 sweeps: landscape schedule (here, in dwave), dwave's, geometric."""
+    results = [race(file) for file in CUTS]
+    for file, (means, error, cost) in zip(CUTS, results, strict=True):
+        yield (
+            f"{file}: {', '.join(f'{mean:.7g}' for mean in means)} (± {error:.2g}); measuring took {cost:.0f} s",
+            None,
+        )
+    here, there, theirs, geometric = np.array([means for means, _, _ in results]).T
+    yield (
+        f"below dwave's default on {(here < theirs).sum()} of 10 (in dwave itself: {(there < theirs).sum()})",
+        (here < theirs).sum() >= 8,
+    )
+    yield f"below our geometric default on {(here < geometric).sum()} of 10", None
+
+
+CHECKS = {check.__name__: check for check in (optima, schedule)}
