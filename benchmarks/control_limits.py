@@ -16,6 +16,7 @@ if __name__ == "__main__":
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
         print(
             f"{objective}, {size} spins, 100 steps: {found['history'][0]:.5f} to {found['value']:.5f} in "
-            f"{found.sizes['iteration'] - 1} iterations, {time.process_time() - begun:.0f} s, at most {peak:.1f} GB",
+            f"{found.sizes['iteration'] - 1} iterations, {time.process_time() - begun:.0f} s, "
+            f"at most {peak:.1f} GB",
             flush=True,
         )

@@ -11,6 +11,7 @@ import xarray as xr
 from running import ROOT, Project, assert_identical, jobs_done, new_proposals
 
 import landscape_pipe as lp
+from landscape_pipe import markov
 from landscape_pipe.science.density.solver import Solution
 
 CONFIG = {
@@ -21,13 +22,24 @@ CONFIG = {
             "relaxation": {"steps": "2e5"},
         },
         "a tour": {"problem": {"kind": "tsp", "size": 9}, "density": {"proposals": "6e7"}},
+        "cut": {
+            "problem": {"kind": "maxcut", "file": "graph.txt"},
+            "density": {"methods": ["parq", "exact", "wang-landau-1/t"], "proposals": "1e6"},
+            "relaxation": {"steps": "5e4", "runs": 2},
+            "optimize": {"methods": ["sa", "fta", "branch-and-bound"], "schedule": "landscape", "sweeps": 20},
+            "control": {"schedules": ["threshold", "fitness"], "objectives": ["O4", "O1"], "steps": [5, 12]},
+        },
     }
 }
+GRAPH = "8 12\n" + "".join(
+    f"{i + 1} {(i + k) % 8 + 1} {i % 3 + k}\n" for k in (1, 3) for i in range(8 if k == 1 else 4)
+)
 
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("it's a $run"), CONFIG)
+    (project.folder / "graph.txt").write_text(GRAPH)
     project.run()
     return project
 
@@ -39,14 +51,19 @@ def again(finished, tmp_path):
 
 
 def test_a_users_config_replaces_the_default_studies(finished):
-    assert {path.name for path in finished.output.glob("[!.]*")} == {"spin-glass", "a tour", "report.html"}
+    assert {path.name for path in finished.output.glob("[!.]*")} == {
+        "spin-glass",
+        "a tour",
+        "cut",
+        "report.html",
+    }
     assert "Dask dashboard: http://127.0.0.1:" in finished.text()
     assert not list(finished.output.glob(".run-*"))
 
 
 def test_stores_open_with_bare_xarray_and_say_where_they_come_from(finished):
     stores = finished.stores()
-    assert len(stores) == 8
+    assert len(stores) == 15
     for store in stores.values():
         assert store.attrs.keys() == {"format_version", "package_version", "seed", "config"}
     density = stores["spin-glass/density.zarr"]
@@ -76,7 +93,7 @@ def test_the_api_returns_the_workflows_dataset(finished):
 def test_report_figures_and_tables(finished):
     page = (finished.output / "report.html").read_text()
     assert page.index("Findings") < page.index("<img")
-    assert page.count('src="data:image/png') == 10
+    assert page.count('src="data:image/png') == 22
     assert not re.search(r'(src|href)="(?!data:|#)', page)
     folder = finished.output / "spin-glass"
     assert len(list(folder.glob("figures/*.pdf"))) == 7
@@ -86,10 +103,38 @@ def test_report_figures_and_tables(finished):
 
 def test_the_xarray_example_of_the_docs(finished, monkeypatch):
     monkeypatch.chdir(finished.folder)
-    names = {}
-    for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs/results.md").read_text(), re.DOTALL):
+    assert 0.3 < run_examples("results")["peak"] < 1.5
+
+
+def test_the_other_examples_of_the_docs(finished, monkeypatch):
+    monkeypatch.chdir(finished.folder)
+    names = run_examples("python")
+    assert names["ground_energy"] == names["density"]["best_energy"]
+    assert 0 < run_examples("control")["best"]["value"] <= 1
+    weights = {(int(i), int(j)): int(w) for i, j, w in map(str.split, GRAPH.splitlines()[1:])}
+    assert len(run_examples("optimization", weights=weights)["found"].variables) == 8
+
+
+def run_examples(page, **names):
+    for block in re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL):
         exec(block, names)
-    assert 0.3 < names["peak"] < 1.5
+    return names
+
+
+def test_optimisation_and_control_stages(finished):
+    stores, instance = finished.stores(), lp.problem("maxcut", file=finished.folder / "graph.txt")
+    found, measured = (
+        stores["cut/optimization.zarr"],
+        (stores["cut/density.zarr"], stores["cut/relaxation.zarr"]),
+    )
+    options = CONFIG["studies"]["cut"]["optimize"]
+    xr.testing.assert_equal(found, lp.optimize(instance, landscape=measured, **options))
+    spins = np.loadtxt(finished.output / "cut/best/graph.txt.spins", int)[:, 1]
+    assert found["proved"]
+    assert instance.problem.energy(spins) == found["target"] == stores["cut/control.zarr"]["ground_energy"]
+    stored = stores["cut/control.zarr"].sel(objective="O1", length=5, schedule="fitness").squeeze()
+    direct = markov.optimal_schedule(markov.Model.of(instance), "fitness", "O1", 5)
+    np.testing.assert_array_equal(stored["control"].dropna("step"), direct["control"])
 
 
 def test_a_second_run_does_nothing(again):
@@ -99,11 +144,13 @@ def test_a_second_run_does_nothing(again):
 
 def test_one_core_and_an_extended_run_give_the_same_bits(finished, tmp_path):
     smaller = copy.deepcopy(CONFIG)
-    glass, tour = smaller["studies"].values()
+    glass, tour, cut = smaller["studies"].values()
+    cut["optimize"]["runs"] = 5
     glass["problem"] |= {"size": [16, 20], "instances": 1}
     glass["density"], glass["relaxation"] = {"target_error": 0.1}, {"steps": "1.5e5", "runs": 1}
     tour["density"]["proposals"] = "5e7"
     project = Project(tmp_path, smaller)
+    (tmp_path / "graph.txt").write_text(GRAPH)
     project.run(cores=1)
     project.configure(CONFIG)
     assert re.search(r"walk density of a tour: .* 1e\+07 new proposals", project.run(cores=1))

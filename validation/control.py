@@ -20,7 +20,7 @@ def control():
             *(result[name].values for name in ("size", "value", "first_value")), strict=True
         ):
             yield (
-                f"{size} spins, {result['objective'].item()}: fitness thresholds {ours:.5f}, best τ-EO {theirs:.5f}",
+                f"{size} spins, {result['objective'].item()}: {ours:.5f}, best τ-EO {theirs:.5f}",
                 sign * (ours - theirs) >= 0,
             )
 

@@ -98,11 +98,11 @@ def race(file):
 
 
 def schedule():
-    """Mean final energy of 1,000 anneals of 100 sweeps: landscape schedule (here, in dwave), dwave's, geometric."""
+    """Mean final energy of 1,000 anneals of 100 sweeps: landscape (here, in dwave), dwave's, geometric."""
     results = [race(file) for file in CUTS]
     for file, (means, error, cost) in zip(CUTS, results, strict=True):
         yield (
-            f"{file}: {', '.join(f'{mean:.7g}' for mean in means)} (± {error:.2g}); measuring took {cost:.0f} s",
+            f"{file}: {', '.join(f'{mean:.7g}' for mean in means)} (± {error:.2g}); cost {cost:.0f} s",
             None,
         )
     here, there, theirs, geometric = np.array([means for means, _, _ in results]).T
