@@ -4,7 +4,7 @@ from running import ROOT
 
 PACKAGE = ROOT / "src" / "landscape_pipe"
 LAYERS = [
-    {"errors", "identity", "limits", "jit", "variables"},
+    {"errors", "identity", "limits", "jit", "stopwatch", "variables"},
     {"problems"},
     {"walkers"},
     {"formats", "config"},

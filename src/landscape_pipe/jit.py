@@ -7,6 +7,7 @@ types and CPU is compiled under a name of its own, and edited code simply has a 
 
 import functools
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from types import FunctionType
@@ -18,6 +19,7 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
+from landscape_pipe import stopwatch
 from landscape_pipe.identity import digest
 
 # Without Numba's runtime (`_nrt`), inner loops do no reference counting on their arrays.
@@ -76,8 +78,14 @@ def run(kernel: Callable[..., Any], *arguments: Any, **bindings: Any) -> Any:
     key = (kernel, _outline(arguments), *bindings.items())
     with _lock:
         if key not in _compiled:
-            _compiled[key] = _specialise(kernel, tuple(map(numba.typeof, arguments)), bindings)
-    return _compiled[key](*arguments)
+            types = tuple(map(numba.typeof, arguments))
+            compiled = _specialise(kernel, types, bindings)
+            compiled.compile(types)
+            _compiled[key] = compiled
+    begun = time.perf_counter()
+    result = _compiled[key](*arguments)
+    stopwatch.add(time.perf_counter() - begun)
+    return result
 
 
 def _outline(value: Any) -> Any:

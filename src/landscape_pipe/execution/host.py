@@ -126,6 +126,7 @@ def main() -> None:
                     host.failure = str(error)
                 except OSError as error:
                     host.failure = f"lost the Dask scheduler ({error}); the same command resumes the run"
+            print(host.progress.summary(), file=sys.stderr)
             host.failure = "stopped; the same command resumes the run"
     except LandscapeError as error:
         print(f"error: {error}", file=parent, flush=True)

@@ -13,13 +13,17 @@ FIRST_PAUSE, LONGEST_PAUSE = 5.0, 300.0  # seconds between lines
 class Stage:
     parts: int = 0
     worked: float = 0.0
+    tasks: int = 0
     seconds: float = 0.0
+    kernel_seconds: float = 0.0
     known: dict[Any, tuple[float, float]] = field(default_factory=dict)
 
     def update(self, outcome: Outcome) -> None:
         self.parts = outcome.parts or self.parts
         self.worked += outcome.worked
+        self.tasks += 1
         self.seconds += outcome.seconds
+        self.kernel_seconds += outcome.kernel_seconds
         self.known.update(outcome.progress)
 
     def totals(self) -> tuple[float, float]:
@@ -35,6 +39,12 @@ class Progress:
         self.stages: list[Stage] = []
         self._begun: float | None = None
         self._told = 0.0
+
+    def summary(self) -> str:
+        tasks, seconds, kernels = (
+            sum(getattr(s, name) for s in self.stages) for name in ("tasks", "seconds", "kernel_seconds")
+        )
+        return f"{tasks} tasks took {seconds:.1f} s, of which {kernels:.1f} s in kernels"
 
     def line(self, workers: int) -> str | None:
         """For the user, if one is due."""

@@ -18,7 +18,7 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from landscape_pipe import __version__
+from landscape_pipe import __version__, stopwatch
 from landscape_pipe.errors import LandscapeError
 
 
@@ -57,6 +57,7 @@ class Outcome:
     worked: float = 0.0
     """Steps made by this task."""
     seconds: float = 0.0
+    kernel_seconds: float = 0.0
     progress: dict[Any, tuple[float, float]] = field(default_factory=dict)
     """Steps done and steps expected, for each part of the stage that the task knows of."""
     parts: int = 0
@@ -104,7 +105,7 @@ def execute(unit: Task, gathered: list[bytes] | None, setting: Setting) -> Outco
         with single_threaded():
             begun = time.monotonic()
             result = function(*arguments)
-            outcome.seconds = time.monotonic() - begun
+            outcome.seconds, outcome.kernel_seconds = time.monotonic() - begun, stopwatch.take()
         outcome.result = result if isinstance(result, Fork) else pickle.dumps(result)
     except LandscapeError as error:
         outcome.error = str(error)

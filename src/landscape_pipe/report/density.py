@@ -99,9 +99,11 @@ def methods(result: xr.Dataset) -> Figure | None:
         return None
     figure, first = Figure(figsize=(style.COLUMN[0], 4.4)), result.isel(instance=0)
     top, bottom = figure.subplots(2, sharex=True)
-    reference = first.sel(method="exact" if "exact" in names else names[0]).dropna("level", subset=["energy"])
+    reference = first.sel({"method": "exact" if "exact" in names else names[0]}).dropna(
+        "level", subset=["energy"]
+    )
     for name, colour in zip(names, style.colours(len(names)), strict=True):
-        one = first.sel(method=name)
+        one = first.sel({"method": name})
         energy, value, error = (one[k].where(one["reliable"]).values for k in ("energy", "ln_g", "ln_g_err"))
         nearest = np.interp(np.nan_to_num(energy), reference["energy"], np.arange(reference.sizes["level"]))
         top.plot(

@@ -29,7 +29,7 @@ def best_so_far(result: xr.Dataset) -> Figure:
     figure, one = Figure(), _largest(result)
     axes, names = figure.subplots(), [name for name in result["method"].values if name != SEARCH]
     for name, colour in zip(names, style.colours(len(names)), strict=True):
-        above = (one["best_so_far"].sel(method=name) - one["target"]).values
+        above = (one["best_so_far"].sel({"method": name}) - one["target"]).values
         error = above.std(axis=0) / np.sqrt(max(len(above) - 1, 1))
         style.band(axes, one["trace_proposals"].values, above.mean(axis=0), error, colour, label=name)
     height = float((one["best_so_far"] - one["target"]).max())

@@ -1,0 +1,118 @@
+"""What the workflow costs around its kernels: python benchmarks/pipeline.py [overhead] [memory] [projection]"""
+
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from distributed import Client, LocalCluster
+from scipy.optimize import curve_fit
+
+from landscape_pipe.execution import keys
+from landscape_pipe.execution.driver import drive
+from landscape_pipe.execution.tasks import Setting, execute, task
+
+STUDY = "studies: {{glass: {{problem: {{kind: lattice, size: 32}}, density: {{proposals: {}}}}}}}"
+ROUNDS = 60  # of a long density walk, in each of which all walkers meet
+
+
+def workflow(proposals, cores):
+    """Seconds from command to report, in tasks, and in kernels."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, begun = Path(name), time.monotonic()
+        (folder / "config.yaml").write_text(STUDY.format(proposals))
+        command = [Path(sys.executable).with_name("landscape-pipe"), "run", "--cores", str(cores)]
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        times = re.search(
+            r"took (\S+) s, of which (\S+) s", (folder / "results/.logs/cluster.log").read_text()
+        )
+        return time.monotonic() - begun, float(times[1]), float(times[2])
+
+
+def overhead():
+    workflow("1e7", 2)  # compiles the kernels
+    tiny = workflow("1e7", 2)[0]
+    print(f"A tiny study: {tiny:.1f} s from command to report", flush=True)
+    wall, busy, kernels = workflow("4e10", 2)
+    print(
+        f"A long study on two cores: {wall:.0f} s, {kernels / 2 / wall:.1%} of core time in kernels",
+        flush=True,
+    )
+    print(f"  serial time {wall - busy / 2:.1f} s, time in tasks {busy:.0f} s", flush=True)
+    print(f"Two cores against one: {workflow('4e10', 1)[0] / wall:.2f}×", flush=True)
+
+
+def peak(call):
+    """Megabytes that a call adds to a process which has already made a small one."""
+    script = (
+        "import tracemalloc, landscape_pipe as lp\n"
+        f"call = lambda size, steps: {call[0]}\n"
+        f"call(8, 1e5); tracemalloc.start(); call{call[1:]}; print(tracemalloc.get_traced_memory()[1] / 1e6)"
+    )
+    return float(subprocess.check_output([sys.executable, "-c", script]))
+
+
+def memory():
+    glass = "lp.problem('lattice', size=size)"
+    for name, call, steps in (
+        ("density", f"lp.density({glass}, proposals=steps)", 2e8),
+        (
+            "relaxation",
+            f"lp.relaxation({glass}, steps=steps / 4, burn_in=1000, runs=1, temperatures=[4])",
+            2e8,
+        ),
+    ):
+        few, many = peak((call, 16, steps)), peak((call, 16, 10 * steps))
+        small, large = peak((call, 316, steps)), peak((call, 1000, steps))
+        print(
+            f"{name}: ten times the steps {few:.1f} to {many:.1f} MB; 1e5 to 1e6 spins {small:.0f} to {large:.0f} MB",
+            flush=True,
+        )
+
+
+def projection(serial=12.0, parallel=3600.0 * 24):
+    """Thesis eqs. 4.49 and 4.50, with the communication cost fitted to rounds of up to 400 empty tasks."""
+    counts, local = np.array([1, 2, 5, 10, 25, 50, 100, 200, 400]), "127.0.0.1:0"
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        LocalCluster(
+            n_workers=1,
+            threads_per_worker=1,
+            protocol="tls://",
+            security=(security := keys.create(Path(folder))),
+            host="127.0.0.1",
+            dashboard_address=local,
+            worker_dashboard_address=local,
+        ) as cluster,
+        Client(cluster, security=security) as client,
+    ):
+
+        def one_round(count):
+            nothing, begun = task("nothing", "builtins:int"), time.monotonic()
+            root = task("round", "landscape_pipe.execution.tasks:after", [nothing] * count, nothing)
+            drive(root, lambda *own: client.submit(execute, *own[:2], Setting(), pure=False), lambda _: None)
+            return time.monotonic() - begun
+
+        times = ROUNDS * np.array([min(one_round(count) for _ in range(3)) for count in counts])
+    (t_c, gamma), _ = curve_fit(
+        lambda n, t_c, gamma: times[0] + (n - 1) ** gamma * t_c, counts[1:], times[1:], (0.1, 1)
+    )
+    linear = np.polyfit(counts - 1, times, 1)[0]
+    print(f"Eq. 4.49: t_c = {linear:.3f} s. Eq. 4.50: t_c = {t_c:.3f} s, γ = {gamma:.2f}.")
+    for n in (16, 64, 400):
+        speed_ups = [
+            (serial + parallel) / (serial + parallel / n + cost)
+            for cost in ((n - 1) * linear, (n - 1) ** gamma * t_c)
+        ]
+        print(
+            f"  Projection for a day of work on {n} workers: speed-up {speed_ups[0]:.0f} and {speed_ups[1]:.0f}"
+        )
+
+
+if __name__ == "__main__":
+    for part in (overhead, memory, projection):
+        if part.__name__ in (sys.argv[1:] or [part.__name__]):
+            part()
