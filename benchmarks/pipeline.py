@@ -1,4 +1,4 @@
-"""What the workflow costs around its kernels: python benchmarks/pipeline.py [overhead] [memory] [projection]"""
+"""What the workflow costs: python benchmarks/pipeline.py [overhead] [memory] [projection]"""
 
 import re
 import subprocess
@@ -68,7 +68,8 @@ def memory():
         few, many = peak((call, 16, steps)), peak((call, 16, 10 * steps))
         small, large = peak((call, 316, steps)), peak((call, 1000, steps))
         print(
-            f"{name}: ten times the steps {few:.1f} to {many:.1f} MB; 1e5 to 1e6 spins {small:.0f} to {large:.0f} MB",
+            f"{name}: ten times the steps {few:.1f} to {many:.1f} MB; "
+            f"1e5 to 1e6 spins {small:.0f} to {large:.0f} MB",
             flush=True,
         )
 
@@ -108,7 +109,7 @@ def projection(serial=12.0, parallel=3600.0 * 24):
             for cost in ((n - 1) * linear, (n - 1) ** gamma * t_c)
         ]
         print(
-            f"  Projection for a day of work on {n} workers: speed-up {speed_ups[0]:.0f} and {speed_ups[1]:.0f}"
+            f"  Projected speed-up of a day's work on {n} workers: {speed_ups[0]:.0f} and {speed_ups[1]:.0f}"
         )
 
 

@@ -135,3 +135,8 @@ def test_multiplying_energies_only_rescales_results(keys, array):
             np.testing.assert_allclose(
                 other[name] / (1 if name in same else 1000), one[name], rtol=1e-6, atol=1e-9
             )
+
+
+def test_an_aim_beyond_the_spectrum_ends_at_the_lowest_level():
+    result = lp.density(lp.problem("lattice", size=4), energy_range=[-500, -400], max_proposals=1e8)
+    assert result["stopped"] == "target_error met"

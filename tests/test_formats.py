@@ -33,6 +33,7 @@ SAMPLES = {
     "a.graph": ("bipartition", METIS, GRAPH),
     "a.mtx": ("bipartition", MTX, GRAPH),
     "a.edges": ("bipartition", LIST, GRAPH),
+    "a.col.csv": ("coloring", "1 2\n1 4\n2 3\n3 4\n4 5\n", {"edges": PAIRS}),
     "a.col": ("coloring", DIMACS, {"edges": PAIRS}),
 }
 
@@ -85,6 +86,12 @@ def test_the_way_a_file_was_saved_does_not_matter(tmp_path, name):
         ("j.txt", "5 5\n" + LIST + "2.0 2.0 −0.5"),
         ("towns.csv", "".join(f"{x} {y}\n" for x, y in POINTS)),
         ("towns.csv", "5\n" + COORDINATES),
+        (
+            "a.edges",
+            ",source,target,weight\n"
+            + "".join(f"{k},{i},{j},{WEIGHTS[k]}\n" for k, (i, j) in enumerate(PAIRS)),
+        ),
+        ("a.col.csv", "id,source,target\n" + "".join(f"{k},{i},{j}\n" for k, (i, j) in enumerate(PAIRS))),
         ("towns.csv", "".join(f'"Town no. {k}, North",{x},{y}\n' for k, (x, y) in enumerate(POINTS))),
         ("towns.csv", ",Y,X\n" + "".join(f"{k},{y},{x}\n" for k, (x, y) in enumerate(POINTS))),
         ("a.tsp", TSP.replace(COORDINATES, "".join(f"{k} {x} {y}\n" for k, (x, y) in enumerate(POINTS)))),
@@ -181,6 +188,13 @@ def test_tsplib_rounding(tmp_path, metric, point, length):
         ("a.mtx", "5 4 5", "5 4 -5", "line 8: a negative entry"),
         ("a.mtx", "5 4 5", "1 2 2", "line 8: the pair 1 2 is already on line 4"),
         ("a.edges", LIST, "4 5\n1 2\n2 3\n", "line 1: the header announces 5 edges"),
+        ("a.edges", LIST, "6 5\n1 2\n2 3\n3 4\n4 5", "line 1: `6 5` may be an edge or a header"),
+        (
+            "towns.csv",
+            "id x y\n" + COORDINATES,
+            "east north people\n" + "0.5 1 9\n" * 4,
+            "line 2: the column 'people'",
+        ),
         ("a.col", "5 6", "5 9", "line 2: the header announces 9 edges"),
         ("a.col", "e 4 5", "e 4 8", "line 7: node 8 is out of the range"),
     ],

@@ -228,3 +228,27 @@ def test_packed_runs_are_independent_and_anneal_as_the_lanes_do(keys):
     if instance.variables == 16:
         expected = exact.thermodynamics(exact.spectrum(instance), [2.5])["mean_energy"][0]
         assert abs(final.mean() - expected) < 4 * final.std() / 1500**0.5
+
+
+def test_domain_walls_on_a_ring_meet():
+    ring = lp.problem("lattice", size=64, dimensions=1, couplings="ferro")
+    assert lp.optimize(ring, target=-64)["success"] > 0.5
+
+
+def test_a_forbidden_edge_does_not_set_the_temperatures():
+    points = np.random.default_rng(0).random((30, 2))
+    table = np.linalg.norm(points[:, None] - points, axis=-1)
+    plain = lp.optimize(lp.tsp(distances=table), runs=8)["target"]
+    table[table == table.max()] = 1e5
+    assert lp.optimize(lp.tsp(distances=table), runs=8)["target"] == pytest.approx(plain)
+
+
+def test_success_and_visits_refer_to_the_target():
+    instance, options = lp.problem("lattice", size=4, couplings="ferro"), {"schedule": [3], "sweeps": 400}
+    assert lp.optimize(instance, target=-33, **options)["success"] == 0
+    assert np.isnan(lp.optimize(instance, target=-20, **options)["objective_mean"].sel(objective="O3"))
+    visits = [
+        lp.optimize(instance, order=order, **options)["objective_mean"].sel(objective="O3").item()
+        for order in ("sequential", "random")
+    ]
+    assert visits[0] == pytest.approx(visits[1], rel=0.15)

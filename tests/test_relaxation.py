@@ -3,6 +3,7 @@ import pytest
 
 import landscape_pipe as lp
 from landscape_pipe.science.relaxation import arrhenius, decay, series
+from landscape_pipe.science.statistics import widening
 from landscape_pipe.walkers.correlator import LAGS
 
 
@@ -88,7 +89,7 @@ def test_errors_of_the_first_pass_allow_for_slow_instances():
 
     fits, errors = np.array([sample() for _ in range(400)]).transpose(1, 0, 2)
     np.testing.assert_allclose(fits.mean(axis=0), [10, 2], rtol=0.003)
-    np.testing.assert_allclose(errors.mean(axis=0), fits.std(axis=0), rtol=0.12)
+    np.testing.assert_allclose(errors.mean(axis=0) / widening(16), fits.std(axis=0), rtol=0.12)
 
 
 def test_second_pass_is_a_line_in_inverse_size():

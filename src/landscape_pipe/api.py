@@ -23,6 +23,7 @@ from landscape_pipe.science.density.plan import Choices
 from landscape_pipe.science.optimize import batches
 from landscape_pipe.science.optimize import dataset as optimization_dataset
 from landscape_pipe.science.optimize.recipes import Settings, recipes
+from landscape_pipe.science.optimize.schedules import Schedule
 from landscape_pipe.science.relaxation import dataset as relaxation_dataset
 from landscape_pipe.science.relaxation import series
 from landscape_pipe.storage.stores import provenance
@@ -36,7 +37,7 @@ def density(problem: Instance, *, seed: int = 1, client: Any = None, **options: 
     `options` are the keys of a study's `density` section. Walkers run on `client`, a Dask client, or
     else in threads.
     """
-    _discrete(problem)
+    _check(problem)
     settings, built, stream = validate(Density, options), problem.problem, problem.stream(seed)
     with _workers(problem, client) as run, single_threaded():
         scales = scales_of(built, stream)
@@ -67,8 +68,10 @@ def relaxation(problem: Instance, *, seed: int = 1, client: Any = None, **option
     `options` are the keys of a study's `relaxation` section. Runs go to `client`, a Dask client, or
     else to threads.
     """
-    _discrete(problem)
+    _check(problem)
     settings, stream = validate(Relaxation, options), problem.stream(seed)
+    if len(settings.cutoffs_for(1)) > 1:
+        raise LandscapeError("cutoffs: one problem has one cutoff")
     lengths = settings.model_dump(include={"temperatures", "steps", "burn_in"})
     system = relaxation_dataset.plan_system(problem, seed, problem.name, problem.size, 1, **lengths)
     repeats = range(settings.runs_on(1))
@@ -76,7 +79,7 @@ def relaxation(problem: Instance, *, seed: int = 1, client: Any = None, **option
         done = iter(run(_series, [(stream, system, r, t) for r in repeats for t in system.temperatures]))
         runs = [{t: next(done) for t in system.temperatures} for _ in repeats]
         walked = relaxation_dataset.autocorrelation([system], [runs])
-        result = relaxation_dataset.relaxation(walked, settings.cutoffs_for(1)[:1])
+        result = relaxation_dataset.relaxation(walked, settings.cutoffs_for(1))
     return result.assign_attrs(provenance(seed, {"relaxation": settings.model_dump(mode="json")}))
 
 
@@ -93,14 +96,13 @@ def optimize(
     `options` are the keys of a study's `optimize` section. For `schedule="landscape"`, pass the results
     of `density` and `relaxation` as `landscape`.
     """
+    _check(problem, continuous=True)
     given, built, stream = validate(Optimize, options), problem.problem, problem.stream(seed)
     settings, methods, designed = Settings(**given.settings()), given.methods_for(problem.kind), None
     if given.schedule == "landscape":
-        designed = landscape and optimization_dataset.design(*landscape, 0, settings.sweeps_for(built))
-        if not designed:
-            raise LandscapeError(
-                "schedule='landscape' needs landscape=(density, relaxation), with values of C and τ"
-            )
+        designed = _design(problem, landscape, settings.sweeps_for(built))
+    elif landscape:
+        raise LandscapeError("landscape has no effect without schedule='landscape'")
     own = recipes(built, stream, methods, settings, designed)
     with _workers(problem, client) as run, single_threaded():
         done = [
@@ -117,9 +119,21 @@ def _labels(instance: Instance) -> dict[str, Any]:
     return {key: [getattr(instance, key)] for key in ("name", "size", "variables")} | {"system_index": [0]}
 
 
-def _discrete(instance: Instance) -> None:
-    if instance.kind == "lennard-jones":
+def _check(problem: Any, continuous: bool = False) -> None:
+    if not isinstance(problem, Instance):
+        raise LandscapeError("the problem must come from lp.problem, lp.ising, lp.tsp or their like")
+    if problem.kind == "lennard-jones" and not continuous:
         raise LandscapeError("lennard-jones has continuous states, so only optimize applies")
+
+
+def _design(problem: Instance, measured: Any, sweeps: int) -> Schedule:
+    if not (measured and len(measured) == 2 and "ln_g" in measured[0] and "tau" in measured[1]):
+        raise LandscapeError("schedule='landscape' needs landscape=(density, relaxation), in that order")
+    if any(list(own["variables"].values) != [problem.variables] for own in measured):
+        raise LandscapeError("landscape must hold the results of this problem alone")
+    if designed := optimization_dataset.design(measured[0], measured[1], 0, sweeps):
+        return designed
+    raise LandscapeError("there are too few values of C or τ for a schedule; raise their budgets")
 
 
 def _batch(instance: Instance, recipe: Any, stream: str, numbers: range) -> list[Any]:

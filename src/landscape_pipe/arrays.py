@@ -85,14 +85,18 @@ def _require(condition: Any, message: str) -> None:
 
 
 def _finite(values: Any, what: str) -> np.ndarray:
-    _require(not np.iscomplexobj(values), f"{what} must be real")
-    values = np.array(values, float)
+    try:
+        _require(not np.iscomplexobj(values), f"{what} must be real")
+        values = np.array(values, float)
+    except (TypeError, ValueError):
+        raise LandscapeError(f"{what} must be a regular array of numbers") from None
     _require(np.isfinite(values).all(), f"{what} must be finite")
     return values
 
 
 def _pairs(given: Any, what: str) -> tuple[int, Arrays]:
-    shape = np.shape(given)
+    given = given if sparse.issparse(given) else _finite(given, what)
+    shape = given.shape
     _require(
         len(shape) == 2 and shape[0] == shape[1], f"{what} must be a square matrix, not of shape {shape}"
     )

@@ -41,6 +41,8 @@ def _directive(text: str) -> str:
     text = text.removeprefix("#SBATCH").strip()
     if not text.startswith("-") or "\n" in text:
         raise ValueError(f"should be one sbatch option, such as --qos=long, not {text!r}")
+    if re.match(r"--(clusters?|array|job-name|output|wait)\b(?!-)|-[MaJoW]", text):
+        raise ValueError(f"{text} would keep the run from tracking its jobs; remove it")
     return text
 
 

@@ -56,9 +56,7 @@ class Optimize(Section):
             raise ValueError("give either sweeps or proposals")
         if self.temperature_range and self.schedule not in SHAPES[:3]:
             raise ValueError("temperature_range has no effect with this schedule")
-        if isinstance(self.schedule, list) and self.sweeps and len(self.schedule) > self.sweeps:
-            raise ValueError("schedule lists more temperatures than there are sweeps")
         for key in self.model_fields_set & OWN_KEYS.keys():
-            if self.methods and OWN_KEYS[key] not in self.methods:
+            if OWN_KEYS[key] not in (self.methods or ["fta"]):
                 raise ValueError(f"{key} has no effect; it is for the method {OWN_KEYS[key]}")
         return self

@@ -29,6 +29,7 @@ from landscape_pipe.identity import digest
 
 UNREACHABLE = "landscape-pipe: scheduler unreachable"
 IDLE = 120.0  # seconds for which a job must have been surplus before it is given back
+PATIENCE = 1800.0  # seconds for which Slurm may refuse all jobs in the middle of a run
 FAILURES = 3  # jobs in a row that end without a worker, after which the run gives up
 NEVER = ("PartitionTimeLimit", "PartitionConfig", "BadConstraints", "InvalidAccount", "InvalidQOS")
 
@@ -85,7 +86,8 @@ class Jobs:
         self._jobs: dict[str, _Job] = {}
         self._wanted: deque[tuple[float, int]] = deque()
         self._failures = 0
-        self._next_poll = self._next_notice = 0.0
+        self._next_poll = self._next_notice = self._next_change = 0.0
+        self._refused_since = math.inf
 
     def __enter__(self) -> Self:
         self.logs.mkdir(parents=True, exist_ok=True)
@@ -146,22 +148,30 @@ class Jobs:
         self._wanted.append((now, min(self.config.jobs, max(1, math.ceil(tasks / self.config.cores)))))
         while self._wanted[0][0] < now - IDLE:
             self._wanted.popleft()
-        while len(self._jobs) < self._wanted[-1][1]:
-            try:
+        try:
+            while len(self._jobs) < self._wanted[-1][1] and now >= self._next_change:
                 self._submit()
-            except LandscapeError:
-                if not self._jobs:
-                    raise
-                # Most likely a limit on jobs per user. The others carry on.
-                self.config = self.config.model_copy(update={"jobs": len(self._jobs)})
-                return f"Slurm accepts no more than {len(self._jobs)} jobs; going on with those"
-        if len(self._jobs) > max(wanted for _, wanted in self._wanted):
-            self._release(working)
+                self._refused_since = math.inf
+            if len(self._jobs) > max(wanted for _, wanted in self._wanted) and now >= self._next_change:
+                self._release(working)
+        except LandscapeError as error:  # the first job was accepted, so this is a limit or a busy controller
+            self._refused_since = min(self._refused_since, now)
+            if not self._jobs and now - self._refused_since > PATIENCE:
+                raise
+            self._next_change = now + min(max(5, now - self._refused_since), 600)
+            return f"{error}; going on with {len(self._jobs)} jobs, and trying again later"
         return notice
 
     def _submit(self) -> None:
         log = str(self.logs).replace("%", "%%") + "/%j.log"
-        reply = command("sbatch", "--parsable", f"--output={log}", "--no-requeue", script=self.script())
+        reply = command(
+            "sbatch",
+            "--parsable",
+            f"--job-name={self.name}",
+            f"--output={log}",
+            "--no-requeue",
+            script=self.script(),
+        )
         self._jobs[reply.split()[-1].partition(";")[0]] = _Job(time.monotonic())
         self._next_poll = min(self._next_poll, time.monotonic() + 2)
 

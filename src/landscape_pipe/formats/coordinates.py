@@ -7,6 +7,7 @@ import numpy as np
 from landscape_pipe.formats.text import Row, Text, is_number
 from landscape_pipe.limits import MOST_TOWNS
 
+HEIGHTS = {"z", "height", "altitude", "elevation"}
 GEOGRAPHIC = {"lat", "latitude", "lon", "lng", "long", "longitude"}
 
 
@@ -34,6 +35,11 @@ def read(text: Text) -> np.ndarray:
         columns = [names.index(axis) for axis in "xyz" if axis in names]
     else:
         columns = list(range(_is_labelled(text, rows), width))
+    if len(columns) == 3 and len(names) == width and names[columns[2]] not in HEIGHTS:
+        raise text.error(
+            rows[0][0],
+            f"the column {heading[columns[2]]!r} may be no coordinate; name the columns x, y and z",
+        )
     if len(columns) not in (2, 3):
         raise text.error(
             rows[0][0], f"expected 2 or 3 coordinates, found {len(columns)}; name the columns x and y"

@@ -51,7 +51,7 @@ def _graph(text: Text, kind: str, format: str | None = None, weighted: bool = Tr
             format = "metis"
     match format:
         case "matrix-market":
-            graph = matrix_market.read(text, weighted)
+            graph = matrix_market.read(text, weighted, signed=kind == "maxcut")
         case "dimacs":
             graph = dimacs.read(text)
         case "metis":

@@ -14,7 +14,7 @@ from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 BANNER = r"%+\s*MatrixMarket\W+matrix\W+(\w+)\W+(\w+)\W+([\w-]+)"
 
 
-def read(text: Text, weighted: bool) -> Graph:
+def read(text: Text, weighted: bool, signed: bool) -> Graph:
     banner = text.head(BANNER)
     if not banner:
         raise text.error(1, "expected a first line such as `%%MatrixMarket matrix coordinate real symmetric`")
@@ -25,7 +25,7 @@ def read(text: Text, weighted: bool) -> Graph:
     size = int(pairs[-1, 0])
     kept = (pairs[:, 0] != pairs[:, 1]) & (weights != 0)
     lines, pairs, weights = lines[kept], pairs[kept], weights[kept] if weighted else np.ones(kept.sum())
-    if (weights < 0).any():
+    if not signed and (weights < 0).any():
         raise text.error(
             lines[weights < 0][0], "a negative entry; to count every entry as 1, set weighted: false"
         )

@@ -37,7 +37,11 @@ class Chain:
 
     def evolve(self, start: ArrayLike, steps: int) -> np.ndarray:
         """The distribution after `steps` steps."""
-        p = np.asarray(start, float)
+        if steps < 0 or steps != int(steps):
+            raise LandscapeError(
+                f"steps must be a whole number, not negative, and lags must rise; got {steps}"
+            )
+        p, steps = np.asarray(start, float), int(steps)
         if self.size <= DENSE_UP_TO and steps > 10 * self.size:
             return np.linalg.matrix_power(self.matrix.toarray(), steps) @ p
         for _ in range(steps):

@@ -25,6 +25,8 @@ class Objective:
     def __init__(self, model: Model, moves: Moves, name: str, steps: int) -> None:
         if name not in OBJECTIVES:
             raise LandscapeError(f"the objective must be one of {', '.join(OBJECTIVES)}")
+        if steps < 1:
+            raise LandscapeError("a schedule needs at least one step")
         energies, level = model.levels
         self.segment = math.isqrt(steps - 1) + 1
         blocks, ground = max(len(energies) - 1, 1) if name == "O5" else 1, level == 0

@@ -161,7 +161,7 @@ def observables(result: xr.Dataset) -> Figure | None:
             value, error = (one.isel(observable=k)[name + suffix].values for suffix in ("", "_err"))
             style.band(axes, one["temperature"].values, value, error, colour, label=label)
         axes.set(ylabel=text)
-    if result["thermal_mean"].notnull().any():
+    if any(one["thermal_mean"].notnull().any() for one, _, _ in _firsts(result)):
         column[-1].set(xlabel="Temperature $T$", xscale="log")
         style.log_ticks(column[-1].xaxis)
     style.legend(column[0])

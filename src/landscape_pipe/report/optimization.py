@@ -96,7 +96,7 @@ def findings(result: xr.Dataset) -> list[str]:
     claim = "is proved optimal" if one["proved"] else "is the lowest energy found"
     found = [f"For {one['name'].item()}, {number(one['best_energy'].min(), 10)} {claim}."]
     ranked = [own.sel(objective="O5") for own in _ranked(one) if own["method"] != SEARCH]
-    if len(ranked) > 1:
+    if len(ranked) > 1 and result.sizes["run"] > 1:
         first, second = ranked[:2]
         lead = second["objective_mean"] - first["objective_mean"]
         clear = lead > 2 * np.hypot(first["objective_mean_err"], second["objective_mean_err"])

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from landscape_pipe.report import style
 from landscape_pipe.report.style import measured, number
-from landscape_pipe.science.relaxation.dataset import COEFFICIENTS, NOT_WALKED
+from landscape_pipe.science.relaxation.dataset import COEFFICIENTS, NOT_WALKED, ONE_RUN
 from landscape_pipe.science.relaxation.decay import FLOOR
 
 RULES = {
@@ -165,7 +165,9 @@ def findings(result: xr.Dataset) -> list[str]:
 
 def caveats(result: xr.Dataset) -> list[str]:
     reasons, notes = result["reason"].values, []
-    for reason in sorted(set(reasons.ravel()) - {"", NOT_WALKED}):
+    if ONE_RUN in reasons:
+        notes.append(f"Errors are withheld: {ONE_RUN}.")
+    for reason in sorted(set(reasons.ravel()) - {"", NOT_WALKED, ONE_RUN}):
         hottest = result["temperature"].values[(reasons == reason).any(axis=0)].max()
         count = (reasons == reason).sum()
         notes.append(

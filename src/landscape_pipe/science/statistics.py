@@ -11,12 +11,13 @@ def standard_error(samples: np.ndarray) -> np.ndarray:
     return samples.std(axis=0, ddof=1) / np.sqrt(len(samples))
 
 
-def jackknife_error(value: np.ndarray, without: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """From first-order leave-one-out values of blocks that hold unequal `shares` of the data.
+def widening(samples: int) -> float:
+    """Student's t, as the factor by which two errors from so few samples come to cover 95%."""
+    return float(stdtrit(samples - 1, ndtr(2)) / 2)
 
-    Widened by Student's t, so that two errors cover 95% however few blocks there are.
-    """
+
+def jackknife_error(value: np.ndarray, without: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """From first-order leave-one-out values of blocks that hold unequal `shares` of the data."""
     if len(shares) < 2:
         return np.full(np.shape(value), np.nan)
-    widening = stdtrit(len(shares) - 1, ndtr(2)) / 2
-    return widening * np.sqrt(np.einsum("b,b...->...", 1 / (1 - shares), (without - value) ** 2))
+    return widening(len(shares)) * np.sqrt(np.einsum("b,b...->...", 1 / (1 - shares), (without - value) ** 2))

@@ -1,6 +1,7 @@
 """Many annealing runs on one spin problem at once, one in each SIMD lane.
 
 All lanes go through the sites in order, but each has random numbers of its own, so runs are independent.
+One in eight flips that leave the energy unchanged is skipped; else domain walls march in step for ever.
 A run's result does not depend on which others share the call. Each step over the lanes is a loop of its
 own, because a fused one does not vectorise.
 """
@@ -43,7 +44,7 @@ def anneal(
     types: Any = (kind, U32, float, float, kind)
     given = (spins, words, energies, records, best_spins)
     own = [np.ascontiguousarray(a[lanes].T, t) for a, t in zip(given, types, strict=True)]
-    scratch = tuple(np.zeros(len(lanes), t) for t in (kind, F, total))
+    scratch = tuple(np.zeros(len(lanes), t) for t in (kind, F, total, kind))
     jit.run(_anneal, rows, *own, temperatures, float(q), history, scratch)
     for array, result in zip(given, own, strict=True):
         array[:] = result.T[:count]
@@ -73,7 +74,7 @@ def _anneal(
     scratch: Any,
 ) -> None:
     starts, neighbours, couplings, fields = rows
-    local, allowed, gained = scratch
+    local, allowed, gained, idle = scratch
     lanes, first, second, third, counter = U(len(local)), words[0], words[1], words[2], words[3]
     jit.widen_vectors()
     for sweep, temperature in enumerate(temperatures):
@@ -107,6 +108,7 @@ def _anneal(
                 first[k], second[k] = b ^ U32(b >> U32(9)), U32(c + U32(c << U32(3)))
                 third[k] = U32((U32(c << U32(21)) | U32(c >> U32(11))) + bits)
                 allowed[k] = F(2) * t * exponential(bits)
+                idle[k] = bits & U32(7) == 0
             if q == -math.inf:
                 for k in range(lanes):
                     allowed[k] = F(2) * t
@@ -118,7 +120,7 @@ def _anneal(
                 local[k] *= own[k]
             for k in range(lanes):
                 spin, change = own[k], local[k]
-                flip = F(change) <= allowed[k]
+                flip = (F(change) <= allowed[k]) & ((change != 0) | (idle[k] == 0))
                 own[k] = -spin if flip else spin
                 gained[k] += change if flip else 0
         for k in range(lanes):

@@ -2,7 +2,7 @@
 
 The usual form shares one random number among the bits of a word, which correlates the runs. Here each bit
 compares a random number of its own with the acceptance probability, one binary digit at a time, so runs
-are independent. Sites are visited in order.
+are independent. Sites are visited in order, and as in `lanes` one free flip in eight is skipped.
 """
 
 from typing import Any
@@ -86,21 +86,24 @@ def _sweep(lattice: Any, bits: Any, digits: Any, rng: Any, degree: int) -> Any:
         own, edge = get(bits, site), site * U(degree)
         b0, b1 = _broken(lattice, bits, own, edge), _broken(lattice, bits, own, edge + U(1))
         b2, b3 = _broken(lattice, bits, own, edge + U(2)), _broken(lattice, bits, own, edge + U(3))
-        # Count the broken bonds in binary. With half of them or more, the flip is certain.
+        # Count the broken bonds in binary. With half of them a flip is free, with more it gains.
         ones, twos = _add_three(b0, b1, b2)
         if degree == 4:
-            certain, ones, twos = twos | (ones & b3), ones ^ b3, ones & U(0)
+            free, gains = twos | (ones & b3), twos & (ones | b3)
+            ones, twos = ones ^ b3, ones & U(0)
         else:
             b4, b5 = _broken(lattice, bits, own, edge + U(4)), _broken(lattice, bits, own, edge + U(5))
             other_ones, other_twos = _add_three(b3, b4, b5)
             twos, fours = _add_three(twos, other_twos, ones & other_ones)
             ones = ones ^ other_ones
-            certain = fours | (twos & ones)
-        none, lucky = (ones | twos) ^ ONES, own & U(0)
+            free, gains = fours | (twos & ones), fours
+        none, lucky, willing = (ones | twos) ^ ONES, own & U(0), own & U(0)
         for d in range(DIGITS):  # from the last digit to the first, each halves or mirrors the chance so far
             digit = (none & digits[d, 0]) | (ones & digits[d, 1]) | (twos & digits[d, 2])
+            if d < 3:
+                willing = willing | peek(rng)
             lucky, rng = _add_three(lucky, digit, peek(rng))[1], advance(rng)
-        put(bits, site, own ^ (certain | lucky))
+        put(bits, site, own ^ (gains | (free & willing) | ((free ^ ONES) & lucky)))
     return rng
 
 

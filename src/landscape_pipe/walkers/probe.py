@@ -19,7 +19,7 @@ class Scales:
     """All in raw energy units."""
 
     step: float
-    """Root mean square ΔE at T = ∞."""
+    """The typical |ΔE| at T = ∞."""
     largest_step: float
     cold: float
     """The temperature at which a local minimum freezes."""
@@ -38,8 +38,12 @@ def typical_step(problem: Problem, rng: np.random.Generator) -> tuple[float, np.
     energies = np.array([trace(problem, Walker.start(problem, rng), 0.0, 4096) for _ in range(8)])
     if not np.isfinite(energies).all():
         raise LandscapeError("the energy is not finite in some states")
-    step = float(np.sqrt(np.mean(np.diff(energies) ** 2)))
-    return step if step > 1e-14 * np.abs(energies).max() else 0.0, energies
+    changes = np.abs(np.diff(energies))
+    moved = changes[changes > 1e-14 * np.abs(energies).max()]
+    # A forbidden edge or a pinned spin must not set the scale for all the rest.
+    return min(float(np.sqrt(np.mean(changes**2))), 3 * float(np.median(moved))) if len(
+        moved
+    ) else 0.0, energies
 
 
 def probe(problem: Problem, rng: np.random.Generator) -> Scales:

@@ -83,7 +83,8 @@ class Plan:
             low, high = (
                 np.array(self.choices.energy_range) - problem.offset - problem.unit * self.levels.origin
             ) / step
-            return np.floor(low), np.ceil(high)
+            # A range beyond all known levels stands for the nearest of them.
+            return min(np.floor(low), profile.levels[-1]), max(np.ceil(high), profile.levels[0])
         if self.choices.temperature_range:
             cold, hot = self.choices.temperature_range
             return profile.reach(step / cold)[0], profile.reach(step / hot)[1]

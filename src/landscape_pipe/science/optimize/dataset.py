@@ -13,11 +13,12 @@ from landscape_pipe.science.optimize.runs import Recipe, Run, trace_sweeps
 from landscape_pipe.science.optimize.schedules import Schedule, landscape
 from landscape_pipe.science.statistics import standard_error
 from landscape_pipe.variables import OPTIMIZATION
-from landscape_pipe.walkers.annealing import BEST, VISITS
+from landscape_pipe.walkers.annealing import BEST, VISITS, WATCH_STEPS_UP_TO
 
 OBJECTIVES = ["O1", "O2", "O3", "O4", "O5"]
 MOST_POINTS = 10_000  # of a stored schedule
 NEVER = "no run reached the target, so only a lower limit of the time is known"
+BEATEN = "O3 is unknown, because runs went below the target"
 SEARCH = "one search, whose effort is not counted in proposals"
 Row = dict[str, Any]
 
@@ -58,8 +59,13 @@ def summarise(
 
     best, final = energies(lambda run: run.record[BEST]), energies(lambda run: run.walker.energy)
     goal = best.min() if target is None else target
-    limit = goal + 2 * problem.unit * recipes[0].tolerance
+    slack = 1e-12 * abs(goal) + (1e-6 if problem.discrete else 2 * recipes[0].tolerance) * problem.unit
+    limit = goal + slack
     hit, visits = best <= limit, np.array([[run.record[VISITS] for run in own] for own in runs])
+    # A look once a sweep stands for all its steps. Runs count visits to their own best energy only.
+    visits *= [[problem.size if r.sequential or problem.size > WATCH_STEPS_UP_TO else 1] for r in recipes]
+    beaten = (best < goal - slack).any(axis=1)
+    visits[beaten] = np.nan
     samples = np.array([final, final <= limit, visits * hit, hit, best]).T  # run, method, objective
 
     hits, effort = hit.sum(axis=1), sweeps * problem.size
@@ -85,7 +91,7 @@ def summarise(
         **dict(
             zip(("time_to_solution", "time_to_solution_high", "time_to_solution_low"), times, strict=True)
         ),
-        "reason": np.where(search, SEARCH, np.where(hits, "", NEVER)),
+        "reason": np.where(search, SEARCH, np.where(hits, np.where(beaten, BEATEN, ""), NEVER)),
     }
     if designed:
         temperatures = designed(np.linspace(0, sweeps - 1, min(sweeps, MOST_POINTS)))

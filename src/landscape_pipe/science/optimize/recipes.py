@@ -51,6 +51,8 @@ def recipes(
     for method in methods:
         _check(problem, method, settings)
     sweeps, n = settings.sweeps_for(problem), problem.moves[0]
+    if not isinstance(settings.schedule, str) and len(settings.schedule) > sweeps:
+        raise LandscapeError(f"schedule lists more temperatures than the {sweeps} sweeps of a run")
     shape = settings.schedule if settings.schedule in ("linear", "logarithmic") else "geometric"
     if isinstance(problem, LennardJones):
         tolerance, ranks = 1e-6, [max(3, 0.3 * n)] * 2

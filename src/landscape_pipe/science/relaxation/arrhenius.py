@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from landscape_pipe.science.statistics import widening
+
 SLOWDOWN = 3.0
 
 
@@ -49,7 +51,7 @@ def first_pass(temperatures: np.ndarray, taus: np.ndarray) -> tuple[np.ndarray, 
     if count < 2:
         return fit(taus[0]), np.full(2, np.nan)
     without = fit((taus.sum(axis=0) - taus) / (count - 1))
-    return fit(taus.mean(axis=0)), np.sqrt((count - 1) * without.var(axis=1))
+    return fit(taus.mean(axis=0)), widening(count) * np.sqrt((count - 1) * without.var(axis=1))
 
 
 def second_pass(sizes: np.ndarray, values: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

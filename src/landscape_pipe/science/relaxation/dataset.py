@@ -17,7 +17,7 @@ from landscape_pipe.science.relaxation.series import (
     default_steps,
     default_temperatures,
 )
-from landscape_pipe.science.statistics import standard_error
+from landscape_pipe.science.statistics import standard_error, widening
 from landscape_pipe.variables import AUTOCORRELATION, RELAXATION
 from landscape_pipe.walkers.correlator import LAGS
 
@@ -149,7 +149,12 @@ def _system(series: xr.Dataset, cutoff: float | None) -> tuple[Row, dict[str, Ro
     windows = {"given": arrhenius.window(temperatures[walked], tau[walked], cutoff)} if cutoff else {}
     windows["slowdown"] = arrhenius.window(temperatures[walked], tau[walked], None)
     windows["scatter"] = arrhenius.scatter_window(tau[walked], spread[walked], r_squared[walked])
-    times = {"tau": tau, "tau_err": standard_error(taus), "r_squared": r_squared, "reason": reasons}
+    times = {
+        "tau": tau,
+        "tau_err": widening(len(taus)) * standard_error(taus),
+        "r_squared": r_squared,
+        "reason": reasons,
+    }
     times |= {"correlation": r.mean(axis=0), "correlation_err": standard_error(r)}
     return times, {rule: _fit(temperatures, taus, walked[window]) for rule, window in windows.items()}
 
