@@ -20,7 +20,7 @@ CASES = {
     "lattice": ({"kind": "lattice", "size": 4}, ANNEALING + EXTREMAL),
     "sk": ({"kind": "sk", "size": 14, "couplings": "gaussian"}, ANNEALING + EXTREMAL),
     "tsp": ({"kind": "tsp", "size": 9}, ANNEALING),
-    "bipartition": ({"kind": "bipartition", "size": 13, "edge_probability": 0.4}, ANNEALING),
+    "bipartition": ({"kind": "bipartition", "size": 13, "edge_probability": 0.4}, ANNEALING + EXTREMAL),
     "labs": ({"kind": "labs", "size": 12}, ANNEALING + EXTREMAL),
     "custom": ({"kind": "custom", "size": 12, "module": exact.PARTITIONING}, ANNEALING + EXTREMAL),
 }

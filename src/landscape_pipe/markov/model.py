@@ -89,7 +89,7 @@ class Model:
     @cached_property
     def by_rank(self) -> Moves:
         if self.fitness is None:
-            raise LandscapeError("extremal dynamics need a problem whose variables have a fitness")
+            raise LandscapeError("exact extremal dynamics need moves that change one variable with a fitness")
         count, variables = self.fitness.shape
         grade = _distinct(self.fitness.ravel(), np.ptp(self.fitness))[1].reshape(count, variables)
         low, high = np.zeros((2, count, variables), np.int32)

@@ -62,6 +62,8 @@ class Problem(ABC):
     """Whether a move flips one of two or more variables, so that making it again undoes it."""
     fitness: Callable[..., Any] | None = None
     """Optional, compiled like `delta`: the fitness of the variable that moves (a, ·) change."""
+    pairs: bool = False
+    """Whether a move (a, b) exchanges the variables a and `moves[0] + b`. Both then have a fitness."""
     observables: tuple[str, ...] = ()
     observe: Callable[..., Any] = staticmethod(_observe_nothing)
     """Compiled `(data, state, values)`: fill in a value for each of `observables`."""
@@ -90,6 +92,11 @@ class Problem(ABC):
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
         """Row starts and entries: whose fitness a change of each variable can alter. Empty means anyone's."""
         return np.zeros(0, int), np.zeros(0, int)
+
+    @property
+    def ranked(self) -> int:
+        """The number of variables that have a fitness."""
+        return sum(self.moves) if self.pairs else self.moves[0]
 
     def energy(self, state: np.ndarray) -> float:
         return self.offset + self.unit * self.raw_energy(state)

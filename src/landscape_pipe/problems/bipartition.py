@@ -70,13 +70,19 @@ def _swap_dense(data: Any, nodes: np.ndarray, pull: np.ndarray, a: int, b: int) 
         pull[k] += difference + difference
 
 
+@inline
+def _fitness(data: Any, nodes: np.ndarray, pull: np.ndarray, place: int, _: int) -> float:
+    """A node's edges to its own side less those to the other, which orders them as moving each would."""
+    return pull[nodes[place]] * (1.0 if place < len(nodes) // 2 else -1.0)
+
+
 class Bipartition(Problem):
     """The weight of the edges between two sides whose sizes differ by at most one.
 
     A state lists the nodes, the `size // 2` of one side first. A move swaps one node of each side.
     """
 
-    key = staticmethod(_key_of_side)
+    key, fitness, pairs = staticmethod(_key_of_side), staticmethod(_fitness), True
 
     def __init__(self, size: int, edges: np.ndarray, weights: np.ndarray) -> None:
         self.size = size

@@ -56,7 +56,7 @@ def graph(problem: Problem) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     """Over all states: the raw energy, the state that each move leads to, and each variable's fitness."""
     walker = Walker.start(problem, generator("enumeration"))
     states, caches, energies, targets, _ = _visit(problem, walker, link=True)
-    if problem.fitness is None:
+    if problem.fitness is None or problem.pairs:
         return energies, targets, None
     values = np.zeros(targets.shape[:2])
     walker.run(_assess, problem, states, caches, values, fitness=problem.fitness)

@@ -13,7 +13,8 @@ from landscape_pipe.walkers.rng import advance, load, peek, pick, store
 from landscape_pipe.walkers.walker import BRANCHLESS, apply, delta
 
 U = np.uint64
-fitness: Any = None  # bound by the caller
+fitness: Any = None  # these two are bound by the caller
+PAIRS = False
 
 
 @inline
@@ -43,6 +44,26 @@ def _rerank(variable: int, value: float, order: Any, place: Any, keys: Any) -> N
         order[k], keys[k], place[order[to]] = order[to], keys[to], k
         k = to
     order[k], keys[k], place[variable] = variable, value, k
+
+
+@inline
+def _draw(rng: Any, cumulative: Any, count: int, ranking: Any, first: int, last: int, choices: int) -> Any:
+    """A variable from `first` to before `last`, by its rank among those, and one of its `choices`."""
+    order, _, keys = ranking
+    chance = np.int64(peek(rng) >> U(11)) * 2.0**-53 * cumulative[count - 1]
+    rank, rng = _bisect(cumulative, chance, 0, count - 1, True), advance(rng)
+    if last - first < len(keys):
+        wanted, rank = rank + 1, -1
+        while wanted:
+            rank += 1
+            wanted -= first <= order[rank] < last
+    # Equal fitnesses share their ranks.
+    low, high = _bisect(keys, keys[rank], 0, rank, False), _bisect(keys, keys[rank], rank, len(keys), True)
+    while True:
+        among, choice = pick(peek(rng), (high - low, choices))
+        rng, variable = advance(rng), order[U(low) + among]
+        if first <= variable < last:
+            return rng, U(variable), choice
 
 
 def assess(data: Any, moves: Any, state: Any, cache: Any, words: Any, energy: float, values: Any) -> None:
@@ -75,19 +96,11 @@ def evolve(
     rng, n = load(words), len(keys)
     for sweep, count in enumerate(ranks):
         for step in range(size):
-            rank = _bisect(
-                cumulative,
-                np.int64(peek(rng) >> U(11)) * 2.0**-53 * cumulative[count - 1],
-                0,
-                count - 1,
-                True,
-            )
-            rng = advance(rng)
-            # Equal fitnesses share their ranks.
-            low, high = _bisect(keys, keys[rank], 0, rank, False), _bisect(keys, keys[rank], rank, n, True)
-            among, b = pick(peek(rng), (high - low, moves[1]))
-            rng = advance(rng)
-            a = U(order[U(low) + among])
+            rng, a, b = _draw(rng, cumulative, count, ranking, 0, n, moves[1])
+            if PAIRS:  # its partner is drawn in the same way among those of the other side
+                first, last = (moves[0], n) if a < moves[0] else (0, moves[0])
+                rng, partner, _ = _draw(rng, cumulative, min(count, last - first), ranking, first, last, 1)
+                a, b = min(a, partner), max(a, partner) - U(moves[0])
             energy += delta(data, state, cache, a, b)
             if BRANCHLESS:
                 apply(data, state, cache, a, b, -1)

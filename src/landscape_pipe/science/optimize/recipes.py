@@ -50,7 +50,7 @@ def recipes(
     """`designed` is the landscape schedule, if that was asked for."""
     for method in methods:
         _check(problem, method, settings)
-    sweeps, n = settings.sweeps_for(problem), problem.moves[0]
+    sweeps, n = settings.sweeps_for(problem), problem.ranked
     if not isinstance(settings.schedule, str) and len(settings.schedule) > sweeps:
         raise LandscapeError(f"schedule lists more temperatures than the {sweeps} sweeps of a run")
     shape = settings.schedule if settings.schedule in ("linear", "logarithmic") else "geometric"
@@ -98,8 +98,7 @@ def _check(problem: Problem, method: str, settings: Settings) -> None:
             raise LandscapeError(f"{method} does not apply to lennard-jones; use {', '.join(EXTREMAL)}")
     elif method in EXTREMAL and problem.fitness is None:
         raise LandscapeError(
-            f"{method} needs moves that change one variable with its own fitness: spins, coloring, labs, "
-            "or a plug-in that defines fitness"
+            f"{method} needs variables with a fitness of their own, which tours and most plug-ins lack"
         )
     elif method == proofs.METHOD:
         proofs.check(problem)

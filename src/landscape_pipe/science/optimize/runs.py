@@ -134,7 +134,7 @@ def rank_weights(count: int, tau: float) -> np.ndarray:
 def _extremal(
     problem: Problem, recipe: Recipe, group: list[Run], ranks: np.ndarray, history: np.ndarray
 ) -> None:
-    (run,), values = group, np.zeros(problem.moves[0])
+    (run,), values = group, np.zeros(problem.ranked)
     run.walker.run(extremal.assess, problem, values, fitness=problem.fitness)
     if not len(run.order):
         run.order = np.argsort(values, kind="stable")
@@ -152,6 +152,7 @@ def _extremal(
         run.best_state,
         history,
         fitness=problem.fitness,
+        PAIRS=problem.pairs,
     )
 
 
