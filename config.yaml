@@ -1,4 +1,4 @@
-# Both analyses on all four generated problems. Every option is in docs/configuration.md.
+# Density and relaxation of four generated problems. Every option is in docs/configuration.md.
 seed: 1
 output: results
 
@@ -17,6 +17,7 @@ studies:
     problem: {kind: tsp, size: [12, 20, 30], instances: 4}
     density: {target_error: 0.1, max_proposals: 1e8}
     relaxation: {}
+    optimize: {methods: [sa, ta], runs: 32, sweeps: 300}
 
   bipartition:
     problem: {kind: bipartition, size: [20, 40, 60], instances: 8}

@@ -2,7 +2,6 @@
 
 import dataclasses
 import re
-import shutil
 from dataclasses import dataclass
 
 import numpy as np
@@ -127,8 +126,7 @@ def store(rows: list[dataset.Row], job: Job) -> None:
         rows, job.study.optimize.methods_for(job.study.problem.kind), instances.labels(entries)
     )
     stores.write(job.folder, OPTIMIZATION, result, stores.provenance(job.seed, job.config))
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     names = [re.sub(r"[^\w.-]+", "_", entry.name).lstrip(".-") for entry in entries]
     if len({name.casefold() for name in names}) < len(names):
         names = [f"{k}_{name}" for k, name in enumerate(names)]
