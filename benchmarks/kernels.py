@@ -120,7 +120,7 @@ def single_walkers():
 
 
 def single_walker(name, instance, temperature):
-    problem, bqm, sweeps = instance.problem, model(instance), 10**7 // instance.variables
+    problem, bqm, sweeps = instance.problem, model(instance), 3 * 10**7 // instance.variables
     steps = sweeps * problem.size
     theirs = 1e9 / steps * seconds(lambda: dwave(bqm, np.full(sweeps, temperature), 1, random_order=True))
     ledger = open_ledger(problem, "stream", scales_of(problem, "stream"), Choices(walkers=1), 10**9)

@@ -143,7 +143,7 @@ def test_a_cluster_that_already_runs_serves_the_workflow_and_the_api(tmp_path):
 def test_a_full_disk_gives_a_clear_error_and_resumes(tmp_path):
     project = Project(tmp_path, SMALL)
     project.output.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=250k", "tmpfs", project.output]
+    mount = ["mount", "-t", "tmpfs", "-o", "size=500k", "tmpfs", project.output]
     if os.geteuid() or subprocess.run(mount, check=False).returncode:
         pytest.skip("cannot mount a small file system")
     try:

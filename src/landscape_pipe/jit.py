@@ -39,14 +39,17 @@ def reordered(function: Callable[..., Any]) -> Any:
 
 
 def _mask(_: Any, condition: Any) -> Any:
-    """All bits set if `condition` holds, else 0, such that LLVM cannot turn its uses back into branches."""
+    """All bits set if `condition` is true or a negative integer, else 0.
+
+    LLVM cannot see through the result, so it cannot turn its uses back into branches.
+    """
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         word = ir.IntType(64)
-        bits = builder.sext(arguments[0], word)
+        bits = builder.ashr(builder.sext(arguments[0], word), ir.Constant(word, 63))
         return builder.asm(ir.FunctionType(word, [word]), "", "=r,0", [bits], side_effect=False)
 
-    return numba.int64(numba.boolean), generate
+    return numba.int64(numba.boolean if condition == numba.boolean else numba.int64), generate
 
 
 def _reinterpret(source: Any, target: Any) -> Any:

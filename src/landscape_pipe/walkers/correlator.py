@@ -36,7 +36,7 @@ class Correlator:
 
     def add(self, energies: np.ndarray) -> None:
         """Rounding depends on how the series is cut, so callers cut it in a fixed way."""
-        jit.run(_add, energies, self.reference, np.empty(WIDTH + 2048), self.sums, self.tables)
+        jit.run(_add, energies, self.reference, np.empty((2, WIDTH + 2048)), self.sums, self.tables)
 
     def mean_and_variance(self) -> tuple[float, float]:
         count, total, squares = self.sums[0]
@@ -76,6 +76,7 @@ def _add_products(values: Any, length: int, products: Any, lag: int) -> None:
 
 @jit.reordered
 def _add_sums(values: Any, length: int, sums: Any) -> None:
+    jit.widen_vectors()
     total = squares = 0.0
     for i in range(U(WIDTH), U(WIDTH + length)):
         total += values[i]
@@ -83,8 +84,10 @@ def _add_sums(values: Any, length: int, sums: Any) -> None:
     sums[0], sums[1], sums[2] = sums[0] + length, sums[1] + total, sums[2] + squares
 
 
-def _add(energies: Any, reference: float, values: Any, sums: Any, tables: Any) -> None:
-    for start in range(0, len(energies), len(values) - WIDTH):
+def _add(energies: Any, reference: float, buffers: Any, sums: Any, tables: Any) -> None:
+    jit.widen_vectors()
+    for start in range(0, len(energies), buffers.shape[1] - WIDTH):
+        values, thinned = buffers[0], buffers[1]
         length = min(len(values) - WIDTH, len(energies) - start)
         for i in range(U(length)):
             values[i + U(WIDTH)] = energies[U(start) + i] - reference
@@ -105,4 +108,5 @@ def _add(energies: Any, reference: float, values: Any, sums: Any, tables: Any) -
             if length == 0:
                 break
             for i in range(U(length)):
-                values[U(WIDTH) + i] = values[U(WIDTH + skip) + U(2) * i]
+                thinned[U(WIDTH) + i] = values[U(WIDTH + skip) + U(2) * i]
+            values, thinned = thinned, values

@@ -55,21 +55,24 @@ def _metropolis(
     table: Any,
     energies: Any,
 ) -> float:
-    rng = load(words)
+    rng, gained = load(words), 0  # integer changes add up faster apart from the energy
     for step in range(np.uint64(len(energies))):
         a, b = pick(peek(rng), moves)
         rng, bits = coin(rng, ONE_INDEX)
         change = delta(data, state, cache, a, b)
-        accepted = bits < table[np.uint8(change)] if TABULATED else accept(beta * change, bits)
+        accepted = mask(bits < table[np.uint8(change)] if TABULATED else accept(beta * change, bits))
         if BRANCHLESS:
-            apply(data, state, cache, a, b, mask(accepted))
-            energy += change * -mask(accepted)
+            apply(data, state, cache, a, b, accepted)
         elif accepted:
             apply(data, state, cache, a, b)
-            energy += change
-        energies[step] = energy
+        if TABULATED:
+            gained += np.int64(change) & accepted
+            energies[step] = energy + gained
+        else:
+            energy += change * -accepted if BRANCHLESS or accepted else 0
+            energies[step] = energy
     store(rng, words)
-    return energy
+    return energy + gained
 
 
 def _sample_deltas(data: Any, moves: Any, state: Any, cache: Any, words: Any, _: float, changes: Any) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from landscape_pipe.jit import inline, mask
+from landscape_pipe.jit import inline, mask, widen_vectors
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.walkers.counter import Counter, jump_of, note_arrival, note_observation, note_position
 from landscape_pipe.walkers.rng import coin, load, peek, pick, store
@@ -38,13 +38,18 @@ def walk(
 ) -> None:
     """With `survey`, count all moves of the current state twice a sweep, else each proposed move.
 
-    `in_turn` needs a survey, and moves that undo themselves. The walker then goes through the sites in
-    order, which halves its correlation time, and skips one at random, without which it could cycle.
+    A survey needs moves with one index. `in_turn` needs a survey, and moves that undo themselves. The
+    walker then goes through the sites in order, which halves its correlation time, and skips one at
+    random, without which it could cycle.
     """
     levels, start, jump = counter.levels, steps.start, 0
     # An odd interval cannot lock on to the parity of the number of accepted moves.
-    interval, neighbours = problem.size // 2 | 1, problem.moves[0] * problem.moves[1]
-    scratch = np.zeros(neighbours * survey, np.int32), np.zeros(len(problem.observables)), np.full(1, -1)
+    interval = problem.size // 2 | 1
+    scratch = (
+        np.zeros(problem.moves[0] * survey, np.int32),
+        np.zeros(len(problem.observables)),
+        np.full(1, -1),
+    )
     while start < steps.stop:
         level = levels.index(walker.energy)
         counter.grow(min(level, marks[0]), max(level, marks[1]), jump)
@@ -73,6 +78,14 @@ def _thresholds(ln_weight: LnWeight, first: int, rows: int, columns: int) -> np.
     return (np.exp(np.minimum(gain, 0)) * (2**32 - 1)).astype(np.uint32).ravel()
 
 
+@inline
+def _widest(jumps: Any) -> int:
+    low = high = np.int32(0)
+    for k in range(U(len(jumps))):
+        low, high = min(low, jumps[k]), max(high, jumps[k])
+    return max(-low, high)
+
+
 def _count(
     data: Any,
     moves: Any,
@@ -89,6 +102,7 @@ def _count(
     lowest: float,
 ) -> tuple[int, float, float, int]:
     """Returns early, between steps, at the end of the rows or before a jump wider than the band."""
+    widen_vectors()
     step, stop, interval = clock
     origin, width, first, level = frame
     counts, moments, arrivals, observed = tables
@@ -103,13 +117,10 @@ def _count(
         until = min(stop, step - step % interval + interval) if SURVEY or len(values) else stop
         if step % interval == 0 and step != looked[0]:
             if SURVEY:
-                widest = 0
-                for b in range(U(moves[1])):
-                    for a in range(U(moves[0])):
-                        change = delta(data, state, cache, a, b)
-                        jump = jump_of(BINNED, energy, change, row + first, origin, scale)
-                        jumps[b * U(moves[0]) + a] = jump
-                        widest = max(widest, abs(jump))
+                for a in range(U(len(jumps))):
+                    change = delta(data, state, cache, a, U(0))
+                    jumps[a] = jump_of(BINNED, energy, change, row + first, origin, scale)
+                widest = _widest(jumps)
                 if widest > band:
                     too_wide = widest
                     break
@@ -138,7 +149,7 @@ def _count(
                 note_position((energy - origin) * scale - (row + first), moments, row)
             rng, bits = coin(rng, ONE_INDEX)
             step, cursor = step + 1, a
-            accepted = mask(bits <= thresholds[U(cell) + column])
+            accepted = mask(bits - 1 - np.int64(thresholds[U(cell) + column]))
             if BRANCHLESS:
                 apply(data, state, cache, a, b, accepted)
             elif accepted:
