@@ -1,9 +1,11 @@
 """The Dask cluster of a run: local, on Slurm, or one that is already running."""
 
 import getpass
+import os
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from multiprocessing import forkserver
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -18,6 +20,7 @@ from landscape_pipe.execution.launch import Launch
 LOOPBACK = "127.0.0.1"
 SETTINGS = {
     "distributed.scheduler.allowed-failures": 10,  # wall times and scancel are no fault of a task
+    "distributed.worker.multiprocessing-method": "forkserver",
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.limit": "1 minute",  # Numba holds the GIL while it compiles
     "distributed.admin.large-graph-warning-threshold": "1 GB",
@@ -32,6 +35,8 @@ def connect(launch: Launch) -> Iterator[tuple[Client, slurm.Jobs | None, list[st
             with _attach(launch.cluster) as client:
                 yield client, None, [f"Attached to the Dask cluster at {client.scheduler.address}"]
             return
+        if not launch.slurm:
+            _warm_up()
         security = keys.create(launch.folder)
         with (
             LocalCluster(
@@ -59,6 +64,14 @@ def connect(launch: Launch) -> Iterator[tuple[Client, slurm.Jobs | None, list[st
                 return
             with slurm.Jobs(launch, urlsplit(cluster.scheduler_address), cluster.scheduler) as jobs:
                 yield client, jobs, lines
+
+
+def _warm_up() -> None:
+    """Import what workers need once, while the scheduler starts. They are then forked from that process."""
+    os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    stages = [f"landscape_pipe.stages.{name}" for name in ("instances", "density", "relaxation", "report")]
+    forkserver.set_forkserver_preload([__name__, *stages])
+    forkserver.ensure_running()
 
 
 def _attach(config: Cluster) -> Client:

@@ -137,3 +137,5 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    sys.stderr.flush()
+    os._exit(0)  # all is cleared up, and the user would wait another second for Python to unload

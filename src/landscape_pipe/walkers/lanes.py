@@ -1,7 +1,7 @@
 """Many annealing runs on one spin problem at once, one in each SIMD lane.
 
 All lanes go through the sites in order, but each has random numbers of its own, so runs are independent.
-One in eight flips that leave the energy unchanged is skipped; else domain walls march in step for ever.
+One in 32 flips that leave the energy unchanged is skipped; else domain walls march in step for ever.
 A run's result does not depend on which others share the call. Each step over the lanes is a loop of its
 own, because a fused one does not vectorise.
 """
@@ -108,7 +108,7 @@ def _anneal(
                 first[k], second[k] = b ^ U32(b >> U32(9)), U32(c + U32(c << U32(3)))
                 third[k] = U32((U32(c << U32(21)) | U32(c >> U32(11))) + bits)
                 allowed[k] = F(2) * t * exponential(bits)
-                idle[k] = bits & U32(7) == 0
+                idle[k] = bits & U32(31) == 0
             if q == -math.inf:
                 for k in range(lanes):
                     allowed[k] = F(2) * t

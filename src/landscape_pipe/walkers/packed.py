@@ -2,7 +2,7 @@
 
 The usual form shares one random number among the bits of a word, which correlates the runs. Here each bit
 compares a random number of its own with the acceptance probability, one binary digit at a time, so runs
-are independent. Sites are visited in order, and as in `lanes` one free flip in eight is skipped.
+are independent. Sites are visited in order, and as in `lanes` one free flip in 32 is skipped.
 """
 
 from typing import Any
@@ -100,7 +100,7 @@ def _sweep(lattice: Any, bits: Any, digits: Any, rng: Any, degree: int) -> Any:
         none, lucky, willing = (ones | twos) ^ ONES, own & U(0), own & U(0)
         for d in range(DIGITS):  # from the last digit to the first, each halves or mirrors the chance so far
             digit = (none & digits[d, 0]) | (ones & digits[d, 1]) | (twos & digits[d, 2])
-            if d < 3:
+            if d < 5:
                 willing = willing | peek(rng)
             lucky, rng = _add_three(lucky, digit, peek(rng))[1], advance(rng)
         put(bits, site, own ^ (gains | (free & willing) | ((free ^ ONES) & lucky)))

@@ -83,7 +83,7 @@ def _widest(jumps: Any) -> int:
     low = high = np.int32(0)
     for k in range(U(len(jumps))):
         low, high = min(low, jumps[k]), max(high, jumps[k])
-    return max(-low, high)
+    return int(max(-low, high))
 
 
 def _count(
