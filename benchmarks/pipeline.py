@@ -74,7 +74,7 @@ def memory():
         )
 
 
-def projection(serial=10.0, parallel=3600.0 * 24):
+def projection(serial=11.0, parallel=3600.0 * 24):
     """Thesis eqs. 4.49 and 4.50, with the communication cost fitted to rounds of up to 400 empty tasks."""
     counts, local = np.array([1, 2, 5, 10, 25, 50, 100, 200, 400]), "127.0.0.1:0"
     with (
