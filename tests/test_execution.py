@@ -1,5 +1,6 @@
 """What protects a run: its lock, its keys, its checkpoints; and clusters that others started."""
 
+import dataclasses
 import json
 import os
 import pickle
@@ -21,6 +22,7 @@ from landscape_pipe.execution.driver import drive
 from landscape_pipe.execution.progress import Progress, Stage
 from landscape_pipe.execution.tasks import Outcome, Setting, execute, task
 from landscape_pipe.stages.graph import Graph
+from landscape_pipe.storage import instances, stores
 from landscape_pipe.storage.checkpoints import Checkpoints
 
 SMALL = {"studies": {"a": {"problem": {"kind": "lattice", "size": 6}, "density": {"proposals": "6e7"}}}}
@@ -48,6 +50,14 @@ def test_tasks_cut_short_and_run_twice_change_nothing(tmp_path):
     xr.testing.assert_equal(xr.open_zarr(tmp_path / "a/density.zarr"), expected())
     direct = lp.relaxation(lp.problem("lattice", size=6), **study["relaxation"])
     xr.testing.assert_equal(xr.open_zarr(tmp_path / "a/relaxation.zarr"), direct)
+
+
+def test_a_stored_instance_comes_back_whole(tmp_path):
+    original = lp.problem("lattice", size=3, boundary="open")
+    instances.save(tmp_path, [[original]], stores.provenance(1, {}))
+    np.testing.assert_equal(
+        dataclasses.asdict(instances.entries(tmp_path)[0].load()), dataclasses.asdict(original)
+    )
 
 
 def test_a_damaged_checkpoint_reads_as_missing(tmp_path):

@@ -33,7 +33,7 @@ OPTIMA = [
     ("labs", {"size": 30}, 59),
     *(("lennard-jones", {"size": n}, e) for n, e in ((10, -28.422532), (13, -44.326801), (20, -77.177043))),
 ]
-# The first ten by name, not counting G1 and G14, whose densities take longest to measure.
+# Of the public instances, the first ten by name without G1 and G14.
 CUTS = [
     "G11.txt",
     "G12.txt",

@@ -12,6 +12,7 @@ from landscape_pipe.config.control import Control
 from landscape_pipe.config.fields import Located, Section, Whole
 from landscape_pipe.config.optimize import Optimize
 from landscape_pipe.config.problems import AnyKind
+from landscape_pipe.limits import KAC_WARD_SIDE
 
 ANALYSES = ("density", "relaxation", "optimize", "control")
 ENSEMBLE = 16  # instances of a generated study with relaxation
@@ -50,8 +51,14 @@ class Study(Section):
         planar = (
             self.problem.kind == "lattice" and self.problem.values("shape") | {"couplings": None} == PLANAR
         )
-        if self.density and self.density.kac_ward and not planar:
-            raise ValueError("density.kac_ward needs a lattice of 2 dimensions with boundary: open")
+        if (
+            self.density
+            and self.density.kac_ward
+            and not (planar and max(self.problem.size or [0]) <= KAC_WARD_SIDE)
+        ):
+            raise ValueError(
+                f"density.kac_ward needs an open lattice of 2 dimensions and size up to {KAC_WARD_SIDE}"
+            )
         systems = len(self.problem.systems)
         if self.relaxation and len(cutoffs := self.relaxation.cutoffs_for(systems)) != systems:
             raise ValueError(f"relaxation.cutoffs has {len(cutoffs)} entries; give 1, or {systems} in order")

@@ -31,7 +31,7 @@ class Entry:
     recipe: str
 
     def load(self) -> Instance:
-        return _load(self.folder, self.recipe)
+        return _load(self.folder, self.recipe, self.name, self.size)
 
 
 def save(folder: Path, systems: Iterable[Iterable[Instance]], attrs: dict[str, Any]) -> None:
@@ -62,13 +62,15 @@ def labels(listed: list[Entry], *more: str) -> dict[str, list[Any]]:
 
 
 @functools.lru_cache(maxsize=4)
-def _load(folder: Path, text: str) -> Instance:
+def _load(folder: Path, text: str, label: str, size: int) -> Instance:
     recipe, path = json.loads(text), folder / INSTANCES.store
     arrays = {
         name: np.asarray(zarr.open_array(path / name, mode="r", zarr_format=2)[start:stop])
         for name, (start, stop) in recipe["rows"].items()
     }
-    instance = Instance(recipe["kind"], recipe["variables"], arrays, recipe["options"], recipe["index"])
+    instance = Instance(
+        recipe["kind"], recipe["variables"], arrays, recipe["options"], recipe["index"], label, size
+    )
     if instance.fingerprint != recipe["fingerprint"]:
         raise LandscapeError(f"{path} changed during the run; run the same command again")
     return instance

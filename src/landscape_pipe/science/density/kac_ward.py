@@ -5,9 +5,9 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from landscape_pipe.errors import LandscapeError
+from landscape_pipe.limits import KAC_WARD_SIDE
 from landscape_pipe.problems.instance import Instance
 
-LARGEST_SIDE = 128
 STRONGEST = 3.0  # root mean square J/T beyond which frustration cancels the determinant's digits
 
 
@@ -19,10 +19,10 @@ def ln_z(instance: Instance, temperatures: np.ndarray) -> np.ndarray:
         or edges is None
         or n != side**2
         or len(edges) != 2 * (n - side)
-        or side > LARGEST_SIDE
+        or side > KAC_WARD_SIDE
     ):
         raise LandscapeError(
-            f"kac_ward needs a lattice of 2 dimensions, open boundary and size up to {LARGEST_SIDE}"
+            f"kac_ward needs a lattice of 2 dimensions, open boundary and size up to {KAC_WARD_SIDE}"
         )
     tails, heads = np.concatenate([edges, edges[:, ::-1]]).T
     place = np.arange(n) % side + 1j * (np.arange(n) // side)
