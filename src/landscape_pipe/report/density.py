@@ -95,7 +95,7 @@ def methods(result: xr.Dataset) -> Figure | None:
     """How far each method's ln g lies from that of the reference, on the first instance, and its error.
     The reference is the enumeration if there is one, else the first method. Only reliable levels show."""
     names = list(result["method"].values)
-    if len(names) < 2:
+    if len(names) < 2 or not result["reliable"][0].any():
         return None
     figure, first = Figure(figsize=(style.COLUMN[0], 4.4)), result.isel(instance=0)
     top, bottom = figure.subplots(2, sharex=True)
@@ -142,7 +142,9 @@ def against_exact(result: xr.Dataset) -> Figure | None:
 
 def observables(result: xr.Dataset) -> Figure | None:
     """Thermal means of quantities other than the energy, for the first instance of each system."""
-    if "observable" not in result:
+    if "observable" not in result or not any(
+        one["thermal_mean"].notnull().any() for one, _, _ in _firsts(result)
+    ):
         return None
     magnetic = "binder_cumulant" in result
     panels = [
@@ -161,9 +163,8 @@ def observables(result: xr.Dataset) -> Figure | None:
             value, error = (one.isel(observable=k)[name + suffix].values for suffix in ("", "_err"))
             style.band(axes, one["temperature"].values, value, error, colour, label=label)
         axes.set(ylabel=text)
-    if any(one["thermal_mean"].notnull().any() for one, _, _ in _firsts(result)):
-        column[-1].set(xlabel="Temperature $T$", xscale="log")
-        style.log_ticks(column[-1].xaxis)
+    column[-1].set(xlabel="Temperature $T$", xscale="log")
+    style.log_ticks(column[-1].xaxis)
     style.legend(column[0])
     return figure
 
@@ -231,11 +232,12 @@ def _rows(result: xr.Dataset, method: int) -> list[dict[str, str]]:
 def findings(result: xr.Dataset) -> list[str]:
     """Of the largest system; the table has the others."""
     row = _rows(result, 0)[int(np.argmax(result["system_variables"].values))]
+    subject = row["System"] + f" with {result['method'].values[0]}" * (result.sizes["method"] > 1)
     peak = "no peak of the heat capacity is resolved"
     if row["at T"] != "–":
         peak = f"the heat capacity peaks near T = {row['at T']}, at C = {row['Peak of C']}"
     return [
-        f"For {row['System']}, {peak}. The lowest energy found is {row['Lowest energy found']}, "
+        f"For {subject}, {peak}. The lowest energy found is {row['Lowest energy found']}, "
         f"and {row['Reliable levels']} levels are reliable."
     ]
 
