@@ -117,9 +117,14 @@ class Ledger(ABC):
         return reduce(add, self.blocks) if self.burn_in else self._everything
 
     @cached_property
+    def opening_profile(self) -> Profile:
+        """A rough ln g from round 0 alone, for what must stay the same in all later rounds."""
+        return Profile.of(self.opening_counts, None)
+
+    @cached_property
     def profile(self) -> Profile:
         """A rough ln g from all transitions so far, to steer by."""
-        return Profile.of(self.opening_counts, self.total if self.periods else None)
+        return Profile.of(self.opening_counts, self.total) if self.periods else self.opening_profile
 
     def solve_transitions(self) -> Solved:
         """The estimate from Q̃. Where Q̃ is not that of a reversible walk, it is doubted."""

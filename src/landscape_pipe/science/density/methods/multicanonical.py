@@ -1,7 +1,6 @@
 """Multicanonical and 1/k sampling: fixed weights in each round, and ln g from the histograms of visits."""
 
 import dataclasses
-from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from landscape_pipe.science.density.histograms import solve_histograms
 from landscape_pipe.science.density.ledger import Ledger, Solved
 from landscape_pipe.science.density.legs import Anneal, Fixed, Leg, Orders
 from landscape_pipe.science.density.plan import Plan
-from landscape_pipe.science.density.weights import Profile, Weights
+from landscape_pipe.science.density.weights import Weights
 
 
 class Multicanonical(Ledger):
@@ -24,14 +23,10 @@ class Multicanonical(Ledger):
     def ln_weight(ln_g: np.ndarray) -> np.ndarray:
         return -ln_g
 
-    @cached_property
-    def _first_guess(self) -> Profile:
-        return Profile.of(self.opening_counts, None)
-
     def _weights(self) -> Weights:
         """From the histograms, continued by the anneal's shape where they have no visits."""
         if len(self.ensembles) < self.rounds:
-            levels, ln_g = self._first_guess.levels, self._first_guess.ln_g
+            levels, ln_g = self.opening_profile.levels, self.opening_profile.ln_g
             if self.periods:
                 solved, guess = self.solve(), Weights(levels, ln_g)
                 levels = np.union1d(levels, solved.levels)

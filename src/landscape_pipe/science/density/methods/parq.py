@@ -84,7 +84,7 @@ class ParQ(Ledger):
     @cached_property
     def _windows(self) -> np.ndarray:
         """Lowest, middle and highest level of each. They take equal effort, as far as the anneal can tell."""
-        profile, count = Profile.of(self.opening_counts, None), self.plan.windows
+        profile, count = self.opening_profile, self.plan.windows
         inside = outside(profile.levels, *self._needed(profile)) == 0
         effort = np.cumsum(self._effort(profile)[inside])
         shares = (np.arange(count)[:, None] + np.array([0, 0.5, 1]) * WINDOW_WIDTH) / (

@@ -12,7 +12,7 @@ from scipy.special import logsumexp
 from landscape_pipe.science.density.histograms import solve_histograms
 from landscape_pipe.science.density.ledger import Ledger, Solved
 from landscape_pipe.science.density.legs import Anneal, Leg, Orders, Steered
-from landscape_pipe.science.density.weights import Profile, canonical
+from landscape_pipe.science.density.weights import canonical
 from landscape_pipe.walkers import steered
 
 MOST_RUNGS = 200  # on each side
@@ -28,13 +28,9 @@ class ParallelTempering(Ledger):
         return self.plan.levels.width * self.problem.unit / np.array(self.plan.choices.ladder or [])
 
     @cached_property
-    def _first_guess(self) -> Profile:
-        return Profile.of(self.opening_counts, None)
-
-    @cached_property
     def betas(self) -> np.ndarray:
         """Per level, rising. Neighbours are one standard deviation of the energy apart."""
-        profile, width, scales = self._first_guess, self.plan.levels.width, self.plan.scales
+        profile, width, scales = self.opening_profile, self.plan.levels.width, self.plan.scales
         rungs = [0.0, *self._named]
         for end in [self._named.max()] if len(self._named) else [width / scales.cold, -width / scales.cold]:
             beta = 0.0
@@ -94,7 +90,7 @@ class Reweighting(ParallelTempering):
         )
 
     def anchors(self) -> list[int]:
-        profile = self._first_guess
+        profile = self.opening_profile
         return [int(profile.levels[profile.boltzmann(beta).argmax()]) for beta in self.betas]
 
 
