@@ -1,27 +1,25 @@
 """Instances -> walkers -> reductions -> figures -> report. See README.md."""
 
-from landscape_pipe.stages.snakemake import Pipeline
+from landscape_pipe.workflow.pipeline import Pipeline
 
-pipeline = Pipeline(workflow)
+pipeline = Pipeline(workflow, config)
 
 
-include: "workflow/rules/common.smk"
+rule all:
+    default_target: True
+    localrule: True
+    input:
+        pipeline.path("report.html"),
+        pipeline.results(),
+
+
+# Every rule below hands its job to the run's Dask cluster and waits, so none takes a core (threads: 0).
 include: "workflow/rules/instances.smk"
 include: "workflow/rules/density.smk"
 include: "workflow/rules/relaxation.smk"
 include: "workflow/rules/optimize.smk"
 include: "workflow/rules/control.smk"
 include: "workflow/rules/report.smk"
-
-
-rule all:
-    default_target: True
-    input:
-        pipeline.markers(),
-
-
-onstart:
-    pipeline.start()
 
 
 onsuccess:

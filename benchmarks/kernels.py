@@ -16,19 +16,19 @@ import numpy as np
 import openjij
 import peapods
 from dwave.samplers import SimulatedAnnealingSampler
+from landscape_pipe.analyses.optimize.recipes import Settings, recipes
+from landscape_pipe.config.optimize import Optimize
 
 import landscape_pipe as lp
-from landscape_pipe.config.optimize import Optimize
+from landscape_pipe.analyses.density import legs
+from landscape_pipe.analyses.density.methods import open_ledger, scales_of
+from landscape_pipe.analyses.density.plan import Choices
+from landscape_pipe.analyses.optimize import batches
+from landscape_pipe.analyses.relaxation import series
 from landscape_pipe.identity import generator
-from landscape_pipe.science.density import legs
-from landscape_pipe.science.density.methods import open_ledger, scales_of
-from landscape_pipe.science.density.plan import Choices
-from landscape_pipe.science.optimize import batches
-from landscape_pipe.science.optimize.recipes import Settings, recipes
-from landscape_pipe.science.relaxation import series
-from landscape_pipe.walkers import weighted
-from landscape_pipe.walkers.counter import Counter, excursion
-from landscape_pipe.walkers.walker import Walker
+from landscape_pipe.kernels import weighted
+from landscape_pipe.kernels.counter import Counter, excursion
+from landscape_pipe.kernels.walker import Walker
 
 QUICK = "--quick" in sys.argv
 DATA = Path(os.environ.get("LANDSCAPE_PIPE_DATA", Path(__file__).parents[2] / "shared" / "data"))

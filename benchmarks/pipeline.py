@@ -9,11 +9,10 @@ from pathlib import Path
 
 import numpy as np
 from distributed import Client, LocalCluster
-from scipy.optimize import curve_fit
-
 from landscape_pipe.execution import keys
 from landscape_pipe.execution.driver import drive
 from landscape_pipe.execution.tasks import Setting, execute, task
+from scipy.optimize import curve_fit
 
 STUDY = "studies: {{glass: {{problem: {{kind: lattice, size: 32}}, density: {{proposals: {}}}}}}}"
 ROUNDS = 60  # of a long density walk, in each of which all walkers meet

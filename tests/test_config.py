@@ -1,12 +1,12 @@
 import codecs
 
 import pytest
-from running import ROOT
-
-from landscape_pipe import LandscapeError
 from landscape_pipe.config.cluster import wall_seconds
 from landscape_pipe.config.load import load
 from landscape_pipe.stages.graph import Graph
+from running import ROOT
+
+from landscape_pipe import LandscapeError
 
 GOOD = "studies:\n  a:\n    problem: {kind: sk, size: 20}\n    density: {proposals: 1e6}\n"
 

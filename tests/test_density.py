@@ -6,7 +6,7 @@ import pytest
 from scipy.special import logsumexp
 
 import landscape_pipe as lp
-from landscape_pipe.science.density.thermodynamics import QUANTITIES, quadrature
+from landscape_pipe.analyses.density.thermodynamics import QUANTITIES, quadrature
 
 
 def assert_agrees(result, energies, ln_g=0.0, sigmas=4):

@@ -13,9 +13,6 @@ import psutil
 import pytest
 import xarray as xr
 from distributed import Client, LocalCluster, Security
-from running import Project, kill_tree, new_proposals
-
-import landscape_pipe as lp
 from landscape_pipe.config.schema import Config
 from landscape_pipe.execution import keys
 from landscape_pipe.execution.driver import drive
@@ -24,6 +21,9 @@ from landscape_pipe.execution.tasks import Outcome, Setting, execute, task
 from landscape_pipe.stages.graph import Graph
 from landscape_pipe.storage import instances, stores
 from landscape_pipe.storage.checkpoints import Checkpoints
+from running import Project, kill_tree, new_proposals
+
+import landscape_pipe as lp
 
 SMALL = {"studies": {"a": {"problem": {"kind": "lattice", "size": 6}, "density": {"proposals": "6e7"}}}}
 ENDLESS = {"studies": {"a": {"problem": {"kind": "lattice", "size": 6}, "density": {"proposals": "1e13"}}}}

@@ -7,8 +7,8 @@ import pytest
 from scipy.sparse.csgraph import connected_components
 
 import landscape_pipe as lp
+from landscape_pipe.analyses.relaxation.decay import fit_decay
 from landscape_pipe.markov import Chain, Model, barrier_tree, control, evaluate, optimal_schedule
-from landscape_pipe.science.relaxation.decay import fit_decay
 
 OBJECTIVES = ["O1", "O2", "O3", "O4", "O5"]
 TREE = Model.binary_tree([9, 6, 7, 3, 4, 5, 4, 1, 2, 2, 3, 3, 0, 2, 1])

@@ -6,17 +6,17 @@ from typing import get_args
 import exact
 import numpy as np
 import pytest
+from landscape_pipe.config import analyses
+from landscape_pipe.storage.checkpoints import Checkpoints
 from scipy import sparse
 from test_density import assert_agrees
 from test_solver import FERROMAGNET
 
 import landscape_pipe as lp
-from landscape_pipe.config import analyses
-from landscape_pipe.science.density import legs
-from landscape_pipe.science.density.methods import METHODS, open_ledger, scales_of
-from landscape_pipe.science.density.plan import Choices
-from landscape_pipe.science.density.solver import Solution
-from landscape_pipe.storage.checkpoints import Checkpoints
+from landscape_pipe.analyses.density import legs
+from landscape_pipe.analyses.density.methods import METHODS, open_ledger, scales_of
+from landscape_pipe.analyses.density.plan import Choices
+from landscape_pipe.analyses.density.solver import Solution
 
 SETTINGS = [{"methods": method} for method in METHODS] + [{"windows": 3}]
 

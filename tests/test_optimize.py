@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 import xarray as xr
 from dwave.samplers import SimulatedAnnealingSampler
+from landscape_pipe.analyses.optimize.recipes import Settings, recipes
+from landscape_pipe.config.optimize import Optimize
 from scipy import sparse
 
 import landscape_pipe as lp
-from landscape_pipe.config.optimize import Optimize
+from landscape_pipe.analyses.optimize import batches, proofs
+from landscape_pipe.analyses.optimize.schedules import Schedule
 from landscape_pipe.formats import solutions
-from landscape_pipe.science.optimize import batches, proofs
-from landscape_pipe.science.optimize.recipes import Settings, recipes
-from landscape_pipe.science.optimize.schedules import Schedule
-from landscape_pipe.walkers import lanes
+from landscape_pipe.kernels import lanes
 
 ANNEALING, EXTREMAL = ["greedy", "sa", "ta", "tsallis", "stun"], ["eo", "tau-eo", "fta"]
 CASES = {

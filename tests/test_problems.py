@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import landscape_pipe as lp
-from landscape_pipe.problems.spins import Spins
+from landscape_pipe.problems.spin_model import SpinModel
 from landscape_pipe.problems.units import common_unit
 
 SMALL = [
@@ -99,4 +99,6 @@ def test_common_unit(values, unit):
 
 def test_a_strong_coupling_does_not_overflow_narrow_fields():
     for strong in (31, 63, 64, 127, 40_000, 5e8):
-        check_delta(Spins(3, np.array([[0, 1], [1, 2]]), np.array([1.0, strong]), np.array([0, 1.0, 0])), 1)
+        check_delta(
+            SpinModel(3, np.array([[0, 1], [1, 2]]), np.array([1.0, strong]), np.array([0, 1.0, 0])), 1
+        )

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import landscape_pipe as lp
-from landscape_pipe.science.relaxation import arrhenius, decay, series
-from landscape_pipe.science.statistics import widening
-from landscape_pipe.walkers.correlator import LAGS
+from landscape_pipe.analyses.relaxation import arrhenius, decay, series
+from landscape_pipe.analyses.statistics import widening
+from landscape_pipe.kernels.correlator import LAGS
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from landscape_pipe.report.sections import SECTIONS
 
 import landscape_pipe as lp
 from landscape_pipe.report import page, style
-from landscape_pipe.report.sections import SECTIONS
 
 
 def test_withheld_results_are_drawn_and_explained(tmp_path):

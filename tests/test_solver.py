@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 from scipy.special import gammaln
 
-from landscape_pipe.science.density.solver import Solution
+from landscape_pipe.analyses.density.solver import Solution
 
 C = 0.01
 TREE = [

@@ -10,11 +10,11 @@ import pytest
 from running import ROOT
 
 import landscape_pipe as lp
+from landscape_pipe.analyses.relaxation import series
 from landscape_pipe.identity import generator
-from landscape_pipe.science.relaxation import series
-from landscape_pipe.walkers import metropolis, rng
-from landscape_pipe.walkers.correlator import LAGS, Correlator
-from landscape_pipe.walkers.walker import Walker
+from landscape_pipe.kernels import metropolis, rng
+from landscape_pipe.kernels.correlator import LAGS, Correlator
+from landscape_pipe.kernels.walker import Walker
 
 
 def test_generator_is_numpys_sfc64():
@@ -86,7 +86,7 @@ def test_a_second_process_compiles_nothing_and_an_edited_problem_recompiles(tmp_
 import landscape_pipe as lp
 from numba.core import event
 from landscape_pipe.identity import generator
-from landscape_pipe.walkers import metropolis, walker
+from landscape_pipe.kernels import metropolis, walker
 problem = lp.problem("lattice", size=4).problem
 with event.install_recorder("numba:compile") as compiled:
     changes = metropolis.sample_deltas(problem, walker.Walker.start(problem, generator(1)), 50)

@@ -12,7 +12,7 @@ from running import ROOT, Project, assert_identical, jobs_done, new_proposals
 
 import landscape_pipe as lp
 from landscape_pipe import markov
-from landscape_pipe.science.density.solver import Solution
+from landscape_pipe.analyses.density.solver import Solution
 
 CONFIG = {
     "studies": {

@@ -7,7 +7,7 @@ import exact
 import numpy as np
 
 import landscape_pipe as lp
-from landscape_pipe.science.density.methods import METHODS
+from landscape_pipe.analyses.density.methods import METHODS
 from validation.cache import cached
 
 

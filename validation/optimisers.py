@@ -5,11 +5,11 @@ import time
 import exact
 import numpy as np
 from dwave.samplers import SimulatedAnnealingSampler
+from landscape_pipe.analyses.optimize.recipes import Settings, recipes
+from landscape_pipe.config.optimize import Optimize
 
 import landscape_pipe as lp
-from landscape_pipe.config.optimize import Optimize
-from landscape_pipe.science.optimize import batches
-from landscape_pipe.science.optimize.recipes import Settings, recipes
+from landscape_pipe.analyses.optimize import batches
 from validation.cache import cached
 
 CONFIGS = {

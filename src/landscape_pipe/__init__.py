@@ -2,12 +2,12 @@
 
 from importlib import import_module
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from landscape_pipe.errors import LandscapeError
 
 if TYPE_CHECKING:
-    from landscape_pipe.api import density, optimize, relaxation
+    from landscape_pipe.api import control, density, optimize, relaxation
     from landscape_pipe.arrays import bipartition, coloring, from_dimod, ising, maxcut, tsp
     from landscape_pipe.problems.instance import Instance
     from landscape_pipe.sources import problem
@@ -18,6 +18,7 @@ __all__ = [
     "LandscapeError",
     "bipartition",
     "coloring",
+    "control",
     "density",
     "from_dimod",
     "ising",
@@ -28,6 +29,7 @@ __all__ = [
     "tsp",
 ]
 _HOMES = {
+    "control": "api",
     "density": "api",
     "optimize": "api",
     "relaxation": "api",
@@ -36,7 +38,7 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     """Import on first use, since the workflow's small processes need neither Numba nor xarray."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,178 +1,199 @@
-"""The analyses for notebooks and scripts: in memory, with the workflow's results."""
+"""The analyses for notebooks and scripts. They run on the workflow's runner, and give its results.
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import Any
+Every function takes the keys of its config section, which docs/configuration.md explains, and these:
 
-import numpy as np
+seed
+    Of the walkers.
+client
+    A `distributed.Client` to run on. By default the work runs in threads.
+checkpoints
+    A folder in which to keep the progress, so that an interrupted or extended call goes on from there.
+progress
+    Whether to show a bar. By default one is shown in terminals and notebooks.
+"""
+
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
 import xarray as xr
+from numpy.typing import ArrayLike
 
-from landscape_pipe.config.analyses import Density, Relaxation
-from landscape_pipe.config.load import validate
-from landscape_pipe.config.optimize import Optimize
+from landscape_pipe.analyses import ANALYSES
+from landscape_pipe.analyses.base import Options
+from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.errors import LandscapeError
-from landscape_pipe.execution.tasks import single_threaded
+from landscape_pipe.explain import validate
+from landscape_pipe.problems import KINDS
 from landscape_pipe.problems.instance import Instance
-from landscape_pipe.science.density import dataset as density_dataset
-from landscape_pipe.science.density import kac_ward, legs
-from landscape_pipe.science.density.estimate import Estimate
-from landscape_pipe.science.density.methods import open_ledger, scales_of
-from landscape_pipe.science.density.plan import Choices
-from landscape_pipe.science.optimize import batches
-from landscape_pipe.science.optimize import dataset as optimization_dataset
-from landscape_pipe.science.optimize.recipes import Settings, recipes
-from landscape_pipe.science.optimize.schedules import Schedule
-from landscape_pipe.science.relaxation import dataset as relaxation_dataset
-from landscape_pipe.science.relaxation import series
-from landscape_pipe.storage.stores import provenance
+from landscape_pipe.runtime.in_memory import Session
 
-Map = Callable[[Callable[..., Any], Sequence[tuple[Any, ...]]], list[Any]]
+if TYPE_CHECKING:
+    from distributed import Client
+
+Names: TypeAlias = str | Sequence[str]
 
 
-def density(problem: Instance, *, seed: int = 1, client: Any = None, **options: Any) -> xr.Dataset:
-    """ln g and thermodynamics, as in `density.zarr`.
+def density(
+    problem: Instance,
+    *,
+    methods: Names | None = None,
+    sampler: Literal["auto", "population", "walkers"] | None = None,
+    target_error: float | None = None,
+    max_proposals: float | None = None,
+    proposals: float | None = None,
+    walkers: int | None = None,
+    windows: int | None = None,
+    temperature_range: ArrayLike | None = None,
+    energy_range: ArrayLike | None = None,
+    bin_width: float | None = None,
+    temperatures: ArrayLike | None = None,
+    sweeps: float | None = None,
+    schedule: Literal["linear", "exponential"] | None = None,
+    ladder: ArrayLike | None = None,
+    kac_ward: bool | None = None,
+    seed: int = 1,
+    client: "Client | None" = None,
+    checkpoints: str | Path | None = None,
+    progress: bool | None = None,
+    **more: object,
+) -> xr.Dataset:
+    """ln g with its errors, and the thermodynamics that follows, as in `density.zarr`.
 
-    `options` are the keys of a study's `density` section. Walkers run on `client`, a Dask client, or
-    else in threads.
+    `seed` is that of the walkers, `client` a Dask client, and `checkpoints` a folder to resume from. Other
+    keywords are the keys of a `density` section; None stands for the default.
+
+    >>> import landscape_pipe as lp
+    >>> ring = lp.problem("lattice", size=8, dimensions=1, couplings="ferro")
+    >>> lp.density(ring, temperatures=[1, 2])["energy"].values.ravel()
+    array([-8., -4.,  0.,  4.,  8.])
     """
-    _check(problem)
-    settings, built, stream = validate(Density, options), problem.problem, problem.stream(seed)
-    with _workers(problem, client) as run, single_threaded():
-        scales = scales_of(built, stream)
-        choices = [Choices(**settings.choices(method)) for method in settings.methods]
-        ledgers = [open_ledger(built, stream, scales, own, settings.budget) for own in choices]
-        for ledger in ledgers:
-            while steps := ledger.steps(settings.budget):
-                if settings.target and ledger.periods and Estimate(ledger).worst_error <= settings.target:
-                    break
-                pairs = zip(ledger.orders(), ledger.starts(), strict=True)
-                ledger.add(run(_leg, [(ledger.plan, orders, start, steps) for orders, start in pairs]))
-        ranges = np.array([density_dataset.temperature_range(built, ledger.plan) for ledger in ledgers])
-        temperatures = np.sort(
-            settings.temperatures or density_dataset.default_temperatures(ranges.min(), ranges.max())
-        )
-        rows = [density_dataset.summarise(ledger, temperatures, settings.target) for ledger in ledgers]
-        if settings.kac_ward:
-            exact = kac_ward.ln_z(problem, temperatures)
-            rows = [row | {"exact_ln_z": exact} for row in rows]
-    labels = _labels(problem) | {"system_name": [problem.name]}
-    result = density_dataset.assemble(rows, settings.methods, temperatures, labels)
-    return result.assign_attrs(provenance(seed, {"density": settings.model_dump(mode="json")}))
+    session, options = _understand("density", locals())
+    return session.run(ANALYSES["density"], problem, options, {})
 
 
-def relaxation(problem: Instance, *, seed: int = 1, client: Any = None, **options: Any) -> xr.Dataset:
+def relaxation(
+    problem: Instance,
+    *,
+    temperatures: ArrayLike | None = None,
+    runs: int | None = None,
+    steps: float | None = None,
+    burn_in: float | None = None,
+    cutoffs: ArrayLike | None = None,
+    published: Mapping[str, object] | None = None,
+    seed: int = 1,
+    client: "Client | None" = None,
+    checkpoints: str | Path | None = None,
+    progress: bool | None = None,
+    **more: object,
+) -> xr.Dataset:
     """Relaxation times and their Arrhenius fit, as in `relaxation.zarr`.
 
-    `options` are the keys of a study's `relaxation` section. Runs go to `client`, a Dask client, or
-    else to threads.
+    `seed` is that of the walkers, `client` a Dask client, and `checkpoints` a folder to resume from. Other
+    keywords are the keys of a `relaxation` section; None stands for the default.
+
+    >>> import landscape_pipe as lp
+    >>> times = lp.relaxation(lp.problem("sk", size=40), temperatures=[float("inf")])
+    >>> round(times["tau"].item(), 1)  # −1 / ln(1 − 4/N)
+    9.5
     """
-    _check(problem)
-    settings, stream = validate(Relaxation, options), problem.stream(seed)
-    if len(settings.cutoffs_for(1)) > 1:
+    session, options = _understand("relaxation", locals())
+    if len(options.model_dump()["cutoffs"] or []) > 1:
         raise LandscapeError("cutoffs: one problem has one cutoff")
-    lengths = settings.model_dump(include={"temperatures", "steps", "burn_in"})
-    system = relaxation_dataset.plan_system(problem, seed, problem.name, problem.size, 1, **lengths)
-    repeats = range(settings.runs_on(1))
-    with _workers(problem, client) as run, single_threaded():
-        done = iter(run(_series, [(stream, system, r, t) for r in repeats for t in system.temperatures]))
-        runs = [{t: next(done) for t in system.temperatures} for _ in repeats]
-        walked = relaxation_dataset.autocorrelation([system], [runs])
-        result = relaxation_dataset.relaxation(walked, settings.cutoffs_for(1))
-    return result.assign_attrs(provenance(seed, {"relaxation": settings.model_dump(mode="json")}))
+    return session.run(ANALYSES["relaxation"], problem, options, {})
 
 
 def optimize(
     problem: Instance,
     *,
-    seed: int = 1,
-    client: Any = None,
+    methods: Names | None = None,
+    runs: int | None = None,
+    sweeps: float | None = None,
+    proposals: float | None = None,
+    schedule: str | ArrayLike | None = None,
+    temperature_range: ArrayLike | None = None,
+    order: Literal["sequential", "random"] | None = None,
+    target: float | None = None,
+    q: float | None = None,
+    gamma: float | None = None,
+    tau: float | None = None,
+    rank_range: ArrayLike | None = None,
     landscape: tuple[xr.Dataset, xr.Dataset] | None = None,
-    **options: Any,
+    seed: int = 1,
+    client: "Client | None" = None,
+    checkpoints: str | Path | None = None,
+    progress: bool | None = None,
+    **more: object,
 ) -> xr.Dataset:
     """Optimisation runs, as in `optimization.zarr`.
 
-    `options` are the keys of a study's `optimize` section. For `schedule="landscape"`, pass the results
-    of `density` and `relaxation` as `landscape`.
+    `seed` is that of the walkers, `client` a Dask client, and `checkpoints` a folder to resume from. For
+    `schedule="landscape"`, pass the results of `density` and `relaxation` as `landscape`. The other keywords
+    are the keys of an `optimize` section; None stands for the default.
+
+    >>> import landscape_pipe as lp
+    >>> square = lp.tsp([[0, 0], [1, 1], [0, 1], [1, 0]])
+    >>> lp.optimize(square, methods=["sa", "ta"], runs=4)["best_energy"].min().item()
+    4.0
     """
-    _check(problem, continuous=True)
-    given, built, stream = validate(Optimize, options), problem.problem, problem.stream(seed)
-    settings, methods, designed = Settings(**given.settings()), given.methods_for(problem.kind), None
-    if given.schedule == "landscape":
-        designed = _design(problem, landscape, settings.sweeps_for(built))
-    elif landscape:
-        raise LandscapeError("landscape has no effect without schedule='landscape'")
-    own = recipes(built, stream, methods, settings, designed)
-    with _workers(problem, client) as run, single_threaded():
-        done = [
-            run(_batch, [(recipe, stream, part) for part in batches.cut(built, recipe, given.runs)])
-            for recipe in own
-        ]
-    runs = [[one for batch in parts for one in batch] for parts in done]
-    row = optimization_dataset.summarise(problem, own, runs, given.runs, given.target, designed)
-    result = optimization_dataset.assemble([row], methods, _labels(problem))
-    return result.assign_attrs(provenance(seed, {"optimize": given.model_dump(mode="json")}))
+    session, options = _understand("optimize", locals() | {"landscape": None})
+    assert isinstance(options, OptimizeOptions)
+    try:
+        options.check_keys(problem.kind)
+    except ValueError as error:
+        raise LandscapeError(str(error)) from None
+    if not options.needs():
+        if landscape:
+            raise LandscapeError("landscape has no effect without schedule='landscape'")
+        return session.run(ANALYSES["optimize"], problem, options, {})
+    if not (landscape and len(landscape) == 2 and "ln_g" in landscape[0] and "tau" in landscape[1]):
+        raise LandscapeError("schedule='landscape' needs landscape=(density, relaxation), in that order")
+    if any(list(own["variables"].values) != [problem.variables] for own in landscape):
+        raise LandscapeError("landscape must hold the results of this problem alone")
+    given = {schema.store: own for schema, own in zip(options.needs(), landscape, strict=True)}
+    return session.run(ANALYSES["optimize"], problem, options, given)
 
 
-def _labels(instance: Instance) -> dict[str, Any]:
-    return {key: [getattr(instance, key)] for key in ("name", "size", "variables")} | {"system_index": [0]}
+def control(
+    problem: Instance,
+    *,
+    schedules: Names | None = None,
+    objectives: Names | None = None,
+    steps: ArrayLike | None = None,
+    model: Literal["states", "barrier-tree"] | None = None,
+    q: float | None = None,
+    flat_histogram: int | None = None,
+    seed: int = 1,
+    client: "Client | None" = None,
+    checkpoints: str | Path | None = None,
+    progress: bool | None = None,
+    **more: object,
+) -> xr.Dataset:
+    """Optimal schedules of a small problem by the master equation, as in `control.zarr`.
+
+    `client` is a Dask client, and `checkpoints` a folder to resume from. Nothing here is random, so `seed` is
+    only recorded. The other keywords are the keys of a `control` section; None stands for the default.
+
+    >>> import landscape_pipe as lp
+    >>> value = lp.control(lp.problem("sk", size=6), steps=20)["value"].squeeze()
+    >>> bool(value.sel(schedule="threshold") >= value.sel(schedule="temperature"))
+    True
+    """
+    session, options = _understand("control", locals())
+    return session.run(ANALYSES["control"], problem, options, {})
 
 
-def _check(problem: Any, continuous: bool = False) -> None:
+def _understand(analysis: str, arguments: dict) -> tuple[Session, Options]:
+    """From all arguments of one of the functions above."""
+    given = {key: value for key, value in (arguments | arguments["more"]).items() if value is not None}
+    problem, _, seed = given.pop("problem", None), given.pop("more"), given.pop("seed", None)
     if not isinstance(problem, Instance):
         raise LandscapeError("the problem must come from lp.problem, lp.ising, lp.tsp or their like")
-    if problem.kind == "lennard-jones" and not continuous:
-        raise LandscapeError("lennard-jones has continuous states, so only optimize applies")
-
-
-def _design(problem: Instance, measured: Any, sweeps: int) -> Schedule:
-    if not (measured and len(measured) == 2 and "ln_g" in measured[0] and "tau" in measured[1]):
-        raise LandscapeError("schedule='landscape' needs landscape=(density, relaxation), in that order")
-    if any(list(own["variables"].values) != [problem.variables] for own in measured):
-        raise LandscapeError("landscape must hold the results of this problem alone")
-    if designed := optimization_dataset.design(measured[0], measured[1], 0, sweeps):
-        return designed
-    raise LandscapeError("there are too few values of C or τ for a schedule; raise their budgets")
-
-
-def _batch(instance: Instance, recipe: Any, stream: str, numbers: range) -> list[Any]:
-    batch: list[Any] = []
-    batches.advance(instance.problem, recipe, stream, numbers, batch)
-    return batch[: len(numbers)]
-
-
-def _leg(instance: Instance, *arguments: Any) -> legs.Leg:
-    return legs.walk(instance.problem, *arguments)
-
-
-def _series(instance: Instance, stream: str, system: Any, repeat: int, temperature: float) -> Any:
-    run = series.begin(instance.problem, stream, repeat, temperature)
-    series.advance(instance.problem, run, temperature, system.burn_in, system.steps)
-    return run.summary
-
-
-@contextmanager
-def _workers(instance: Instance, client: Any) -> Iterator[Map]:
-    """A function that calls `function(instance, *arguments)` for each tuple, side by side."""
-    if client is not None:
-        pool, shared = client.get_executor(pure=False), client.submit(_same, instance, pure=False)
-    else:
-        pool, shared = ThreadPoolExecutor(os.cpu_count()), instance
-
-    def run(function: Callable[..., Any], calls: Sequence[tuple[Any, ...]]) -> list[Any]:
-        futures = [pool.submit(function, shared, *arguments) for arguments in calls]
-        try:
-            return [future.result() for future in futures]
-        finally:
-            for future in futures:
-                future.cancel()
-
-    try:
-        yield run
-    finally:
-        pool.shutdown(wait=False)
-
-
-def _same(instance: Instance) -> Instance:
-    return instance
+    if (only := KINDS[problem.kind].only_analysis) not in (None, analysis):
+        raise LandscapeError(f"only {only} applies to the kind {problem.kind}")
+    if folder := given.pop("checkpoints", None):
+        (folder := Path(folder).expanduser().resolve()).mkdir(parents=True, exist_ok=True)
+    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    session = Session(seed, given.pop("client", None), folder, given.pop("progress", watched))
+    return session, validate(ANALYSES[analysis].options, given)

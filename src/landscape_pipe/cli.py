@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from landscape_pipe import __version__
-from landscape_pipe.config.load import load
 from landscape_pipe.errors import LandscapeError
+from landscape_pipe.workflow.config import load
 
 _PACKAGE = Path(__file__).parent
 WORKFLOW = _PACKAGE / "_workflow" if (_PACKAGE / "_workflow").is_dir() else _PACKAGE.parents[1]
@@ -16,6 +16,7 @@ WORKFLOW = _PACKAGE / "_workflow" if (_PACKAGE / "_workflow").is_dir() else _PAC
 
 
 def init(folder: Path) -> None:
+    """Write a config and an example plug-in, unless they are there."""
     originals = [WORKFLOW / "config.yaml", WORKFLOW / "examples" / "number_partitioning.py"]
     if (folder / "config.yaml").exists():
         raise LandscapeError(f"{folder / 'config.yaml'} already exists; it was left as it is")
@@ -27,6 +28,7 @@ def init(folder: Path) -> None:
 
 
 def snakemake_command(arguments: list[str]) -> list[str]:
+    """What `landscape-pipe run` becomes."""
     named = bool(arguments) and not arguments[0].startswith("-")
     file, options = Path(arguments[0] if named else "config.yaml"), arguments[named:]
     load([file.absolute()])  # Snakemake's own message for broken YAML would not give the line
@@ -43,6 +45,7 @@ def snakemake_command(arguments: list[str]) -> list[str]:
 
 
 def main() -> None:
+    """The entry point."""
     parser = argparse.ArgumentParser(
         prog="landscape-pipe", description="Measure the landscape of a hard problem."
     )

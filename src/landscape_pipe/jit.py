@@ -1,5 +1,8 @@
 """How kernels are compiled and cached.
 
+A kernel is a plain function that is written once for all problems. Where it needs a problem's `delta` or a
+method's rule, it names a placeholder among its globals, and `compiled` puts the real function there.
+
 Numba's disk cache notices an edit only in the file of the cached function, and processes that add
 signatures to one cache index at once can swap them. So each combination of sources, problem, argument
 types and CPU is compiled under a name of its own, and edited code simply has a new name.
@@ -8,112 +11,111 @@ types and CPU is compiled under a name of its own, and edited code simply has a 
 import functools
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import ParamSpec, TypeVar, cast
 
 import llvmlite.binding as llvm
 import numba
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic
 
 from landscape_pipe import stopwatch
 from landscape_pipe.identity import digest
 
+P = ParamSpec("P")
+R = TypeVar("R")
+Function = Callable[..., object]
+Binding = Function | int | bool
+"""What a placeholder can stand for: an inline function, or a constant that the compiler folds."""
+
+U = cast(Callable[[float], int], np.uint64)
+"""Makes an index unsigned, which spares Numba its test for negative ones."""
+I32 = cast(Callable[[float], int], np.int32)
+I64 = cast(Callable[[float], int], np.int64)
+
 # Without Numba's runtime (`_nrt`), inner loops do no reference counting on their arrays.
-_njit: Any = functools.partial(numba.njit, nogil=True, error_model="numpy", _nrt=False)
-_compiled: dict[tuple[Any, ...], Callable[..., Any]] = {}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_entry_points: dict[Hashable, Function] = {}
 _lock = threading.Lock()
 
 
-def inline(function: Callable[..., Any]) -> Any:
+def _njit(function: Callable[P, R], **options: object) -> Callable[P, R]:
+    return cast(Callable, numba.njit)(function, **_OPTIONS, **options)
+
+
+def inline(function: Callable[P, R]) -> Callable[P, R]:
     """Mark a function that kernels call in their inner loop. It may not allocate arrays."""
+    _source(function.__code__.co_filename)
     return _njit(function, forceinline=True)
 
 
-def reordered(function: Callable[..., Any]) -> Any:
+def reordered(function: Callable[P, R]) -> Callable[P, R]:
     """Mark a function whose floating-point sums may be reordered, so that they vectorise."""
     return _njit(function, fastmath={"reassoc", "contract"})
 
 
-def _mask(_: Any, condition: Any) -> Any:
-    """All bits set if `condition` is true or a negative integer, else 0.
-
-    LLVM cannot see through the result, so it cannot turn its uses back into branches.
-    """
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        word = ir.IntType(64)
-        bits = builder.ashr(builder.sext(arguments[0], word), ir.Constant(word, 63))
-        return builder.asm(ir.FunctionType(word, [word]), "", "=r,0", [bits], side_effect=False)
-
-    return numba.int64(numba.boolean if condition == numba.boolean else numba.int64), generate
+def composed(template: Callable[P, R], version: str = "", **bindings: Binding) -> Callable[P, R]:
+    """An inline copy of `template` with its placeholders filled. `version` tells apart code from outside."""
+    return inline(_filled(template, bindings, version))
 
 
-def _reinterpret(source: Any, target: Any) -> Any:
-    def typed(_: Any, value: Any) -> Any:
-        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            return builder.bitcast(arguments[0], context.get_value_type(target))
+def compiled(kernel: Callable[P, R], **bindings: Binding) -> Callable[P, R]:
+    """`kernel` as machine code, with `bindings` in the place of its globals of those names."""
 
-        return target(source), generate
+    def call(*arguments: P.args, **_: P.kwargs) -> R:
+        key = (kernel, _outline(arguments), *bindings.items())
+        with _lock:
+            if key not in _entry_points:
+                types = tuple(map(numba.typeof, arguments))
+                dispatcher = _njit(_filled(kernel, bindings, f"{_environment()} {types}"), cache=True)
+                dispatcher.compile(types)  # type: ignore[attr-defined]
+                _entry_points[key] = dispatcher.overloads[types].entry_point  # type: ignore[attr-defined]
+        begun = time.perf_counter()
+        result = _entry_points[key](*arguments)
+        stopwatch.add(time.perf_counter() - begun)
+        return cast(R, result)
 
-    return intrinsic(typed)
-
-
-def _widen_vectors(_: Any) -> Any:
-    """Let LLVM use 512-bit registers in the calling kernel, which by default it avoids."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, _arguments: Any) -> None:
-        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
-
-    return numba.void(), generate
-
-
-widen_vectors: Any = intrinsic(_widen_vectors)
-mask: Any = intrinsic(_mask)
-as_int32, as_float32 = _reinterpret(numba.float32, numba.int32), _reinterpret(numba.int32, numba.float32)
+    return call
 
 
-def run(kernel: Callable[..., Any], *arguments: Any, **bindings: Any) -> Any:
-    """Call `kernel`, compiled with `bindings` (inline functions and constants) as its globals."""
-    key = (kernel, _outline(arguments), *bindings.items())
-    with _lock:
-        if key not in _compiled:
-            types = tuple(map(numba.typeof, arguments))
-            compiled = _specialise(kernel, types, bindings)
-            compiled.compile(types)
-            _compiled[key] = compiled
-    begun = time.perf_counter()
-    result = _compiled[key](*arguments)
-    stopwatch.add(time.perf_counter() - begun)
-    return result
-
-
-def _outline(value: Any) -> Any:
+def _outline(value: object) -> object:
     """What sets a value's Numba type, found many times faster than that type."""
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable
     return (type(value), *map(_outline, value)) if isinstance(value, tuple) else type(value)
 
 
-def _specialise(kernel: Callable[..., Any], types: tuple[Any, ...], bindings: dict[str, Any]) -> Any:
-    names = {
-        name: f"{value.__module__}.{value.__qualname__}" if callable(value) else value
-        for name, value in bindings.items()
-    }
-    copy = FunctionType(kernel.__code__, kernel.__globals__ | bindings)
-    copy.__qualname__ = f"{kernel.__name__}_{digest(_environment(), names, str(types))}"
-    return _njit(copy, cache=True)
+def _filled(template: Callable[P, R], bindings: dict[str, Binding], version: str) -> Callable[P, R]:
+    names = {name: _identity(value) if callable(value) else value for name, value in bindings.items()}
+    copy = FunctionType(template.__code__, template.__globals__ | bindings)
+    copy.__qualname__ = f"{template.__name__}_{digest(_identity(template), names, version)}"
+    return copy
+
+
+def _identity(function: Function) -> list[str]:
+    """Its name, and for our own functions the text of its file."""
+    file = getattr(function, "py_func", function).__code__.co_filename
+    own = Path(file).is_relative_to(Path(__file__).parent)
+    return [function.__module__, function.__qualname__, _source(file) if own else ""]
+
+
+@functools.cache
+def _source(file: str) -> str:
+    """Taken when the file is imported, since it may be edited later."""
+    return digest(Path(file).read_text(encoding="utf-8")) if Path(file).is_file() else ""
 
 
 @functools.cache
 def _environment() -> str:
+    """All that a kernel may call without being bound to it."""
     here = Path(__file__)
-    files = [here, *here.parent.glob("problems/*.py"), *here.parent.glob("walkers/*.py")]
-    sources = [file.read_text(encoding="utf-8") for file in sorted(files)]
+    files = [here, here.with_name("intrinsics.py")]
+    files += [
+        file for name in ("spaces", "problems", "kernels") for file in here.parent.glob(f"{name}/**/*.py")
+    ]
+    sources = [_source(str(file)) for file in sorted(files)]
     return digest(sources, numba.__version__, llvm.get_host_cpu_features().flatten())
 
 
-_environment()  # hash the sources as they are imported, not as they may be edited later
+_environment()

@@ -1,28 +1,46 @@
 rule control:
-    """Optimal schedules from the master equation: control.zarr."""
+    """Find optimal schedules from the master equation."""
     input:
-        pipeline.needs("control"),
+        pipeline.file("instances.zarr"),
+        pipeline.settings("control"),
     output:
-        done("control"),
+        directory(pipeline.file("control.zarr")),
     log:
-        log_of("control"),
+        pipeline.log("control"),
+    wildcard_constraints:
+        study=pipeline.studies("control"),
+    localrule: True
     threads: 0
     resources:
-        stages=1,
+        stages=pipeline.admit,
     shell:
-        ON_CLUSTER
+        pipeline.command("control")
 
 
 rule plot_control:
-    """Figures and tables of optimal control."""
+    """Its figures and tables."""
     input:
-        pipeline.needs("plot_control"),
+        pipeline.file("control.zarr"),
+        pipeline.settings("plot_control"),
     output:
-        done("plot_control"),
+        report(
+            directory(pipeline.figure_folder("control")),
+            patterns=["{figure}.png"],
+            caption="../report/figure.rst",
+            category="{study}",
+            subcategory="Optimal control",
+            labels={"figure": "{figure}"},
+        ),
+        pipeline.figures("control"),
     log:
-        log_of("plot_control"),
+        pipeline.log("plot_control"),
+    wildcard_constraints:
+        study=pipeline.studies("control"),
+    params:
+        captions=pipeline.captions("control"),
+    localrule: True
     threads: 0
     resources:
-        stages=1,
+        stages=pipeline.admit,
     shell:
-        ON_CLUSTER
+        pipeline.command("plot_control")

@@ -1,43 +1,66 @@
 rule walk_density:
-    """Count proposed transitions between energy levels: transitions.zarr."""
+    """Count proposed transitions between energy levels."""
     input:
-        pipeline.needs("walk_density"),
+        pipeline.file("instances.zarr"),
+        pipeline.settings("walk_density"),
     output:
-        done("walk_density"),
+        directory(pipeline.file("transitions.zarr")),
     log:
-        log_of("walk_density"),
+        pipeline.log("walk_density"),
+    wildcard_constraints:
+        study=pipeline.studies("density"),
+    localrule: True
     threads: 0
     resources:
-        stages=1,
+        stages=pipeline.admit,
     shell:
-        ON_CLUSTER
+        pipeline.command("walk_density")
 
 
 rule reduce_density:
-    """Solve for ln g and the thermodynamics: density.zarr."""
+    """Solve for ln g and the thermodynamics."""
     input:
-        pipeline.needs("reduce_density"),
+        pipeline.file("instances.zarr"),
+        pipeline.file("transitions.zarr"),
+        pipeline.settings("reduce_density"),
     output:
-        done("reduce_density"),
+        directory(pipeline.file("density.zarr")),
     log:
-        log_of("reduce_density"),
+        pipeline.log("reduce_density"),
+    wildcard_constraints:
+        study=pipeline.studies("density"),
+    localrule: True
     threads: 0
     resources:
-        stages=1,
+        stages=pipeline.admit,
     shell:
-        ON_CLUSTER
+        pipeline.command("reduce_density")
 
 
 rule plot_density:
-    """Figures and tables of the density of states."""
+    """Its figures and tables."""
     input:
-        pipeline.needs("plot_density"),
+        pipeline.file("density.zarr"),
+        pipeline.settings("plot_density"),
     output:
-        done("plot_density"),
+        report(
+            directory(pipeline.figure_folder("density")),
+            patterns=["{figure}.png"],
+            caption="../report/figure.rst",
+            category="{study}",
+            subcategory="Density of states",
+            labels={"figure": "{figure}"},
+        ),
+        pipeline.figures("density"),
     log:
-        log_of("plot_density"),
+        pipeline.log("plot_density"),
+    wildcard_constraints:
+        study=pipeline.studies("density"),
+    params:
+        captions=pipeline.captions("density"),
+    localrule: True
     threads: 0
     resources:
-        stages=1,
+        stages=pipeline.admit,
     shell:
-        ON_CLUSTER
+        pipeline.command("plot_density")

@@ -1,11 +1,16 @@
 rule generate:
-    """Generate or read the instances of a study: instances.zarr."""
+    """Generate or read the instances of a study."""
+    input:
+        pipeline.settings("generate"),
     output:
-        done("generate"),
+        directory(pipeline.file("instances.zarr")),
     log:
-        log_of("generate"),
+        pipeline.log("generate"),
+    wildcard_constraints:
+        study=pipeline.studies(),
+    localrule: True
     threads: 0
     resources:
-        stages=1,
+        stages=pipeline.admit,
     shell:
-        ON_CLUSTER
+        pipeline.command("generate")

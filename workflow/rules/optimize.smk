@@ -1,28 +1,47 @@
 rule optimize:
-    """Run the optimisers: optimization.zarr, and the best states in best/."""
+    """Run the optimisers. The best states also go to best/."""
     input:
+        pipeline.file("instances.zarr"),
         pipeline.needs("optimize"),
+        pipeline.settings("optimize"),
     output:
-        done("optimize"),
+        directory(pipeline.file("optimization.zarr")),
     log:
-        log_of("optimize"),
+        pipeline.log("optimize"),
+    wildcard_constraints:
+        study=pipeline.studies("optimize"),
+    localrule: True
     threads: 0
     resources:
-        stages=1,
+        stages=pipeline.admit,
     shell:
-        ON_CLUSTER
+        pipeline.command("optimize")
 
 
 rule plot_optimize:
-    """Figures and tables of optimisation."""
+    """Its figures and tables."""
     input:
-        pipeline.needs("plot_optimize"),
+        pipeline.file("optimization.zarr"),
+        pipeline.settings("plot_optimize"),
     output:
-        done("plot_optimize"),
+        report(
+            directory(pipeline.figure_folder("optimize")),
+            patterns=["{figure}.png"],
+            caption="../report/figure.rst",
+            category="{study}",
+            subcategory="Optimisation",
+            labels={"figure": "{figure}"},
+        ),
+        pipeline.figures("optimize"),
     log:
-        log_of("plot_optimize"),
+        pipeline.log("plot_optimize"),
+    wildcard_constraints:
+        study=pipeline.studies("optimize"),
+    params:
+        captions=pipeline.captions("optimize"),
+    localrule: True
     threads: 0
     resources:
-        stages=1,
+        stages=pipeline.admit,
     shell:
-        ON_CLUSTER
+        pipeline.command("plot_optimize")

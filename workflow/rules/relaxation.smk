@@ -1,43 +1,66 @@
 rule walk_relaxation:
-    """Stream the energy autocorrelation of Metropolis runs: autocorrelation.zarr."""
+    """Stream the energy autocorrelation of Metropolis runs."""
     input:
-        pipeline.needs("walk_relaxation"),
+        pipeline.file("instances.zarr"),
+        pipeline.settings("walk_relaxation"),
     output:
-        done("walk_relaxation"),
+        directory(pipeline.file("autocorrelation.zarr")),
     log:
-        log_of("walk_relaxation"),
+        pipeline.log("walk_relaxation"),
+    wildcard_constraints:
+        study=pipeline.studies("relaxation"),
+    localrule: True
     threads: 0
     resources:
-        stages=1,
+        stages=pipeline.admit,
     shell:
-        ON_CLUSTER
+        pipeline.command("walk_relaxation")
 
 
 rule fit_relaxation:
-    """Fit relaxation times and their Arrhenius form: relaxation.zarr."""
+    """Fit relaxation times and their Arrhenius form."""
     input:
-        pipeline.needs("fit_relaxation"),
+        pipeline.file("instances.zarr"),
+        pipeline.file("autocorrelation.zarr"),
+        pipeline.settings("fit_relaxation"),
     output:
-        done("fit_relaxation"),
+        directory(pipeline.file("relaxation.zarr")),
     log:
-        log_of("fit_relaxation"),
+        pipeline.log("fit_relaxation"),
+    wildcard_constraints:
+        study=pipeline.studies("relaxation"),
+    localrule: True
     threads: 0
     resources:
-        stages=1,
+        stages=pipeline.admit,
     shell:
-        ON_CLUSTER
+        pipeline.command("fit_relaxation")
 
 
 rule plot_relaxation:
-    """Figures and tables of relaxation."""
+    """Its figures and tables."""
     input:
-        pipeline.needs("plot_relaxation"),
+        pipeline.file("relaxation.zarr"),
+        pipeline.settings("plot_relaxation"),
     output:
-        done("plot_relaxation"),
+        report(
+            directory(pipeline.figure_folder("relaxation")),
+            patterns=["{figure}.png"],
+            caption="../report/figure.rst",
+            category="{study}",
+            subcategory="Relaxation",
+            labels={"figure": "{figure}"},
+        ),
+        pipeline.figures("relaxation"),
     log:
-        log_of("plot_relaxation"),
+        pipeline.log("plot_relaxation"),
+    wildcard_constraints:
+        study=pipeline.studies("relaxation"),
+    params:
+        captions=pipeline.captions("relaxation"),
+    localrule: True
     threads: 0
     resources:
-        stages=1,
+        stages=pipeline.admit,
     shell:
-        ON_CLUSTER
+        pipeline.command("plot_relaxation")

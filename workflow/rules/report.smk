@@ -1,14 +1,15 @@
 rule report:
     """One self-contained page over all studies."""
     input:
-        pipeline.markers()[:-1],
+        pipeline.results(),
+        pipeline.settings("report"),
     output:
-        pipeline.markers()[-1],
-        f"{pipeline.output}/report.html",
+        pipeline.path("report.html"),
     log:
-        f"{pipeline.output}/.logs/report.log",
+        pipeline.path(".logs/report.log"),
+    localrule: True
     threads: 0
     resources:
-        stages=1,
+        stages=pipeline.admit,
     shell:
-        ON_CLUSTER
+        pipeline.command("report")

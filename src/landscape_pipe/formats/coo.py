@@ -20,6 +20,13 @@ def declared_vartype(text: Text) -> tuple[int, str] | None:
     return None
 
 
+def refuse(text: Text, kind: str) -> None:
+    """Stop if the file is a dimod model, which another kind would read with the wrong signs."""
+    if declared := declared_vartype(text):
+        cause = f"this header marks a dimod model, whose signs differ from {kind}; use kind: bqm"
+        raise text.error(declared[0], cause)
+
+
 def read(text: Text, vartype: str | None) -> tuple[Graph, str]:
     """As in dimod, the variables are those that occur, and biases of the same pair add up."""
     line, declared = declared_vartype(text) or (None, vartype)

@@ -12,6 +12,7 @@ GEOGRAPHIC = {"lat", "latitude", "lon", "lng", "long", "longitude"}
 
 
 def read(text: Text) -> np.ndarray:
+    """Three coordinates for each town; z is 0 if the file has none."""
     heading, remaining = text.table()
     names, rows = [name.lower() for name in heading], list(islice(remaining, MOST_TOWNS + 2))
     if len(rows[0][1]) == 1:

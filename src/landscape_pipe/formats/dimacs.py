@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from landscape_pipe.formats.edges import Graph, Listing, graph
+from landscape_pipe.formats.edges import Graph, GraphFormat, Listing, Reading, graph
 from landscape_pipe.formats.text import Text
 from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 
 
-def read(text: Text) -> Graph:
+def read(text: Text, _: Reading) -> Graph:
     """Many published files list each edge from both ends, and count either the lines or the edges."""
     header, size, count, listing = 0, 0, 0, Listing(text)
     for line, cells in text.rows():
@@ -32,3 +32,6 @@ def read(text: Text) -> Graph:
     if count not in (len(listing), len(result.edges)):
         raise text.error(header, f"the header announces {count} edges, but {len(listing)} follow")
     return result
+
+
+FORMAT = GraphFormat(read, (".col",), r'^[\s"]*p\W+\w+\W+\d')

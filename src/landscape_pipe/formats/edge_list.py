@@ -5,7 +5,7 @@ from itertools import chain, islice
 
 import numpy as np
 
-from landscape_pipe.formats.edges import Graph, Listing, graph
+from landscape_pipe.formats.edges import Graph, GraphFormat, Listing, graph
 from landscape_pipe.formats.text import Row, Text
 from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 
@@ -97,3 +97,6 @@ def _is_header(text: Text, line: int, pairs: np.ndarray) -> bool:
     if count == len(rest) or (size > rest.max() and 0 < count - len(rest) <= max(2, count / 10)):
         raise text.error(line, f"`{size} {count}` may be an edge or a header; add a weight to every edge")
     return False
+
+
+FORMAT = GraphFormat(lambda text, reading: read(text, rudy=reading.is_cut))

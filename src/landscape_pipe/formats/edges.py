@@ -1,7 +1,9 @@
 """Edges as a file lists them, and the checks that all graph formats share."""
 
 from array import array
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,11 +13,36 @@ from landscape_pipe.limits import MOST_EDGES
 
 @dataclass(frozen=True)
 class Graph:
+    """Nodes and weighted edges, as read from a file."""
+
     labels: np.ndarray
     """The file's number for each node."""
     edges: np.ndarray
     """Sorted pairs i ≤ j of nodes counted from 0, each once."""
     weights: np.ndarray
+
+
+class Reading(NamedTuple):
+    """What the problem wants of a graph."""
+
+    weighted: bool
+    is_cut: bool
+    """For a cut, weights may be negative, and a header means that nodes count from 1, as in Gset."""
+
+
+@dataclass(frozen=True)
+class GraphFormat:
+    """A reader, and how its files are told from others: by their suffix or by their opening lines."""
+
+    read: Callable[[Text, Reading], Graph]
+    suffixes: tuple[str, ...] = ()
+    signature: str | None = None
+
+    def recognises(self, text: Text) -> bool:
+        """A format with neither suffixes nor a signature takes any file."""
+        if text.suffix in self.suffixes or (self.signature and text.head(self.signature)):
+            return True
+        return not (self.suffixes or self.signature)
 
 
 class Listing:
@@ -26,6 +53,7 @@ class Listing:
         self._values = array("d")
 
     def add(self, line: int, i: float, j: float, weight: float) -> None:
+        """Note an entry, unless that passes the limit."""
         self._values.extend((line, i, j, weight))
         if len(self._values) > 8 * MOST_EDGES:  # an edge may be listed from both ends
             raise self.text.error(line, f"more than the limit of {MOST_EDGES:,} edges")

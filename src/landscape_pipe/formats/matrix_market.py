@@ -7,14 +7,16 @@ from array import array
 import numpy as np
 from scipy.io import mmread
 
-from landscape_pipe.formats.edges import Graph, graph
+from landscape_pipe.formats.edges import Graph, GraphFormat, Reading, graph
 from landscape_pipe.formats.text import Text
 from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 
 BANNER = r"%+\s*MatrixMarket\W+matrix\W+(\w+)\W+(\w+)\W+([\w-]+)"
 
 
-def read(text: Text, weighted: bool, signed: bool) -> Graph:
+def read(text: Text, reading: Reading) -> Graph:
+    """The matrix may be symmetric, general or a pattern; its diagonal is ignored."""
+    weighted, signed = reading
     banner = text.head(BANNER)
     if not banner:
         raise text.error(1, "expected a first line such as `%%MatrixMarket matrix coordinate real symmetric`")
@@ -72,3 +74,6 @@ def _entries(text: Text, layout: str, field: str, symmetry: str) -> tuple[np.nda
     else:
         own_lines, pairs, values = np.array(lines[2:], int), np.column_stack(matrix.coords), matrix.data
     return np.append(own_lines, header), np.vstack([pairs + 1, shape]), np.append(values, 0.0)
+
+
+FORMAT = GraphFormat(read, (".mtx",), "MatrixMarket")

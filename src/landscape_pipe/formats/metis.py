@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from landscape_pipe.formats.edges import Graph, Listing, graph
+from landscape_pipe.formats.edges import Graph, GraphFormat, Listing, Reading, graph
 from landscape_pipe.formats.text import Text
 from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 
 
-def read(text: Text) -> Graph:
+def read(text: Text, reading: Reading) -> Graph:
+    """Edge weights are used. Node weights must be equal."""
     _, rows = text.table()
     header, fields = next(rows)
     code = f"{text.whole(header, fields[2]) if len(fields) > 2 else 0:03}"
@@ -50,3 +51,6 @@ def read(text: Text) -> Graph:
     if len(result.edges) != count:
         raise text.error(header, f"the header announces {count} edges, but {len(result.edges)} follow")
     return result
+
+
+FORMAT = GraphFormat(read, (".graph", ".metis", ".mgraph"))

@@ -23,14 +23,18 @@ _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
 
 
 class Text:
+    """A file that may be gzipped, with errors that name it and the line."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.suffix = Path(path.name.lower().removesuffix(".gz")).suffix
 
     def error(self, line: int | None, cause: str) -> LandscapeError:
+        """To be raised by the reader."""
         return LandscapeError(f"{self.path}{f', line {line}' if line else ''}: {cause}")
 
     def lines(self) -> Iterator[tuple[int, str]]:
+        """Each with its number, from 1."""
         try:
             if self.path.stat().st_size > MOST_BYTES:
                 raise self.error(None, f"the file is larger than the limit of {MOST_BYTES:,} bytes")
@@ -52,6 +56,7 @@ class Text:
                 yield number, fields
 
     def fields(self, number: int, line: str) -> list[str]:
+        """Of one line, without its comment, whatever separates them."""
         if not _SPECIAL.search(line):
             return line.split()
         if "\0" in line:
@@ -74,6 +79,7 @@ class Text:
         return cells[0].replace('"', "").split() if len(cells) == 1 else cells
 
     def number(self, line: int, field: str) -> float:
+        """The field as a finite number."""
         try:
             value = float(field)
         except ValueError:
@@ -83,6 +89,7 @@ class Text:
         return value
 
     def whole(self, line: int, field: str, limit: float = 2**53, what: str = "") -> int:
+        """The field as a count of `what`."""
         value = self.number(line, field)
         if not value.is_integer() or value < 0:
             raise self.error(line, f"expected a whole number, not negative, found {field!r}")
@@ -108,6 +115,7 @@ class Text:
 
 
 def is_number(field: str) -> bool:
+    """Whether Python reads it as one."""
     try:
         float(field)
     except ValueError:

@@ -8,9 +8,20 @@ from scipy.spatial.distance import squareform
 
 from landscape_pipe.formats.text import Row, Text, is_number
 from landscape_pipe.limits import MOST_EDGES, MOST_TOWNS
-from landscape_pipe.problems.base import Arrays
-from landscape_pipe.problems.metrics import METRICS
 
+METRICS = (
+    "EUC_2D",
+    "EUC_3D",
+    "CEIL_2D",
+    "MAN_2D",
+    "MAN_3D",
+    "MAX_2D",
+    "MAX_3D",
+    "ATT",
+    "GEO",
+    "XRAY1",
+    "XRAY2",
+)
 SIGNATURE = r"^\W*(DIMENSION|EDGE_WEIGHT_TYPE|NODE_COORD_SECTION)\b"
 KEYWORDS = (
     "NAME|TYPE|COMMENT|DIMENSION|CAPACITY|EDGE_WEIGHT_TYPE|EDGE_WEIGHT_FORMAT|EDGE_DATA_FORMAT|NODE_COORD_TYPE|"
@@ -80,21 +91,20 @@ class _File:
         return self.text.whole(*self.get("DIMENSION"))
 
 
-def read(text: Text) -> tuple[Arrays, str | None]:
-    """The arrays of a `Tour`, and the metric if they are points."""
+def read(text: Text) -> tuple[dict[str, np.ndarray], str | None]:
+    """The arrays of a tour, and the metric if they are points."""
     file = _File(text)
     line, metric = file.get("EDGE_WEIGHT_TYPE")
     if metric == "EXPLICIT":
         return {"distances": _distances(file)}, None
     if metric not in METRICS:
-        known = ", ".join(name for name in METRICS if name.isupper())
-        raise text.error(line, f"EDGE_WEIGHT_TYPE {metric} is not one of EXPLICIT, {known}")
+        raise text.error(line, f"EDGE_WEIGHT_TYPE {metric} is not one of EXPLICIT, {', '.join(METRICS)}")
     if file.weights:
         raise text.error(file.weight_lines[0], f"distances are listed, but EDGE_WEIGHT_TYPE is {metric}")
     return _points(file, 3 if metric.endswith("3D") or metric.startswith("XRAY") else 2), metric
 
 
-def _points(file: _File, dimensions: int) -> Arrays:
+def _points(file: _File, dimensions: int) -> dict[str, np.ndarray]:
     text, size = file.text, file.size()
     if len(file.towns) != size:
         raise text.error(file.get("DIMENSION")[0], f"DIMENSION is {size}, but {len(file.towns)} towns follow")

@@ -24,6 +24,7 @@ class BarrierTree:
     node_of_state: np.ndarray
 
     def model(self) -> Model:
+        """The coarse-grained landscape, in which a walker hops between the nodes."""
         return Model.tree(self.energies, self.parents, self.degeneracies)
 
 

@@ -1,7 +1,7 @@
 """A Markov chain with a fixed transition matrix."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +17,9 @@ SMALLEST_GAP = 1e-11  # between 1 and the next eigenvalue, below which rounding 
 
 
 class Chain:
-    def __init__(self, matrix: Any, rate: float = 1.0) -> None:
+    """`matrix[b, a]` is the probability of going from state a to state b."""
+
+    def __init__(self, matrix: ArrayLike | sparse.sparray, rate: float = 1.0) -> None:
         """In continuous time the chain takes `rate` steps per unit of time, on average."""
         self.matrix, self.rate = sparse.csr_array(matrix, dtype=float, copy=True), rate
         self.matrix.eliminate_zeros()
@@ -29,11 +31,11 @@ class Chain:
             raise LandscapeError(f"the columns of a transition matrix must sum to 1{hint}")
 
     @classmethod
-    def from_rates(cls, rates: Any) -> Self:
+    def from_rates(cls, rates: ArrayLike | sparse.sparray) -> Self:
         """From the matrix W of dp/dt = W p, whose columns sum to 0."""
-        rates = sparse.csr_array(rates, dtype=float)
-        fastest = 2 * float(np.abs(rates.diagonal()).max()) or 1.0
-        return cls(sparse.eye_array(rates.shape[0]) + rates / fastest, fastest)
+        table = sparse.csr_array(rates, dtype=float)
+        fastest = 2 * float(np.abs(table.diagonal()).max()) or 1.0
+        return cls(sparse.eye_array(table.shape[0]) + table / fastest, fastest)
 
     def evolve(self, start: ArrayLike, steps: int) -> np.ndarray:
         """The distribution after `steps` steps."""
@@ -49,6 +51,7 @@ class Chain:
         return p
 
     def evolve_continuously(self, start: ArrayLike, time: float) -> np.ndarray:
+        """The distribution after this time, under the master equation."""
         generator = self.rate * time * (self.matrix - sparse.eye_array(self.size))
         if self.size <= DENSE_UP_TO:
             return expm(generator.toarray()) @ np.asarray(start, float)
@@ -70,6 +73,7 @@ class Chain:
 
     @property
     def irreducible(self) -> bool:
+        """Whether every state leads to every other."""
         return len(self.closed_classes[0]) == self.size
 
     @cached_property
@@ -87,6 +91,7 @@ class Chain:
 
     @property
     def periodic(self) -> bool:
+        """Whether the long run cycles."""
         return self.period > 1
 
     @property
@@ -96,6 +101,7 @@ class Chain:
 
     @property
     def ergodic(self) -> bool:
+        """Whether it is irreducible and aperiodic."""
         return self.irreducible and not self.periodic
 
     @property
@@ -104,6 +110,7 @@ class Chain:
         return self.irreducible and _balanced(self.matrix) is not None
 
     def stationary(self) -> np.ndarray:
+        """The distribution that a step leaves as it is, if there is only one."""
         if len(self.closed_classes) > 1:
             raise LandscapeError(
                 f"there are {len(self.closed_classes)} closed classes, each with a stationary distribution"

@@ -4,15 +4,16 @@ The iteration finds a local optimum. But a Metropolis step is a mixture of thres
 one of fitness thresholds. So starting from the best of those, it can only match or beat them.
 """
 
-import math
-import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from landscape_pipe.codec import checkpointed
+from landscape_pipe.deadline import NEVER, Deadline
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.markov.model import Model, Moves
 from landscape_pipe.markov.objectives import Objective
@@ -64,6 +65,15 @@ def candidates(model: Model, kind: str) -> np.ndarray:
         )
 
 
+class Goal(NamedTuple):
+    """What a schedule is to do best, in how many steps, and Tsallis's q for temperatures."""
+
+    objective: str
+    steps: int
+    q: float
+
+
+@checkpointed
 @dataclass
 class Search:
     """The iteration as far as it has got."""
@@ -79,20 +89,15 @@ class Search:
 
     @property
     def finished(self) -> bool:
+        """Whether it has converged or been given up."""
         return self.converged or len(self.history) > MOST_ITERATIONS
 
 
 def advance(
-    model: Model,
-    kinds: list[str],
-    objective: str,
-    steps: int,
-    q: float,
-    searches: dict[str, Any],
-    deadline: float = math.inf,
+    model: Model, kinds: Sequence[str], wanted: Goal, searches: dict[str, Search], deadline: Deadline = NEVER
 ) -> bool:
     """Carry `searches` on, by one iteration at least. Returns whether all `kinds` are finished."""
-    worked = False
+    (objective, steps, q), worked = wanted, False
     for kind in (kind for kind in KINDS if kind in kinds or (kind == "temperature" and "threshold" in kinds)):
         if kind in searches and searches[kind].finished:
             continue
@@ -110,7 +115,7 @@ def advance(
         search = searches[kind]
         table = np.vstack([table, _factors(model, seed_kind, search.seeds, q)[1]])
         while not search.finished:
-            if worked and time.monotonic() > deadline:
+            if worked and deadline.passed:
                 return False
             costs, worked = goal.improve(table, search.controls, len(own)), True
             search.progress = goal.constant + goal.sign * np.asarray(costs)
@@ -122,7 +127,7 @@ def advance(
 
 
 def _starts(
-    model: Model, kind: str, steps: int, searches: dict[str, Any]
+    model: Model, kind: str, steps: int, searches: dict[str, Search]
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """Controls, and schedules of indices into them, of which the best is the first guess."""
     if kind == "fitness":
@@ -141,7 +146,7 @@ def optimal_schedule(model: Model, kind: str, objective: str, steps: int, q: flo
     if kind not in KINDS:
         raise LandscapeError(f"the kind of schedule must be one of {', '.join(KINDS)}")
     searches: dict[str, Search] = {}
-    advance(model, [kind], objective, int(steps), q, searches)
+    advance(model, [kind], Goal(objective, int(steps), q), searches)
     search = searches[kind]
     return xr.Dataset(
         {

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from landscape_pipe.errors import LandscapeError
+from landscape_pipe.kernels import enumeration
 from landscape_pipe.markov.chain import Chain
 from landscape_pipe.problems.instance import Instance
-from landscape_pipe.walkers import enumeration
 
 MOST_MOVES = 3e7
 
@@ -28,6 +28,8 @@ class Moves:
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    """Every state with its energy, and every move with the chance that it is proposed."""
+
     energies: np.ndarray
     start: np.ndarray
     """The distribution at T = ∞."""
@@ -44,8 +46,8 @@ class Model:
         if instance.kind == "tree":
             return cls.binary_tree(instance.arrays["energies"])
         problem = instance.problem
-        each = problem.moves[0] * problem.moves[1]
-        count = np.exp(min(problem.ln_states, 700)) * problem.copies
+        each = problem.space.moves[0] * problem.space.moves[1]
+        count = np.exp(min(problem.space.ln_states, 700)) * problem.space.copies
         if count * each > MOST_MOVES:
             raise LandscapeError(
                 f"{instance.name} has {count:.3g} states and {count * each:.3g} moves, which take about "
@@ -81,6 +83,7 @@ class Model:
 
     @cached_property
     def by_rise(self) -> Moves:
+        """The moves as annealing tells them apart."""
         rises, kind = _distinct(
             np.maximum(self.energies[self.targets] - self.energies[self.sources], 0), np.ptp(self.energies)
         )
@@ -88,6 +91,7 @@ class Model:
 
     @cached_property
     def by_rank(self) -> Moves:
+        """The moves as extremal optimisation tells them apart."""
         if self.fitness is None:
             raise LandscapeError("exact extremal dynamics need moves that change one variable with a fitness")
         count, variables = self.fitness.shape
@@ -119,6 +123,7 @@ class Model:
 
     @property
     def ranks(self) -> np.ndarray:
+        """From 1 to the number of variables."""
         return np.arange(1.0, self.by_rank.kinds.max() + 1)
 
     def chain(self, probabilities: np.ndarray) -> Chain:
@@ -129,15 +134,19 @@ class Model:
         return Chain(moving + sparse.diags_array(np.where(stay > 1e-14, stay, 0)))
 
     def annealing(self, temperature: float, q: float = 1.0) -> Chain:
+        """Metropolis's rule, or with another `q` that of Tsallis."""
         return self.chain(self.proposals * self.acceptance(temperature, q)[0, self.by_rise.kind])
 
     def threshold_accepting(self, threshold: float) -> Chain:
+        """Accepts the moves with ΔE up to the threshold."""
         return self.annealing(threshold, -np.inf)
 
     def extremal(self, weights: ArrayLike) -> Chain:
+        """Changes a variable that is drawn with these weights for the ranks, least fit first."""
         return self.chain(self.by_rank.base * self.selection(weights)[0, self.by_rank.kind])
 
     def tau_eo(self, tau: float) -> Chain:
+        """Rank k has the weight k^−τ."""
         return self.extremal(self.ranks**-tau)
 
     def fitness_threshold(self, ranks: int) -> Chain:

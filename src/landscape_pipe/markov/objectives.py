@@ -6,8 +6,8 @@ import numpy as np
 
 from landscape_pipe import jit
 from landscape_pipe.errors import LandscapeError
+from landscape_pipe.kernels import master
 from landscape_pipe.markov.model import Model, Moves
-from landscape_pipe.walkers import master
 
 OBJECTIVES = {
     "O1": "mean final energy",
@@ -50,7 +50,7 @@ class Objective:
         self.constant: float
         self.constant, self.sign = {"O2": (1, -1), "O3": (0, -1), "O4": (1, -1)}.get(name, (energies[0], 1))
         starts = np.searchsorted(model.sources, np.arange(len(level) + 1))
-        self.graph = (starts, model.targets, moves.base, moves.kind, alive)
+        self.graph = master.Transitions(starts, model.targets, moves.base, moves.kind, alive)
 
     def costs(self, table: np.ndarray, controls: np.ndarray) -> np.ndarray:
         """The cost if the run ended after each step. Step t uses the factors `table[controls[t]]`."""
@@ -67,7 +67,10 @@ class Objective:
 
         def recompute(segment: np.ndarray, end: np.ndarray) -> np.ndarray:
             buffer[len(segment)] = end
-            jit.run(master.backward, self.graph, table, segment, self.running, buffer)
+            schedule = master.Controls(table, segment, table)
+            jit.compiled(master.backward)(
+                self.graph, schedule, master.Costs(self.final, self.running, buffer)
+            )
             return buffer
 
         for segment in segments[:0:-1]:
@@ -81,18 +84,11 @@ class Objective:
     def _forward(
         self, table: np.ndarray, controls: np.ndarray, columns: np.ndarray, costs: np.ndarray, q: np.ndarray
     ) -> np.ndarray:
-        scratch, values = (np.zeros_like(q), *map(np.zeros, columns.shape)), np.zeros((2, len(controls)))
-        jit.run(
-            master.forward,
-            self.graph,
-            table,
-            controls,
-            columns,
-            costs,
-            self.final,
-            self.running,
-            q,
-            scratch,
-            values,
+        scratch = master.Scratch(np.zeros_like(q), np.zeros(columns.shape[0]), np.zeros(columns.shape[1]))
+        schedule, prices = (
+            master.Controls(table, controls, columns),
+            master.Costs(self.final, self.running, costs),
         )
+        values = np.zeros((2, len(controls)))
+        jit.compiled(master.forward)(self.graph, schedule, prices, q, scratch, values)
         return values

@@ -2,101 +2,99 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
 from landscape_pipe.jit import inline
+from landscape_pipe.spaces.base import Space
+from landscape_pipe.spaces.positions import Positions
 
-Arrays = dict[str, np.ndarray]
-
-
-@inline
-def scramble(value: Any) -> Any:
-    """The finaliser of SplitMix64."""
-    x = np.uint64(value) + np.uint64(0x9E3779B97F4A7C15)
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return x ^ (x >> np.uint64(31))
+Data: TypeAlias = np.ndarray | tuple | int | float
+"""A problem's arrays and numbers, in whatever form its compiled functions want them."""
 
 
 @inline
-def _key_of_entries(state: np.ndarray) -> Any:
-    key = np.uint64(0)
-    for k in range(state.size):
-        key += scramble((np.int64(state.flat[k]) << 24) + k)
-    return key
-
-
-@inline
-def _observe_nothing(data: Any, state: np.ndarray, values: np.ndarray) -> None:
+def _observe_nothing(data: Data, state: np.ndarray, values: np.ndarray) -> None:
     pass
 
 
 class Problem(ABC):
-    """One instance: its states, their energies and the moves between them.
-
-    A state is a 1-D array. A move is a pair of integers (a, b), drawn uniformly from
-    `range(moves[0])` × `range(moves[1])`. Moves must be symmetric: as many lead from s to s' as back.
+    """An energy on a space, and the change of that energy under a move.
 
     Energies are "raw": the physical energy is `offset + unit * raw`. A problem whose energies are
     evenly spaced takes that spacing as its unit, and so works in exact integers.
     """
 
-    size: int
-    """The number of variables; a sweep is this many proposals."""
-    moves: tuple[int, int]
-    ln_states: float
-    data: Any
-    """Arrays and numbers, in whatever form `delta` and `apply` want them."""
-    delta: Callable[..., Any]
+    space: Space
+    data: Data
+    delta: Callable[..., float]
     """Compiled `(data, state, cache, a, b)` -> the change of raw energy that the move would make."""
-    apply: Callable[..., Any]
+    apply: Callable[..., None]
     """Compiled `(data, state, cache, a, b)`: make the move, in `state` and in `cache`."""
-    apply_if: Callable[..., Any] | None = None
-    """Optional: `apply` with a last argument that says whether to (−1) or not (0), and no branch on it.
-    Where a move costs less than a mispredicted branch, this doubles the speed."""
-    byte_deltas: bool = False
-    """Whether `delta` is always an integer from −127 to 127."""
-    flips: bool = False
-    """Whether a move flips one of two or more variables, so that making it again undoes it."""
-    fitness: Callable[..., Any] | None = None
-    """Optional, compiled like `delta`: the fitness of the variable that moves (a, ·) change."""
-    pairs: bool = False
-    """Whether a move (a, b) exchanges the variables a and `moves[0] + b`. Both then have a fitness."""
-    observables: tuple[str, ...] = ()
-    observe: Callable[..., Any] = staticmethod(_observe_nothing)
-    """Compiled `(data, state, values)`: fill in a value for each of `observables`."""
-    key: Callable[..., Any] = staticmethod(_key_of_entries)
-    """Compiled `(state)` -> 64 bits that tell states apart, for enumeration."""
-    copies: float = 1.0
-    """How many different keys there are for each state."""
     unit: float = 1.0
     offset: float = 0.0
     discrete: bool = False
     """Whether any two raw energies differ by an integer."""
 
-    @abstractmethod
-    def random_state(self, rng: np.random.Generator) -> np.ndarray:
-        """A state drawn uniformly from all."""
+    fitness: Callable[..., float] | None = None
+    """Optional, compiled like `delta`: the fitness of variable a, for extremal optimisation."""
+    observables: tuple[str, ...] = ()
+    observe: Callable[..., None] = staticmethod(_observe_nothing)
+    """Optional, compiled `(data, state, values)`: fill in a value for each of `observables`."""
+
+    apply_if: Callable[..., None] | None = None
+    """For speed: `apply` with a last argument that says whether to (−1) or not (0), and no branch on it.
+
+    Where a move costs less than a mispredicted branch, this halves the time.
+    """
+    byte_deltas: bool = False
+    """For speed: whether `delta` is always an integer from −127 to 127."""
+    nanoseconds: float = 90.0
+    """Roughly what a proposal costs one walker. Default budgets follow from it; it is never measured."""
 
     @abstractmethod
     def raw_energy(self, state: np.ndarray) -> float:
         """Computed from scratch. Samplers call it rarely, so it need not be fast."""
 
+    def energy(self, state: np.ndarray) -> float:
+        """In physical units."""
+        return self.offset + self.unit * self.raw_energy(state)
+
     def cache(self, state: np.ndarray) -> np.ndarray:
         """Whatever makes `delta` cheap, such as local fields."""
         return np.zeros(0)
+
+    def random_state(self, rng: np.random.Generator) -> np.ndarray:
+        """Where a walker starts."""
+        return self.space.random_state(rng)
+
+    @property
+    def size(self) -> int:
+        """The number of variables."""
+        return self.space.size
 
     @property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
         """Row starts and entries: whose fitness a change of each variable can alter. Empty means anyone's."""
         return np.zeros(0, int), np.zeros(0, int)
 
-    @property
-    def ranked(self) -> int:
-        """The number of variables that have a fitness."""
-        return sum(self.moves) if self.pairs else self.moves[0]
 
-    def energy(self, state: np.ndarray) -> float:
-        return self.offset + self.unit * self.raw_energy(state)
+class SmoothProblem(Problem):
+    """A differentiable energy of particles. Its walkers hop from one local minimum to the next."""
+
+    space: Positions
+
+    @abstractmethod
+    def descend(self, state: np.ndarray) -> np.ndarray:
+        """The local minimum below `state`."""
+
+    @abstractmethod
+    def shares(self, state: np.ndarray) -> np.ndarray:
+        """Each particle's share of the energy, which is minus its fitness."""
+
+    def raw_energy(self, state: np.ndarray) -> float:
+        return float(self.shares(state).sum())
+
+    def random_state(self, rng: np.random.Generator) -> np.ndarray:
+        return self.descend(self.space.random_state(rng))

@@ -1,25 +1,35 @@
 """Balanced graph bipartitioning."""
 
-import math
-from typing import Any
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from landscape_pipe.jit import inline
-from landscape_pipe.problems.base import Arrays, Problem, scramble
-from landscape_pipe.problems.graph import adjacency, random_edges, rows
+from landscape_pipe.jit import U, inline
+from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.graph import Rows, adjacency, random_edges, rows
+from landscape_pipe.problems.graph_kinds import RandomGraph
+from landscape_pipe.problems.instance import Arrays, Instance
 from landscape_pipe.problems.units import common_unit
+from landscape_pipe.spaces.partitions import Partitions, exchange, partners, sides
 
 TABULATE_UP_TO = 512  # nodes; above, an edge is found by bisection
-ONE = np.uint64(1)
+ONE = U(1)
+
+
+class Edges(NamedTuple):
+    """A graph by rows, and if it is small also as a full table of weights."""
+
+    rows: Rows
+    table: np.ndarray
 
 
 @inline
-def _weight(data: Any, u: int, v: int) -> float:
-    (starts, neighbours, weights), table = data
+def _weight(graph: Edges, u: int, v: int) -> float:
+    (starts, neighbours, weights), table = graph
     if len(table):
         return table[u, v]
-    low, end = np.uint64(starts[u]), np.uint64(starts[u + ONE])
+    low, end = U(starts[u]), U(starts[u + ONE])
     high = end
     while low < high:
         middle = (low + high) >> ONE
@@ -31,66 +41,46 @@ def _weight(data: Any, u: int, v: int) -> float:
 
 
 @inline
-def _delta(data: Any, nodes: np.ndarray, pull: np.ndarray, a: int, b: int) -> float:
-    u, v = nodes[a], nodes[np.uint64(len(nodes) >> 1) + b]
-    return np.float64(pull[u]) - pull[v] + 2.0 * _weight(data, u, v)
+def _delta(graph: Edges, nodes: np.ndarray, pull: np.ndarray, a: int, b: int) -> float:
+    u, v = partners(nodes, a, b)
+    return np.float64(pull[u]) - pull[v] + 2.0 * _weight(graph, u, v)
 
 
 @inline
-def _shift(data: Any, pull: np.ndarray, node: int, change: float) -> None:
-    starts, neighbours, weights = data[0]
+def _shift(graph: Edges, pull: np.ndarray, node: int, change: float) -> None:
+    starts, neighbours, weights = graph.rows
     for k in range(starts[node], starts[node + ONE]):
         pull[neighbours[k]] += change * weights[k]
 
 
 @inline
-def _swap(data: Any, nodes: np.ndarray, pull: np.ndarray, a: int, b: int) -> None:
-    other = np.uint64(len(nodes) >> 1) + b
-    u, v = nodes[a], nodes[other]
-    nodes[a], nodes[other] = v, u
-    _shift(data, pull, u, -2.0)
-    _shift(data, pull, v, 2.0)
+def _swap(graph: Edges, nodes: np.ndarray, pull: np.ndarray, a: int, b: int) -> None:
+    u, v = exchange(nodes, a, b)
+    _shift(graph, pull, u, -2.0)
+    _shift(graph, pull, v, 2.0)
 
 
 @inline
-def _key_of_side(nodes: np.ndarray) -> Any:
-    key = np.uint64(0)
-    for k in range(len(nodes) // 2):
-        key += scramble(nodes[k])
-    return key
-
-
-@inline
-def _swap_dense(data: Any, nodes: np.ndarray, pull: np.ndarray, a: int, b: int) -> None:
-    table, other = data[1], np.uint64(len(nodes) >> 1) + b
-    u, v = nodes[a], nodes[other]
-    nodes[a], nodes[other] = v, u
-    for k in range(np.uint64(len(pull))):
-        difference = table[v, k] - table[u, k]
+def _swap_dense(graph: Edges, nodes: np.ndarray, pull: np.ndarray, a: int, b: int) -> None:
+    u, v = exchange(nodes, a, b)
+    for k in range(U(len(pull))):
+        difference = graph.table[v, k] - graph.table[u, k]
         pull[k] += difference + difference
 
 
 @inline
-def _fitness(data: Any, nodes: np.ndarray, pull: np.ndarray, place: int, _: int) -> float:
+def _fitness(graph: Edges, nodes: np.ndarray, pull: np.ndarray, place: int, _: int) -> float:
     """A node's edges to its own side less those to the other, which orders them as moving each would."""
     return pull[nodes[place]] * (1.0 if place < len(nodes) // 2 else -1.0)
 
 
-class Bipartition(Problem):
-    """The weight of the edges between two sides whose sizes differ by at most one.
+class Cut(Problem):
+    """The weight of the edges between the sides. The cache holds each node's pull towards the first."""
 
-    A state lists the nodes, the `size // 2` of one side first. A move swaps one node of each side.
-    """
-
-    key, fitness, pairs = staticmethod(_key_of_side), staticmethod(_fitness), True
+    fitness = staticmethod(_fitness)
 
     def __init__(self, size: int, edges: np.ndarray, weights: np.ndarray) -> None:
-        self.size = size
-        half = size // 2
-        self.moves = (half, size - half)
-        self.ln_states = math.lgamma(size + 1) - math.lgamma(half + 1) - math.lgamma(size - half + 1)
-        if size % 2:  # either side may be the larger; the mirror images have the same energies
-            self.ln_states, self.copies = self.ln_states + math.log(2), 0.5
+        self.space = Partitions(size)
         if unit := common_unit(weights):
             self.unit, self.discrete, weights = unit, True, np.rint(weights / unit)
         self._matrix = adjacency(size, edges, weights.astype(float))
@@ -101,27 +91,33 @@ class Bipartition(Problem):
         self._dtype = np.float32 if unit and abs(self._matrix).sum(axis=1).max() < 2**20 else np.float64
         small, self._padding = size <= TABULATE_UP_TO, -size % 32
         table = np.pad(self._matrix.toarray(), [(0, 0), (0, self._padding)]) if small else np.zeros((0, 0))
-        self.data, self.delta = (rows(self._matrix, self._dtype), table.astype(self._dtype)), _delta
+        self.data, self.delta = Edges(rows(self._matrix, self._dtype), table.astype(self._dtype)), _delta
         self.apply = _swap_dense if small and self._matrix.nnz > size**2 / 32 else _swap
-
-    def sides(self, state: np.ndarray) -> np.ndarray:
-        """+1 or −1 for each node."""
-        sides = np.full(self.size, -1.0)
-        sides[state[: self.size // 2]] = 1.0
-        return sides
-
-    def random_state(self, rng: np.random.Generator) -> np.ndarray:
-        return rng.permutation(self.size).astype(np.uint32)
+        self.nanoseconds = 25 + size / 10 if small else 60 + 1.5 * self._matrix.nnz / size
 
     def raw_energy(self, state: np.ndarray) -> float:
-        first = self.sides(state) > 0
+        first = sides(state) > 0
         return float((self._matrix @ first)[~first].sum())
 
     def cache(self, state: np.ndarray) -> np.ndarray:
-        return np.pad(self._matrix @ self.sides(state), (0, self._padding)).astype(self._dtype)
+        return np.pad(self._matrix @ sides(state), (0, self._padding)).astype(self._dtype)
 
 
-def generate(rng: np.random.Generator, size: int, edge_probability: float) -> Arrays:
-    """A random graph whose edges weigh 1/N, which makes the energy extensive."""
-    edges = random_edges(size, edge_probability, rng)
-    return {"edges": edges, "weights": np.full(len(edges), 1 / size)}
+class Bipartition(RandomGraph):
+    """E = the weight of the edges between two sides whose sizes differ by at most one."""
+
+    suffix = ".ptn"
+
+    def generate(self, rng: np.random.Generator, size: int) -> Arrays:
+        """Edges weigh 1/N, which makes the energy extensive."""
+        edges = random_edges(size, self.edge_probability, rng)
+        return {"edges": edges, "weights": np.full(len(edges), 1 / size)}
+
+    @staticmethod
+    def build(instance: Instance) -> Cut:
+        return Cut(instance.variables, instance.arrays["edges"], instance.arrays["weights"])
+
+    @staticmethod
+    def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
+        """As METIS writes it: the side of each node in turn."""
+        return (sides(state) < 0).astype(int)

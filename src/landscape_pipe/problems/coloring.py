@@ -1,70 +1,82 @@
-"""Graph colouring: the energy counts edges whose ends have the same colour."""
+"""Graph colouring, which is the antiferromagnetic Potts model."""
 
-import math
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Any
+from typing import Annotated, cast
 
 import numpy as np
+from pydantic import Field
 
 from landscape_pipe.errors import LandscapeError
-from landscape_pipe.jit import inline
-from landscape_pipe.limits import MOST_EDGES
-from landscape_pipe.problems.base import Arrays, Problem
-from landscape_pipe.problems.graph import adjacency, random_edges, rows
+from landscape_pipe.jit import U, inline
+from landscape_pipe.limits import MOST_COLORS, MOST_EDGES
+from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.graph import Rows, adjacency, random_edges, rows
+from landscape_pipe.problems.graph_kinds import RandomGraph
+from landscape_pipe.problems.instance import Arrays, Instance
+from landscape_pipe.problems.kind import Kind
+from landscape_pipe.sections import Count
+from landscape_pipe.spaces.colors import Colors, other_color
 
 
 @inline
-def _other(colors: np.ndarray, node: int, choice: int) -> Any:
-    return choice + np.uint64(choice >= colors[node])
+def _delta(graph: Rows, colors: np.ndarray, around: np.ndarray, node: int, choice: int) -> int:
+    return around[node, other_color(colors, node, choice)] - around[node, colors[node]]
 
 
 @inline
-def _delta(data: Any, colors: np.ndarray, around: np.ndarray, node: int, choice: int) -> Any:
-    return around[node, _other(colors, node, choice)] - around[node, colors[node]]
-
-
-@inline
-def _recolor(data: Any, colors: np.ndarray, around: np.ndarray, node: int, choice: int) -> None:
-    starts, neighbours = data
-    old, new = colors[node], _other(colors, node, choice)
+def _recolor(graph: Rows, colors: np.ndarray, around: np.ndarray, node: int, choice: int) -> None:
+    old, new = colors[node], other_color(colors, node, choice)
     colors[node] = new
-    for k in range(starts[node], starts[node + np.uint64(1)]):
-        around[neighbours[k], old] -= 1
-        around[neighbours[k], new] += 1
+    for k in range(graph.starts[node], graph.starts[node + U(1)]):
+        around[graph.neighbours[k], old] -= 1
+        around[graph.neighbours[k], new] += 1
 
 
 @inline
-def _fitness(data: Any, colors: np.ndarray, around: np.ndarray, node: int, _: int) -> Any:
+def _fitness(graph: Rows, colors: np.ndarray, around: np.ndarray, node: int, _: int) -> int:
     return -around[node, colors[node]]
 
 
-class Coloring(Problem):
-    """A move gives one node another colour. The cache counts each node's neighbours by colour."""
+class Conflicts(Problem):
+    """The number of edges whose ends have the same colour. The cache counts neighbours by colour."""
 
+    space: Colors
     discrete, fitness = True, staticmethod(_fitness)
 
-    def __init__(self, size: int, edges: np.ndarray, weights: np.ndarray, colors: int) -> None:
+    def __init__(self, size: int, edges: np.ndarray, colors: int) -> None:
         if size * colors > 4 * MOST_EDGES:
             raise LandscapeError(f"nodes times colors is above the limit of {4 * MOST_EDGES:,}")
-        self.size, self._edges, self._colors = size, edges, colors
-        self.moves, self.ln_states = (size, colors - 1), size * math.log(colors)
-        self._matrix = adjacency(size, edges, np.ones(len(weights), np.int32))
-        self.data, self.delta, self.apply = rows(self._matrix, np.int32)[:2], _delta, _recolor
+        self.space, self._edges = Colors(size, colors), edges
+        self._matrix = adjacency(size, edges, np.ones(len(edges), np.int32))
+        self.data, self.delta, self.apply = rows(self._matrix, np.int32), _delta, _recolor
+        self.nanoseconds = 25 + self._matrix.nnz / size
 
     @cached_property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
         return self._matrix.indptr.astype(int), self._matrix.indices.astype(int)
 
-    def random_state(self, rng: np.random.Generator) -> np.ndarray:
-        return rng.integers(0, self._colors, self.size, dtype=np.uint16)
-
     def raw_energy(self, state: np.ndarray) -> float:
         return float(np.count_nonzero(state[self._edges[:, 0]] == state[self._edges[:, 1]]))
 
     def cache(self, state: np.ndarray) -> np.ndarray:
-        return self._matrix @ (state[:, None] == np.arange(self._colors)).astype(np.int32)
+        return self._matrix @ (state[:, None] == np.arange(self.space.colors)).astype(np.int32)
 
 
-def generate(rng: np.random.Generator, size: int, edge_probability: float) -> Arrays:
-    edges = random_edges(size, edge_probability, rng)
-    return {"edges": edges, "weights": np.ones(len(edges))}
+class Coloring(RandomGraph):
+    """E = the number of conflicting edges."""
+
+    colors: Annotated[Count, Field(ge=2, le=MOST_COLORS)]
+    energy_keys, suffix = ("colors",), ".colors"
+
+    def generate(self, rng: np.random.Generator, size: int) -> Arrays:
+        edges = random_edges(size, self.edge_probability, rng)
+        return {"edges": edges, "weights": np.ones(len(edges))}
+
+    @staticmethod
+    def build(instance: Instance) -> Conflicts:
+        return Conflicts(instance.variables, instance.arrays["edges"], cast(int, instance.options["colors"]))
+
+    @staticmethod
+    def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
+        return Kind.solution(instance, state + 1, energy)

@@ -1,7 +1,19 @@
 """Weighted graphs in the forms that kernels use."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
+
+from landscape_pipe.formats.edges import Graph
+
+
+class Rows(NamedTuple):
+    """A sparse matrix by rows: node i has the `neighbours` and `weights` from `starts[i]` to the next."""
+
+    starts: np.ndarray
+    neighbours: np.ndarray
+    weights: np.ndarray
 
 
 def adjacency(size: int, edges: np.ndarray, weights: np.ndarray) -> sparse.csr_array:
@@ -12,26 +24,27 @@ def adjacency(size: int, edges: np.ndarray, weights: np.ndarray) -> sparse.csr_a
     return matrix
 
 
-def rows(matrix: sparse.csr_array, dtype: type) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Row starts, neighbours and weights. Unsigned indices spare Numba its test for negative ones."""
-    return matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32), matrix.data.astype(dtype)
+def rows(matrix: sparse.csr_array, dtype: type) -> Rows:
+    """With unsigned indices, which spare Numba its test for negative ones."""
+    return Rows(matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32), matrix.data.astype(dtype))
 
 
-def equal_rows(matrix: sparse.csr_array, dtype: type) -> tuple[np.ndarray, np.ndarray]:
+def equal_rows(matrix: sparse.csr_array, dtype: type, least: int = 1) -> tuple[np.ndarray, np.ndarray]:
     """Neighbours and weights in rows of one length, padded with weightless loops."""
     degrees = np.diff(matrix.indptr)
-    used = np.arange(max(1, degrees.max())) < degrees[:, None]
+    used = np.arange(max(least, degrees.max())) < degrees[:, None]
     neighbours = np.indices(used.shape, np.uint32)[0].copy()
     weights = np.zeros(used.shape, dtype)
     neighbours[used], weights[used] = matrix.indices, matrix.data
     return neighbours, weights
 
 
-def split_diagonal(size: int, pairs: np.ndarray, values: np.ndarray) -> dict[str, np.ndarray]:
+def split_diagonal(graph: Graph) -> dict[str, np.ndarray]:
     """Entries (i, i) become fields, and the others edges."""
+    size, pairs, values = len(graph.labels), graph.edges, graph.weights
     loop = pairs[:, 0] == pairs[:, 1]
     fields = np.bincount(pairs[loop, 0], values[loop], size).astype(float)
-    return {"edges": pairs[~loop], "weights": values[~loop], "fields": fields}
+    return {"edges": pairs[~loop], "weights": values[~loop], "fields": fields, "labels": graph.labels}
 
 
 def random_edges(size: int, probability: float, rng: np.random.Generator) -> np.ndarray:

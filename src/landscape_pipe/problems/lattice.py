@@ -1,31 +1,41 @@
 """Ferromagnets and Edwards–Anderson glasses on hypercubic lattices."""
 
+from typing import Annotated, Literal
+
 import numpy as np
+from pydantic import Field
 
-from landscape_pipe.problems.base import Arrays
+from landscape_pipe.limits import MOST_VARIABLES
+from landscape_pipe.problems.instance import Arrays, Instance
+from landscape_pipe.problems.kind import Demand, Kind
+from landscape_pipe.problems.spin_model import SpinModel, draw_couplings
+from landscape_pipe.sections import Count
 
 
-def generate(rng: np.random.Generator, size: int, dimensions: int, couplings: str, boundary: str) -> Arrays:
-    """Bonds and couplings for `Spins`. Sites are numbered in row-major order."""
-    sites = np.arange(size**dimensions, dtype=np.int32).reshape((size,) * dimensions)
-    starts = np.arange(size if boundary == "periodic" else size - 1)
-    edges = np.concatenate(
-        [
+class Lattice(Kind):
+    """E = −Σ J s s over nearest neighbours. `size` is the side, and sites go in row-major order."""
+
+    dimensions: Annotated[Count, Field(le=8)] = 2
+    couplings: Literal["pm1", "ferro", "gaussian", "uniform"] = "pm1"
+    boundary: Literal["periodic", "open"] = "periodic"
+    generator_keys = ("dimensions", "couplings", "boundary")
+
+    def variables(self, size: int) -> int:
+        return size**self.dimensions
+
+    def demands(self, size: int) -> list[Demand]:
+        return [Demand("spins", self.variables(size), MOST_VARIABLES)]
+
+    def generate(self, rng: np.random.Generator, size: int) -> Arrays:
+        sites = np.arange(self.variables(size), dtype=np.int32).reshape((size,) * self.dimensions)
+        starts = np.arange(size if self.boundary == "periodic" else size - 1)
+        bonds = [
             np.column_stack([sites.take(starts, axis).ravel(), sites.take((starts + 1) % size, axis).ravel()])
-            for axis in range(dimensions)
+            for axis in range(self.dimensions)
         ]
-    )
-    return {"edges": edges, "weights": draw_couplings(rng, couplings, len(edges))}
+        edges = np.concatenate(bonds)
+        return {"edges": edges, "weights": draw_couplings(rng, self.couplings, len(edges))}
 
-
-def draw_couplings(rng: np.random.Generator, distribution: str, count: int) -> np.ndarray:
-    match distribution:
-        case "ferro":
-            return np.ones(count)
-        case "pm1":
-            return rng.choice([-1.0, 1.0], count)
-        case "gaussian":
-            return rng.standard_normal(count)
-        case "uniform":
-            return rng.uniform(-1, 1, count)
-    raise ValueError(f"unknown couplings {distribution!r}")
+    @staticmethod
+    def build(instance: Instance) -> SpinModel:
+        return SpinModel(instance.variables, instance.arrays["edges"], instance.arrays["weights"])

@@ -1,16 +1,18 @@
-"""Lennard-Jones clusters, V = 4 (r⁻¹² − r⁻⁶). Their states are continuous, so they can only be optimised."""
+"""Clusters of Lennard-Jones atoms (Heilmann 2005, section 3.9)."""
 
-import math
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 from scipy.optimize import minimize
 
 from landscape_pipe import jit
-from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.base import SmoothProblem
+from landscape_pipe.problems.instance import Instance
+from landscape_pipe.problems.kind import Demand, Kind
+from landscape_pipe.spaces.positions import Positions
 
 
-def _evaluate(positions: Any, gradient: Any, shares: Any) -> None:
+def _evaluate(positions: np.ndarray, gradient: np.ndarray, shares: np.ndarray) -> None:
     for i in range(len(shares)):
         for j in range(i):
             squared = 1e-12
@@ -25,29 +27,42 @@ def _evaluate(positions: Any, gradient: Any, shares: Any) -> None:
                 gradient[3 * j + k] -= pull
 
 
-class LennardJones(Problem):
-    """A state is x, y, z of each atom in turn, at a local minimum."""
+class PairEnergy(SmoothProblem):
+    """The sum of the pair potentials, descended with L-BFGS."""
 
     def __init__(self, size: int) -> None:
-        self.size, self.moves, self.ln_states = size, (size, 1), math.inf
+        self.space = Positions(size)
 
-    def evaluate(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each atom's share of the energy, which is minus its fitness, and the gradient."""
+    def _shares_and_gradient(self, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         shares, gradient = np.zeros(self.size), np.zeros(3 * self.size)
-        jit.run(_evaluate, positions, gradient, shares)
+        jit.compiled(_evaluate)(state, gradient, shares)
         return shares, gradient
 
-    def relax(self, positions: np.ndarray) -> np.ndarray:
+    def shares(self, state: np.ndarray) -> np.ndarray:
+        return self._shares_and_gradient(state)[0]
+
+    def descend(self, state: np.ndarray) -> np.ndarray:
         def objective(x: np.ndarray) -> tuple[float, np.ndarray]:
-            shares, gradient = self.evaluate(x)
+            shares, gradient = self._shares_and_gradient(x)
             return shares.sum(), gradient
 
-        return minimize(
-            objective, positions, jac=True, method="L-BFGS-B", options={"ftol": 1e-13, "gtol": 1e-5}
-        ).x
+        tolerances = {"ftol": 1e-13, "gtol": 1e-5}
+        return minimize(objective, state, jac=True, method="L-BFGS-B", options=tolerances).x
 
-    def random_state(self, rng: np.random.Generator) -> np.ndarray:
-        return self.relax(rng.random(3 * self.size) * 1.2 * self.size ** (1 / 3))
 
-    def raw_energy(self, state: np.ndarray) -> float:
-        return float(self.evaluate(state)[0].sum())
+class LennardJones(Kind):
+    """E = Σ 4 (r⁻¹² − r⁻⁶). The atoms are unconfined, so they have minima but no equilibrium."""
+
+    only_analysis, optimiser, suffix = "optimize", "fta", ".xyz"
+
+    def demands(self, size: int) -> list[Demand]:
+        return [Demand("atoms", size, 150)]
+
+    @staticmethod
+    def build(instance: Instance) -> PairEnergy:
+        return PairEnergy(instance.variables)
+
+    @staticmethod
+    def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
+        atoms = [f"Ar {x!r} {y!r} {z!r}" for x, y, z in state.reshape(-1, 3).tolist()]
+        return [len(atoms), f"energy {energy:.12g}", *atoms]

@@ -1,7 +1,7 @@
 """Distances between towns: from a table, plain Euclidean, or by the rounded functions of TSPLIB."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,17 +28,25 @@ GEO_PI = 3.141592
 GEO_RADIUS = 6378.388
 
 
-def prepare(points: np.ndarray, metric: str) -> np.ndarray:
+class Towns(NamedTuple):
+    """Coordinates and the code of their metric, or a table of distances with the code `TABLE`."""
+
+    values: np.ndarray
+    metric: int
+
+
+def prepare(points: np.ndarray, metric: str) -> Towns:
     """Three coordinates a town, as `distance` reads them. GEO's degrees.minutes become radians."""
     points = np.asarray(points, dtype=float)
     if metric == "GEO":
         degrees = np.trunc(points)
         points = GEO_PI * (degrees + 5 * (points - degrees) / 3) / 180
-    return np.ascontiguousarray(np.pad(points, [(0, 0), (0, 3 - points.shape[1])]))
+    return Towns(np.ascontiguousarray(np.pad(points, [(0, 0), (0, 3 - points.shape[1])])), METRICS[metric])
 
 
 @inline
-def distance(data: Any, a: int, b: int) -> float:
+def distance(data: Towns, a: int, b: int) -> float:
+    """From town a to town b."""
     values, metric = data
     if metric == TABLE:
         return values[a, b]
@@ -63,23 +71,25 @@ def distance(data: Any, a: int, b: int) -> float:
     return np.ceil(length) if metric == CEIL else length
 
 
-def tabulate(data: Any) -> Any:
-    table = np.zeros((len(data[0]),) * 2)
-    jit.run(_fill_table, data, table)
+def tabulate(data: Towns) -> np.ndarray:
+    """The distances between all towns."""
+    table = np.zeros((len(data.values),) * 2)
+    jit.compiled(_fill_table)(data, table)
     return table
 
 
-def path_length(data: Any, tour: np.ndarray) -> float:
-    return jit.run(_sum_path, data, tour)
+def path_length(data: Towns, tour: np.ndarray) -> float:
+    """Of a closed tour."""
+    return jit.compiled(_sum_path)(data, tour)
 
 
-def _fill_table(data: Any, table: np.ndarray) -> None:
+def _fill_table(data: Towns, table: np.ndarray) -> None:
     for a in range(len(table)):
         for b in range(a):
             table[a, b] = table[b, a] = distance(data, a, b)
 
 
-def _sum_path(data: Any, tour: np.ndarray) -> float:
+def _sum_path(data: Towns, tour: np.ndarray) -> float:
     length = 0.0
     for k in range(len(tour)):
         length += distance(data, tour[k - 1], tour[k])

@@ -4,37 +4,62 @@ import functools
 import inspect
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any
 
 import numba
 import numpy as np
+from numba.core.dispatcher import Dispatcher
 from numba.core.errors import NumbaError
 from numba.extending import register_jitable
 
 from landscape_pipe import jit
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.identity import digest, generator
-from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.base import Data, Problem
+from landscape_pipe.spaces.base import Space
 
 REQUIRED = ("setup", "ln_states", "random_state", "energy", "moves", "delta", "apply")
-users: Any = None  # in each copy of `_call`, the user's compiled function
 
 
-def _call(data: Any, state: Any, cache: Any, a: Any, b: Any) -> Any:
+def users(*arguments: object) -> float:
+    """Placeholder for the user's compiled function."""
+    raise NotImplementedError
+
+
+def _call(data: Data, state: np.ndarray, cache: np.ndarray, a: int, b: int) -> float:
     return users(data, state, cache, np.int64(a), np.int64(b))  # unsigned indices would surprise
 
 
-def _call_observe(data: Any, state: Any, values: Any) -> None:
+def _call_observe(data: Data, state: np.ndarray, values: np.ndarray) -> None:
     users(data, state, values)
 
 
-class Plugin(Problem):
+class PluginSpace(Space):
+    """The states and moves that a plug-in declares."""
+
     def __init__(
-        self, path: str, source: str, arguments: dict[str, Any], stream: str, checksum: str | None = None
+        self, draw: Callable[[np.random.Generator], np.ndarray], moves: tuple[int, int], ln_states: float
+    ) -> None:
+        self._draw, self.moves, self.ln_states = draw, moves, ln_states
+        self.size = len(draw(generator("state")))
+
+    def random_state(self, rng: np.random.Generator) -> np.ndarray:
+        return self._draw(rng)
+
+
+class Plugin(Problem):
+    """Runs the user's file, and compiles its `delta` and `apply` into the kernels."""
+
+    def __init__(
+        self,
+        path: str,
+        source: str,
+        arguments: Mapping[str, object],
+        stream: str,
+        checksum: str | None = None,
     ) -> None:
         """`arguments` go to the file's `setup`. `checksum` is that of an earlier build, if any."""
         self.path = path
@@ -48,10 +73,10 @@ class Plugin(Problem):
             counts = [int(count) for count in np.atleast_1d(module.moves(self.data))]
             if len(counts) > 2 or not all(0 < count < 2**32 for count in counts):
                 raise self.fault("moves must return one count or a pair, each from 1 to 4e9")
-            self.moves = (counts[0], counts[1] if len(counts) == 2 else 1)
-            self.ln_states = float(module.ln_states(self.data))
+            moves, draw = (counts[0], [*counts, 1][1]), functools.partial(self._array, "random_state")
+            self.space = PluginSpace(draw, moves, float(module.ln_states(self.data)))
             state = self.random_state(generator(stream, "state"))
-            self.size, cache = len(state), self.cache(state)
+            cache = self.cache(state)
         self.delta, returned = self._compile("delta", _call, state, cache, 0, 0)
         self.apply, _ = self._compile("apply", _call, state, cache, 0, 0)
         if hasattr(module, "fitness"):
@@ -73,17 +98,9 @@ class Plugin(Problem):
         self.discrete = isinstance(returned, numba.types.Integer)
 
     def code_digest(self) -> str:
-        return digest(
-            _describe(
-                [
-                    vars(self.module).get(name)
-                    for name in (*REQUIRED, "cache", "fitness", "observe", "OBSERVABLES")
-                ]
-            )
-        )
-
-    def random_state(self, rng: np.random.Generator) -> np.ndarray:
-        return self._array("random_state", rng)
+        """Changes with the functions, and with all that they use."""
+        names = (*REQUIRED, "cache", "fitness", "observe", "OBSERVABLES")
+        return digest(_describe([vars(self.module).get(name) for name in names]))
 
     def cache(self, state: np.ndarray) -> np.ndarray:
         return self._array("cache", state) if hasattr(self.module, "cache") else np.zeros(0)
@@ -93,6 +110,7 @@ class Plugin(Problem):
             return float(self.module.energy(self.data, state))
 
     def fault(self, cause: str) -> LandscapeError:
+        """An error that names the user's file."""
         return LandscapeError(f"{self.path}: {cause}")
 
     @contextmanager
@@ -111,14 +129,14 @@ class Plugin(Problem):
             where = f", line {lines[-1]}" if lines else ""
             raise LandscapeError(f"{self.path}{where}: {type(error).__name__}: {error}") from None
 
-    def _array(self, name: str, argument: Any) -> np.ndarray:
+    def _array(self, name: str, argument: object) -> np.ndarray:
         with self.blamed():
             array = np.array(getattr(self.module, name)(self.data, argument), order="C")
         if array.dtype.kind not in "biuf" or not array.ndim:
             raise self.fault(f"{name} must return an array of numbers")
         return array
 
-    def _compile(self, name: str, caller: Any, *arguments: Any) -> tuple[Callable[..., Any], Any]:
+    def _compile(self, name: str, caller: jit.Function, *arguments: object) -> tuple[Callable, object]:
         """The function as kernels call it, and its return type."""
         function = getattr(self.module, name)
         try:
@@ -131,15 +149,13 @@ class Plugin(Problem):
             cause = "\n".join(line for line in str(error).splitlines()[:24] if line.strip())
             advice = "it and the data may use only numbers, arrays and tuples"
             raise self.fault(f"Numba cannot compile {name}; {advice}.\n{cause}") from None
-        return wrapper, compiled.overloads[types].signature.return_type
+        return wrapper, next(own.return_type for own in compiled.nopython_signatures if own.args == types)
 
 
 @functools.cache
-def _wrap(function: Callable[..., Any], caller: Any, version: str) -> tuple[Any, Any]:
+def _wrap(function: jit.Function, caller: jit.Function, version: str) -> tuple[Dispatcher, jit.Function]:
     compiled = numba.njit(function, nogil=True, forceinline=True, error_model="numpy")
-    wrapper = FunctionType(caller.__code__, globals() | {"users": compiled})
-    wrapper.__qualname__ = f"{function.__name__}_{version}"  # which names the kernels in the cache
-    return compiled, jit.inline(wrapper)
+    return compiled, jit.composed(caller, version, users=compiled)
 
 
 @functools.cache
@@ -156,7 +172,7 @@ def _load(path: str, source: str) -> ModuleType:
     return module
 
 
-def _describe(value: Any, seen: frozenset[int] = frozenset()) -> Any:
+def _describe(value: object, seen: frozenset[int] = frozenset()) -> object:
     """What a value is made of, down to the constants and functions that Numba would compile into it."""
     value = getattr(value, "py_func", value)
     if isinstance(value, tuple | list):

@@ -1,16 +1,29 @@
-"""The Sherrington–Kirkpatrick spin glass, E = Σ J s s / √N."""
+"""The spin glass of Sherrington and Kirkpatrick (1975)."""
+
+from typing import Literal
 
 import numpy as np
 
-from landscape_pipe.problems.base import Arrays
-from landscape_pipe.problems.lattice import draw_couplings
-from landscape_pipe.problems.spins import Spins
+from landscape_pipe.limits import MOST_EDGES
+from landscape_pipe.problems.instance import Arrays, Instance
+from landscape_pipe.problems.kind import Demand, Kind
+from landscape_pipe.problems.spin_model import SpinModel, draw_couplings
 
 
-def generate(rng: np.random.Generator, size: int, couplings: str) -> Arrays:
-    edges = np.column_stack(np.triu_indices(size, 1)).astype(np.int32)
-    return {"edges": edges, "weights": draw_couplings(rng, couplings, len(edges))}
+class SherringtonKirkpatrick(Kind):
+    """E = Σ J s s / √N over all pairs."""
 
+    couplings: Literal["pm1", "gaussian", "ferro"] = "pm1"
+    generator_keys = ("couplings",)
 
-def build(size: int, edges: np.ndarray, weights: np.ndarray) -> Spins:
-    return Spins(size, edges, -weights / np.sqrt(size))
+    def demands(self, size: int) -> list[Demand]:
+        return [Demand("couplings", size * (size - 1) / 2, MOST_EDGES)]
+
+    def generate(self, rng: np.random.Generator, size: int) -> Arrays:
+        edges = np.column_stack(np.triu_indices(size, 1)).astype(np.int32)
+        return {"edges": edges, "weights": draw_couplings(rng, self.couplings, len(edges))}
+
+    @staticmethod
+    def build(instance: Instance) -> SpinModel:
+        size, arrays = instance.variables, instance.arrays
+        return SpinModel(size, arrays["edges"], -arrays["weights"] / np.sqrt(size))

@@ -1,1 +1,1 @@
-"""Figures, tables and the HTML report, all made from the result stores alone."""
+"""The page `report.html` and the style of figures. Each analysis fills a `chapter.Chapter` of it."""

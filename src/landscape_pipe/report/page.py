@@ -3,22 +3,29 @@
 import base64
 import json
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import jinja2
 import xarray as xr
 
 from landscape_pipe import __version__
-from landscape_pipe.report.sections import SECTIONS
+from landscape_pipe.report.chapter import Chapter
 
 MOST_ROWS = 50
 
 
-def render(output: Path, studies: dict[str, dict[str, xr.Dataset]]) -> str:
-    """`studies` holds, for each study, the result of each analysis."""
+class Entry(NamedTuple):
+    """One analysis of one study."""
+
+    chapter: Chapter
+    store: str
+    result: xr.Dataset
+
+
+def render(output: Path, studies: dict[str, list[Entry]]) -> str:
+    """The page, with the figures that lie in each study's folder."""
     described = {
-        study: [_describe(output / study, name, result.load()) for name, result in results.items()]
-        for study, results in studies.items()
+        study: [_describe(output / study, entry) for entry in entries] for study, entries in studies.items()
     }
     loader = jinja2.PackageLoader(__package__, ".")
     templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
@@ -27,17 +34,18 @@ def render(output: Path, studies: dict[str, dict[str, xr.Dataset]]) -> str:
     )
 
 
-def _describe(folder: Path, analysis: str, result: xr.Dataset) -> dict[str, Any]:
-    section = SECTIONS[analysis]
-    files = {draw: folder / "figures" / f"{draw.__name__}.png" for draw in section.figures}
+def _describe(folder: Path, entry: Entry) -> dict[str, object]:
+    chapter, result = entry.chapter, entry.result.load()
+    files = {draw: folder / "figures" / f"{draw.__name__}.png" for draw in chapter.figures}
     return {
-        "title": section.title,
-        "store": f"{folder.name}/{section.schema.store}",
+        "title": chapter.title,
+        "store": f"{folder.name}/{entry.store}",
         "settings": json.dumps(
             {"seed": result.attrs["seed"], **json.loads(result.attrs["config"])}, indent=1
         ),
-        **{part: getattr(section.module, part)(result) for part in ("findings", "caveats", "overview")},
-        "details": getattr(section.module, "details", lambda _: [])(result),
+        "findings": chapter.findings(result),
+        "caveats": chapter.caveats(result),
+        "overviews": [overview(result) for overview in chapter.overviews],
         "figures": [
             {"name": file.stem, "caption": draw.__doc__, "png": base64.b64encode(file.read_bytes()).decode()}
             for draw, file in files.items()

@@ -1,0 +1,22 @@
+"""What can be asked of a problem, one folder for each section of a study.
+
+`base.Analysis` says what a folder provides, and `work` how it hands its work to a runner. A new analysis
+is a new folder, a line below, and its rules in `workflow/rules`.
+"""
+
+from typing import TYPE_CHECKING
+
+from landscape_pipe.registry import Registry
+
+if TYPE_CHECKING:
+    from landscape_pipe.analyses.base import Analysis
+
+ANALYSES: Registry["Analysis"] = Registry(
+    __name__,
+    {
+        "density": "density:ANALYSIS",
+        "relaxation": "relaxation:ANALYSIS",
+        "optimize": "optimize:ANALYSIS",
+        "control": "control:ANALYSIS",
+    },
+)

@@ -1,0 +1,71 @@
+"""The protocol of analyses. Snakemake imports this and each analysis's `__init__`, so they stay light."""
+
+import importlib
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+from landscape_pipe.problems.kind import Kind
+from landscape_pipe.schema import Schema
+from landscape_pipe.sections import Section
+
+if TYPE_CHECKING:
+    from landscape_pipe.analyses.work import Job
+    from landscape_pipe.report.chapter import Chapter
+
+
+class Options(Section):
+    """An analysis's section of a study. Its fields are also the keywords of its function in the API."""
+
+    instances: ClassVar[int] = 1
+    """How many instances of each generated size it wants, unless the study says."""
+
+    def check(self, problem: Kind, others: Mapping[str, "Options"]) -> None:
+        """Raise a `ValueError` if these options do not fit the study's problem or its other analyses."""
+
+    def needs(self) -> list[Schema]:
+        """The results of other analyses that this one reads."""
+        return []
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One Snakemake rule: it reads the instances and the earlier stages' stores, and writes one store."""
+
+    rule: str
+    function: str
+    """Its coroutine in the analysis's `stages.py`, which takes a `Job` and publishes the store."""
+    schema: Schema
+    ignores: frozenset[str] = frozenset()
+    """Options that its store does not depend on."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A folder with `options.py`, `variables.py`, `stages.py` and `figures.py`."""
+
+    package: str
+    options: type[Options]
+    stages: tuple[Stage, ...]
+    """In order. The last one's store is the result."""
+    figures: tuple[str, ...]
+    """Those that every result has, and that can therefore be asked for by name."""
+
+    @property
+    def name(self) -> str:
+        """Of its folder, and of its section."""
+        return self.package.rpartition(".")[2]
+
+    @property
+    def result(self) -> Schema:
+        """The store that users open."""
+        return self.stages[-1].schema
+
+    def coroutine(self, stage: Stage) -> Callable[["Job"], Awaitable[None]]:
+        """What the stage does."""
+        return getattr(importlib.import_module(f"{self.package}.stages"), stage.function)
+
+    @property
+    def chapter(self) -> "Chapter":
+        """Its figures, tables and findings."""
+        return importlib.import_module(f"{self.package}.figures").CHAPTER

@@ -1,0 +1,23 @@
+"""The `control` section of a study."""
+
+import math
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from landscape_pipe.analyses.base import Options
+from landscape_pipe.sections import Count, Distinct, Lowered, Number
+
+Objective = Annotated[Literal["O1", "O2", "O3", "O4", "O5"], BeforeValidator(lambda name: str(name).upper())]
+Kind = Annotated[Literal["temperature", "threshold", "fitness"], Lowered]
+
+
+class ControlOptions(Options):
+    """docs/configuration.md explains each key."""
+
+    model: Literal["states", "barrier-tree"] = "states"
+    schedules: Distinct[Kind] = Field(default=["temperature", "threshold"])
+    objectives: Distinct[Objective] = Field(default=["O2"])
+    steps: Distinct[Annotated[Count, Field(le=10**7)]] = Field(default=[100])
+    q: Annotated[float, Field(lt=math.inf), Number] = 1.0
+    flat_histogram: Annotated[Count, Field(le=10**6)] | None = None

@@ -1,0 +1,19 @@
+"""The density of states from transition counts, and the thermodynamics that follows from it.
+
+`stages` is the way in. A `sampling.Sampling` goes through rounds of long walkers or of populations and ends
+in a `sample.Sample`, which is what `transitions.zarr` holds. `estimate` and `thermodynamics` reduce that.
+"""
+
+from landscape_pipe.analyses.base import Analysis, Stage
+from landscape_pipe.analyses.density.options import DensityOptions
+from landscape_pipe.analyses.density.variables import DENSITY, TRANSITIONS
+
+ANALYSIS = Analysis(
+    __name__,
+    DensityOptions,
+    (
+        Stage("walk_density", "walk", TRANSITIONS, frozenset({"temperatures", "kac_ward"})),
+        Stage("reduce_density", "reduce", DENSITY),
+    ),
+    figures=("ln_g", "heat_capacity", "coverage"),
+)

@@ -1,0 +1,87 @@
+"""The `density` section of a study."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from landscape_pipe.analyses.base import Options
+from landscape_pipe.analyses.density.methods import METHODS
+from landscape_pipe.limits import KAC_WARD_SIDE
+from landscape_pipe.problems.kind import Kind
+from landscape_pipe.sections import Count, Distinct, Number, OneOrMore, Positive, PositiveOrInfinite, one_of
+
+TARGET_ERROR = 0.02
+LEAST_STEPS = 1000  # of a long walker
+CHAINS = 4  # long walkers in each window
+SHARED_KEYS = {"methods", "proposals", "target_error", "max_proposals", "walkers", "bin_width"}
+SHARED_KEYS |= {"temperatures", "kac_ward"}
+"""Those that all methods read. Each method lists the others that it does as its `keys`."""
+
+
+def _ends(pair: list[float]) -> list[float]:
+    if len(pair) != 2 or not pair[0] < pair[1]:
+        raise ValueError("should be [lowest, highest]; an open end is -.inf or .inf")
+    return pair
+
+
+class DensityOptions(Options):
+    """docs/configuration.md explains each key."""
+
+    methods: Distinct[Annotated[str, one_of(METHODS)]] = Field(default=["parq"])
+    sampler: Literal["auto", "population", "walkers"] = "auto"
+    proposals: Count | None = None
+    target_error: Positive | None = None
+    max_proposals: Count | None = None
+    walkers: Annotated[Count, Field(le=10_000)] | None = None
+    windows: Annotated[Count, Field(le=1000)] = 1
+    bin_width: Positive | None = None
+    temperatures: Distinct[Positive] | None = None
+    energy_range: Annotated[OneOrMore[Annotated[float, Number]], AfterValidator(_ends)] | None = None
+    temperature_range: Annotated[OneOrMore[PositiveOrInfinite], AfterValidator(_ends)] | None = None
+    sweeps: Annotated[Count, Field(ge=8, le=10**7)] = 1000
+    schedule: Literal["linear", "exponential"] = "linear"
+    ladder: Distinct[Positive] | None = None
+    kac_ward: bool = False
+
+    @property
+    def target(self) -> float | None:
+        """The error of ln g at which to stop, unless the budget is fixed."""
+        return None if self.proposals else self.target_error or TARGET_ERROR
+
+    @property
+    def budget(self) -> int | None:
+        """Of each method on each instance, if the user gave one."""
+        return self.proposals or self.max_proposals
+
+    @property
+    def names_walkers(self) -> bool:
+        """Whether the user has said how many long walkers there are."""
+        return bool(self.walkers) or "windows" in self.model_fields_set
+
+    def check(self, problem: Kind, others: Mapping[str, Options]) -> None:
+        planar = problem.kind == "lattice" and problem.model_dump()["dimensions"] == 2
+        if self.kac_ward and not (planar and max(problem.size or [0]) <= KAC_WARD_SIDE):
+            raise ValueError(
+                f"density.kac_ward needs a lattice of 2 dimensions and size up to {KAC_WARD_SIDE}"
+            )
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.proposals and (self.target_error or self.max_proposals):
+            raise ValueError("give either proposals, or target_error with max_proposals as its cap")
+        walkers = self.walkers or CHAINS * self.windows
+        if self.budget and self.budget < LEAST_STEPS * walkers:
+            raise ValueError(f"{walkers} walkers need at least {LEAST_STEPS * walkers} proposals")
+        if walkers % self.windows or (self.windows > 1 and walkers == self.windows):
+            advice = f"try {CHAINS * self.windows}"
+            raise ValueError(f"each window needs the same number of walkers, two or more; {advice}")
+        if self.energy_range and self.temperature_range:
+            raise ValueError("give either energy_range or temperature_range")
+        if self.sampler == "population" and self.names_walkers:
+            raise ValueError("walkers and windows are for long walkers; remove them, or sampler: population")
+        for key in sorted(self.model_fields_set - SHARED_KEYS):
+            if not any(key in METHODS[method].keys for method in self.methods):
+                readers = " or ".join(name for name, method in METHODS.items() if key in method.keys)
+                raise ValueError(f"{key} has no effect; it is for the method {readers}")
+        return self

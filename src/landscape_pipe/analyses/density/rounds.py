@@ -1,0 +1,114 @@
+"""The rounds of a walk as work units.
+
+Every segment is kept as a checkpoint. Short rounds run within one task and share one file, so that many
+small instances make few tasks and few files. In a long round each segment has a task and a file of its own.
+"""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+from landscape_pipe import codec
+from landscape_pipe.analyses.density import choice
+from landscape_pipe.analyses.density.plan import Plan, Walk
+from landscape_pipe.analyses.density.population.ensemble import Populations
+from landscape_pipe.analyses.density.sampling import Sampling, Segment, Stepped
+from landscape_pipe.analyses.work import Advance, Context, WorkUnit
+from landscape_pipe.identity import generator
+from landscape_pipe.kernels.probe import Scales, probe
+
+FORMAT_1 = "format-1"
+"""The name of a checkpoint that exists if the study's folder was begun in that format."""
+SHORT_ROUND = 0.06  # estimated seconds, for a lone instance; among many, more
+SHORT_SEGMENT = 0.003
+Bundle = dict[str, object]
+"""The instance's scales, the sampler that ran last, and each short segment, still encoded."""
+
+
+@dataclass(frozen=True)
+class Pause:
+    """A walk that is finished, or that has a long round before it."""
+
+    sampling: Sampling
+    waiting: Sequence[Segment]
+
+    def __len__(self) -> int:
+        return len(self.waiting)
+
+
+@dataclass(frozen=True)
+class ShortRounds(WorkUnit[Bundle, Pause]):
+    """Enter the long round that a walk has waited for, if any, and go on up to the next."""
+
+    walk: Walk
+    instances: int
+    """Of the study."""
+    pause: Pause | None = None
+    finished: Sequence[Stepped] = ()
+
+    @property
+    def name(self) -> str:
+        return self.walk.name
+
+    def advance(self, saved: Bundle | None, context: Context) -> Advance[Bundle, Pause]:
+        bundle, worked = saved or {}, 0.0
+        before = dict(bundle)
+        sampling = (
+            self.pause.sampling.after(list(self.finished)) if self.pause else self._begin(bundle, context)
+        )
+        while (segments := sampling.segments()) and self._is_short(segments):
+            states = []
+            for segment in segments:
+                key, known = self._find(segment, bundle, context)
+                step = segment.advance(known, context)
+                if step.worked:
+                    bundle[key], worked = codec.encode(step.state), worked + step.worked
+                if not step.result or (step.worked and context.deadline.passed):
+                    return Advance(bundle, None, worked, sampling.proposals, sampling.expected)
+                states.append(step.result)
+            sampling = sampling.after(states)
+        waiting = [dataclasses.replace(own, known=self._bundled(own, own.key, bundle)) for own in segments]
+        total = max(sampling.expected, sampling.proposals) if waiting else sampling.proposals
+        remark = self._switch(sampling, bundle)
+        changed = any(value is not before.get(key) for key, value in bundle.items())
+        return Advance(bundle, Pause(sampling, waiting), worked, sampling.proposals, total, changed, remark)
+
+    def _begin(self, bundle: Bundle, context: Context) -> Sampling:
+        instance = self.walk.instance
+        if "scales" not in bundle:  # the same for all methods, so that they share their levels
+            bundle["scales"] = probe(instance.problem, generator(instance.stream(self.walk.seed), "probe"))
+        return choice.begin(
+            Plan.make(self.walk, cast(Scales, bundle["scales"])), bool(context.load(FORMAT_1))
+        )
+
+    def _is_short(self, segments: Sequence[Segment]) -> bool:
+        seconds = [segment.seconds for segment in segments]
+        return max(seconds) <= SHORT_SEGMENT or sum(seconds) <= SHORT_ROUND * min(self.instances, 64)
+
+    def _find(self, segment: Segment, bundle: Bundle, context: Context) -> tuple[str, Stepped | None]:
+        """Where the segment is kept, and the furthest state that is not beyond its end."""
+        key = segment.key
+        if key in bundle and not self._bundled(segment, key, bundle):
+            key = f"{key}.{segment.steps}"
+        known = self._bundled(segment, key, bundle)
+        if known and segment.finished(known):
+            return key, known
+        apart = cast(Stepped | None, context.load(segment.name))  # from a run in which the round was long
+        usable = [own for own in (known, apart) if own and not segment.overshoots(own)]
+        return key, max(usable, key=lambda own: own.steps, default=None)
+
+    @staticmethod
+    def _bundled(segment: Segment, key: str, bundle: Bundle) -> Stepped | None:
+        state = cast(Stepped, codec.decode(cast(bytes, bundle[key]))) if key in bundle else None
+        return None if state and segment.overshoots(state) else state
+
+    def _switch(self, sampling: Sampling, bundle: Bundle) -> str:
+        """A word for the user if an earlier run used the other sampler."""
+        now = "populations" if isinstance(sampling, Populations) else "long walkers"
+        earlier = bundle.get("sampler")
+        if isinstance(sampling, choice.Piloting) or earlier == now:
+            return ""
+        bundle["sampler"] = now
+        news = f"{self.walk.instance.name}: switching from {earlier} to {now}, so the walk starts again"
+        return news if earlier else ""

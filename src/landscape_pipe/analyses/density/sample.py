@@ -1,0 +1,147 @@
+"""What one method has counted on one instance: all that the reduction needs, as `transitions.zarr` has it."""
+
+import json
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import xarray as xr
+
+from landscape_pipe.analyses.density.counts import PER_LEVEL, Counts, total
+from landscape_pipe.analyses.density.variables import WALK
+from landscape_pipe.kernels.counter import Levels
+from landscape_pipe.schema import Row
+
+POPULATION, WALKERS, ENUMERATION = "population", "walkers", "enumeration"
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """What all methods share on one instance. `levels` are in physical units."""
+
+    levels: Levels
+    ln_states: float
+    variables: int
+    observables: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Partial Q̃ matrices in independent blocks, and how they came about."""
+
+    spectrum: Spectrum
+    method: str
+    blocks: list[Counts]
+    chains: int
+    """Block b of long walkers belongs to chain b % chains, and to period b // chains."""
+    extras: dict[str, np.ndarray]
+    """Whatever else the method's estimator needs. "seen" is always there: levels known to exist."""
+    sampler: str
+    sampler_reason: str
+    proposals: int
+    best_energy: float
+    own_best_energy: float
+    stopped: str = ""
+
+    @cached_property
+    def total(self) -> Counts:
+        """The sum of the blocks."""
+        return total(self.blocks)
+
+
+@dataclass(frozen=True)
+class Solved:
+    """A method's ln g, and what it would be without each block of the sample."""
+
+    levels: np.ndarray
+    ln_g: np.ndarray
+    without: np.ndarray
+    doubted: np.ndarray | bool = False
+    """Levels at which a check of the method's own fails."""
+    systematic: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    """A bias that ln g may have, if the method can gauge one."""
+
+
+def to_row(samples: Sequence[Sample]) -> Row:
+    """One instance's part of `transitions.zarr`, from the sample of each method."""
+    spectrum, blocks = samples[0].spectrum, [(k, b, s) for s in samples for k, b in enumerate(s.blocks)]
+    long = {
+        "block": [np.full(len(b.counts), k, np.int8) for k, b, _ in blocks],
+        "walker": [np.full(len(b.counts), k % s.chains, np.int8) for k, b, s in blocks],
+        "source": [b.sources for _, b, _ in blocks],
+        "target": [b.sources + b.jumps for _, b, _ in blocks],
+        "count": [b.counts for _, b, _ in blocks],
+        "row_block": [np.full(len(b.rows), k, np.int8) for k, b, _ in blocks],
+        "row_level": [np.arange(b.first, b.rows.stop, dtype=np.int32) for _, b, _ in blocks],
+        **{name: [getattr(b, name) for _, b, _ in blocks] for name in PER_LEVEL},
+        "extra": [np.ravel(array) for s in samples for array in s.extras.values()],
+    }
+    row: Row = {name: np.concatenate(parts) for name, parts in long.items()}
+    row |= {name: [[getattr(s, name) for s in samples]] for name in (*WALK, "chains")}
+    return row | {
+        "entries": [[sum(len(b.counts) for b in s.blocks) for s in samples]],
+        "rows": [[sum(len(b.rows) for b in s.blocks) for s in samples]],
+        "extras": [[json.dumps({name: np.shape(a) for name, a in s.extras.items()}) for s in samples]],
+        "method": [s.method for s in samples],
+        "observable": list(spectrum.observables),
+        "ln_states": [spectrum.ln_states],
+        "level_origin": [spectrum.levels.origin],
+        "level_step": [spectrum.levels.width],
+        "bin_width": [spectrum.levels.width * spectrum.levels.binned],
+    }
+
+
+def from_store(store: xr.Dataset, instances: range) -> Iterator[list[Sample]]:
+    """For each of these instances, the sample of each method. Only their part of the store is read."""
+    methods, shapes = store["method"].values.tolist(), [json.loads(s) for s in store["extras"].values.flat]
+    lengths = {
+        "entry": store["entries"].values.ravel(),
+        "row": store["rows"].values.ravel(),
+        "extra_entry": np.array([sum(map(math.prod, own.values())) for own in shapes]),
+    }
+    walks = slice(instances.start * len(methods), instances.stop * len(methods) + 1)
+    edges = {dim: np.concatenate([[0], np.cumsum(own)])[walks] for dim, own in lengths.items()}
+    parts = {dim: slice(own[0], own[-1]) for dim, own in edges.items()}
+    part = store.isel(parts | {"instance": slice(instances.start, instances.stop)})
+    arrays = {str(name): variable.values for name, variable in part.variables.items()}
+
+    def sample(instance: int, m: int) -> Sample:
+        k = instance * len(methods) + m
+        entry, row, extra = (slice(*(own[k : k + 2] - own[0])) for own in edges.values())
+        origin, step, width, ln_states, variables = (
+            arrays[name][instance].item()
+            for name in ("level_origin", "level_step", "bin_width", "ln_states", "variables")
+        )
+        return Sample(
+            Spectrum(Levels(origin, step, width > 0), ln_states, variables, tuple(arrays["observable"])),
+            methods[m],
+            _blocks(arrays, entry, row),
+            extras=_extras(arrays["extra"][extra], shapes[walks.start + k]),
+            **{name: arrays[name][instance].tolist()[m] for name in (*WALK, "chains")},
+        )
+
+    return ([sample(instance, m) for m in range(len(methods))] for instance in range(len(instances)))
+
+
+def _blocks(arrays: dict[str, np.ndarray], entry: slice, row: slice) -> list[Counts]:
+    numbers, blocks = np.arange(int(arrays["row_block"][row][-1]) + 2), []
+    entries = entry.start + np.searchsorted(arrays["block"][entry], numbers)
+    rows = row.start + np.searchsorted(arrays["row_block"][row], numbers)
+    for k in numbers[:-1]:
+        source, target, count = (
+            arrays[n][entries[k] : entries[k + 1]] for n in ("source", "target", "count")
+        )
+        own = slice(rows[k], rows[k + 1])
+        levels, moments, arrivals, observed, samples = (arrays[n][own] for n in ("row_level", *PER_LEVEL))
+        starts = np.searchsorted(source, np.append(levels, levels[-1] + 1))
+        blocks.append(
+            Counts(int(levels[0]), starts, target - source, count, moments, arrivals, observed, samples)
+        )
+    return blocks
+
+
+def _extras(values: np.ndarray, shapes: dict[str, list[int]]) -> dict[str, np.ndarray]:
+    pieces = np.split(values, np.cumsum([math.prod(shape) for shape in shapes.values()]))
+    return {name: piece.reshape(shape) for (name, shape), piece in zip(shapes.items(), pieces, strict=False)}

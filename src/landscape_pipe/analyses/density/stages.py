@@ -1,0 +1,111 @@
+"""instances.zarr -> transitions.zarr -> density.zarr"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+
+from landscape_pipe.analyses.density import choice, dataset, kac_ward, sample
+from landscape_pipe.analyses.density.estimate import Estimate
+from landscape_pipe.analyses.density.options import DensityOptions
+from landscape_pipe.analyses.density.plan import Walk, aim_of
+from landscape_pipe.analyses.density.rounds import Pause, ShortRounds
+from landscape_pipe.analyses.density.sampling import Segment
+from landscape_pipe.analyses.density.variables import TRANSITIONS
+from landscape_pipe.analyses.work import Future, Job, Loadable, Member, labels, side_by_side, systems
+from landscape_pipe.schema import Row
+from landscape_pipe.stopwatch import duration
+
+ENTRIES_A_TASK, INSTANCES_A_TASK = 100_000, 32  # small instances are reduced together
+
+
+async def walk(job: Job[DensityOptions]) -> None:
+    """Walk every instance with every method, and write what the walkers counted."""
+    options, count = job.options, len(job.members)
+    firsts = [(own[0].source, len(own)) for own in systems(job.members)]
+    seconds = await job.fetch(await job.call("forecast", _forecast, firsts, job.seed, options))
+    sooner = ", and less where target_error is met" * bool(options.target)
+    job.say(f"up to about {duration(seconds)} of CPU time{sooner}")
+
+    async def one_method(rank: int, source: Loadable, method: str) -> Future[Pause]:
+        part = rank, method
+        pause = await job.complete(method, _begin, source, job.seed, options, method, count, part=part)
+        while pause.length:
+            segments = await job.call("round", _waiting, pause)
+            finished = await job.complete_each("walkers", segments, part)
+            pause = await job.complete("merge", _go_on, pause, finished, count, part=part)
+        return pause
+
+    async def one_instance(rank: int, member: Member) -> Future[Row]:
+        ends = await side_by_side(one_method(rank, member.source, method) for method in options.methods)
+        return await job.call("collect", _transitions, ends, member)
+
+    await job.publish_parts([one_instance(rank, member) for rank, member in enumerate(job.members)])
+
+
+def _forecast(firsts: list[tuple[Loadable, int]], seed: int, options: DensityOptions) -> float:
+    seconds = 0.0
+    for source, count in firsts:
+        for own in (Walk(source.load(), seed, options, m) for m in options.methods if m != "exact"):
+            population = not choice.against_populations(own)
+            seconds += count * 1e-9 * choice.budget(own, population) * choice.nanoseconds(own, population)
+    return max(seconds, 1)
+
+
+def _begin(source: Loadable, seed: int, options: DensityOptions, method: str, count: int) -> ShortRounds:
+    return ShortRounds(Walk(source.load(), seed, options, method), count)
+
+
+def _waiting(pause: Pause) -> Sequence[Segment]:
+    return pause.waiting
+
+
+def _go_on(pause: Pause, finished: list, count: int) -> ShortRounds:
+    return ShortRounds(pause.sampling.plan, count, pause, finished)
+
+
+def _transitions(ends: list[Pause], member: Member) -> Row:
+    ranges = np.array([end.sampling.plan.temperature_range() for end in ends])
+    row = sample.to_row([end.sampling.result() for end in ends])
+    return row | {"cold": [ranges.min()], "hot": [ranges.max()]} | labels([member])
+
+
+async def reduce(job: Job[DensityOptions]) -> None:
+    """Solve for ln g and the thermodynamics, from nothing but `transitions.zarr`."""
+    walked, options = await job.read(TRANSITIONS), job.options
+    temperatures, groups = await job.fetch(await job.call("plan", _plan_reduction, walked, options))
+
+    async def solve(group: range) -> Future[list[Row]]:
+        sources = [job.members[k].source for k in group if options.kac_ward]
+        return await job.call("solve", _solve, walked, group, temperatures, options, sources)
+
+    rows = await side_by_side(map(solve, groups))
+    await job.publish(
+        await job.call("store", dataset.assemble, rows, options.methods, temperatures, job.members)
+    )
+
+
+def _plan_reduction(walked: xr.Dataset, options: DensityOptions) -> tuple[np.ndarray, list[range]]:
+    ends = float(walked["cold"].values.min()), float(walked["hot"].values.max())
+    temperatures = np.sort(options.temperatures or dataset.default_temperatures(*ends))
+    entries = walked["entries"].values.sum(axis=1)
+    work = np.maximum(
+        entries / ENTRIES_A_TASK, 1 if options.kac_ward else 1 / min(INSTANCES_A_TASK, len(entries) / 4)
+    )
+    starts = np.unique((np.cumsum(work) - work).astype(int), return_index=True)[1].tolist()
+    return temperatures, list(map(range, starts, [*starts[1:], len(entries)]))
+
+
+def _solve(
+    walked: xr.Dataset,
+    group: range,
+    temperatures: np.ndarray,
+    options: DensityOptions,
+    sources: list[Loadable],
+) -> list[Row]:
+    rows = []
+    for k, samples in enumerate(sample.from_store(walked, group)):
+        exact: Row = {"exact_ln_z": kac_ward.ln_z(sources[k].load(), temperatures)} if sources else {}
+        estimates = (Estimate(own, aim_of(options, own.method)) for own in samples)
+        rows += [dataset.summarise(estimate, temperatures) | exact for estimate in estimates]
+    return rows

@@ -1,0 +1,121 @@
+"""Figures, tables and findings of optimisation."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.figure import Figure
+
+from landscape_pipe.analyses.optimize.methods import OPTIMISERS
+from landscape_pipe.report import style
+from landscape_pipe.report.chapter import Chapter, Table
+from landscape_pipe.report.style import measured, number
+
+SEARCHES = {name for name, optimiser in OPTIMISERS.items() if optimiser.is_search}
+CHANCES = [name + end for name in ("success", "time_to_solution") for end in ("", "_low", "_high")]
+
+
+def _largest(result: xr.Dataset) -> xr.Dataset:
+    return result.isel(instance=int(np.argmax(result["variables"].values)))
+
+
+def _ranked(one: xr.Dataset) -> list[xr.Dataset]:
+    """By mean best energy. A search has none, and comes last."""
+    return [
+        one.isel(method=k)
+        for k in np.argsort(one["objective_mean"].sel(objective="O5").values, kind="stable")
+    ]
+
+
+def best_so_far(result: xr.Dataset) -> Figure:
+    """The lowest energy so far above the target, on the largest instance: mean over runs, with its error."""
+    figure, one = Figure(), _largest(result)
+    axes, names = figure.subplots(), [name for name in result["method"].values if name not in SEARCHES]
+    for name, colour in zip(names, style.colours(len(names)), strict=True):
+        above = (one["best_so_far"].sel({"method": name}) - one["target"]).values
+        error = above.std(axis=0) / np.sqrt(max(len(above) - 1, 1))
+        style.band(axes, one["trace_proposals"].values, above.mean(axis=0), error, colour, label=name)
+    height = float((one["best_so_far"] - one["target"]).max())
+    axes.set_yscale("symlog", linthresh=height / 1000 if height > 0 else 1)
+    axes.set(xlabel="Proposals", ylabel="Best energy − target", xscale="log")
+    style.legend(axes)
+    return figure
+
+
+def schedule(result: xr.Dataset) -> Figure | None:
+    """The landscape schedule of the largest instance. The dashed part lies below the last reliable C or τ."""
+    if "schedule" not in result:
+        return None
+    figure, one = Figure(), _largest(result).dropna("point", subset=["schedule"])
+    axes, time = figure.subplots(), np.linspace(0, 1, one.sizes["point"])
+    axes.plot(time, one["schedule"], "--", color=style.PALETTE[0])
+    axes.plot(time, one["schedule"].where(~one["schedule_extrapolated"]), color=style.PALETTE[0])
+    axes.set(xlabel="Share of the sweeps", ylabel="Temperature $T$", ylim=(0, None))
+    return figure
+
+
+def _tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
+    ranking = result[[*CHANCES, "target", "reason"]].assign(best_energy=result["best_energy"].min("run"))
+    for name in result["objective"].values:
+        for end in ("", "_err"):
+            ranking[name + end] = result["objective_mean" + end].sel(objective=name, drop=True)
+    columns = ["name", "size", "method", *map(str, ranking.data_vars)]
+    made = {
+        "optimization": ranking.to_dataframe(["instance", "method"]).reset_index()[columns],
+        "schedule": pd.DataFrame(),
+    }
+    if "schedule" in result:
+        parts = {"temperature": result["schedule"], "beta": 1 / result["schedule"]}
+        parts |= {
+            "beta_ising": parts["beta"] * result["ising_scale"],
+            "extrapolated": result["schedule_extrapolated"],
+        }
+        made["schedule"] = xr.Dataset(parts).to_dataframe(["instance", "point"]).dropna()[["name", *parts]]
+    return made
+
+
+def _interval(own: xr.Dataset, name: str) -> str:
+    value, low, high = (number(own[name + end], 2) for end in ("", "_low", "_high"))
+    return "–" if low == "–" else f"> {low}" if value == "–" else f"{value} ({low} to {high})"
+
+
+def _overview(result: xr.Dataset) -> Table:
+    return [
+        {
+            "Instance": own["name"].item(),
+            "Method, best first": own["method"].item(),
+            "Lowest energy": number(own["best_energy"].min(), 10),
+            "Mean best": measured(*(own[f"objective_mean{end}"].sel(objective="O5") for end in ("", "_err"))),
+            "Success (95%)": _interval(own, "success"),
+            "Proposals to 99% success (95%)": _interval(own, "time_to_solution"),
+        }
+        for k in range(min(result.sizes["instance"], 51))
+        for own in _ranked(result.isel(instance=k))
+    ]
+
+
+def _findings(result: xr.Dataset) -> list[str]:
+    one = _largest(result)
+    claim = "is proved optimal" if one["proved"] else "is the lowest energy found"
+    found = [f"For {one['name'].item()}, {number(one['best_energy'].min(), 10)} {claim}."]
+    ranked = [own.sel(objective="O5") for own in _ranked(one) if own["method"].item() not in SEARCHES]
+    if len(ranked) > 1 and result.sizes["run"] > 1:
+        first, second = ranked[:2]
+        lead = second["objective_mean"] - first["objective_mean"]
+        clear = lead > 2 * np.hypot(first["objective_mean_err"], second["objective_mean_err"])
+        verdict = (
+            "does best" if clear else f"and {second['method'].item()} do best, within errors of each other"
+        )
+        found.append(f"At equal proposals, {first['method'].item()} {verdict}.")
+    return found
+
+
+def _caveats(result: xr.Dataset) -> list[str]:
+    notes = []
+    if SEARCHES & set(result["method"].values) and (open_cases := int((~result["proved"]).sum())):
+        notes.append(f"Branch and bound reached its work limit without a proof on {open_cases} instances.")
+    if (result["best_energy"].min(("method", "run")) == result["target"])[~result["proved"].values].any():
+        notes.append("Success means reaching the lowest energy found, which may not be the optimum.")
+    return notes
+
+
+CHAPTER = Chapter("Optimisation", (best_so_far, schedule), _tables, _findings, _caveats, (_overview,))

@@ -1,0 +1,23 @@
+"""One file for each optimiser. A new one is a subclass of `optimiser.Optimiser` and a line below."""
+
+from typing import TYPE_CHECKING
+
+from landscape_pipe.registry import Registry
+
+if TYPE_CHECKING:
+    from landscape_pipe.analyses.optimize.optimiser import Optimiser
+
+OPTIMISERS: Registry[type["Optimiser"]] = Registry(
+    __name__,
+    {
+        "greedy": "greedy:Greedy",
+        "sa": "sa:SimulatedAnnealing",
+        "ta": "ta:ThresholdAccepting",
+        "tsallis": "tsallis:Tsallis",
+        "stun": "stun:Tunnelling",
+        "eo": "eo:ExtremalOptimisation",
+        "tau-eo": "tau_eo:TauEo",
+        "fta": "fta:FitnessThreshold",
+        "branch-and-bound": "branch_and_bound:BranchAndBound",
+    },
+)

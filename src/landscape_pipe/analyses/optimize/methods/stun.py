@@ -1,0 +1,51 @@
+"""Stochastic tunnelling (Wenzel and Hamacher 1999): annealing on (1 − exp(−γ (E − best))) / γ.
+
+That flattens the landscape well above the best energy so far, so the walker passes through barriers.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from landscape_pipe.analyses.optimize.methods.tsallis import temperatures
+from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request
+from landscape_pipe.analyses.optimize.runs import Run
+from landscape_pipe.jit import inline
+from landscape_pipe.kernels import annealing
+from landscape_pipe.problems.base import Problem
+from landscape_pipe.sections import Positive, Section
+
+
+@inline
+def _cost(gamma: float, beta: float, change: float, above_best: float) -> float:
+    if change <= 0:
+        return beta * change
+    return beta * (-math.exp(-gamma * above_best) * math.expm1(-gamma * change) / gamma)
+
+
+class _Keys(Section):
+    gamma: Positive | None = None
+
+
+@dataclass(frozen=True)
+class Tunnelling(Optimiser):
+    """By default γ flattens only well above a warm walker's energy."""
+
+    gamma: float
+    Keys = _Keys
+
+    @classmethod
+    def prepare(cls, method: str, request: Request) -> Self:
+        schedule, given, problem = (
+            temperatures(method, request),
+            request.options.own(_Keys).gamma,
+            request.problem,
+        )
+        gamma = given * problem.unit if given else 1 / (request.scales.warm * problem.size)
+        return cls(method, schedule, request.tolerance, gamma)
+
+    def sweep(self, problem: Problem, runs: list[Run], controls: np.ndarray, history: np.ndarray) -> None:
+        walker, cooling = runs[0].walker, annealing.Cooling(controls, problem.size, self.gamma)
+        walker.energy = walker.bind(annealing.anneal, problem, cost=_cost)(cooling, runs[0].best(history))

@@ -1,0 +1,121 @@
+"""Annealing under the modified rule of Tsallis and Stariolo (1996); thesis eqs. 3.3 and 3.4.
+
+It is simulated annealing at q = 1 and threshold accepting at q = −∞, so those are its subclasses.
+"""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, Self
+
+import numpy as np
+from pydantic import Field
+
+from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request, require
+from landscape_pipe.analyses.optimize.runs import Run
+from landscape_pipe.analyses.optimize.schedules import Schedule
+from landscape_pipe.jit import inline
+from landscape_pipe.kernels import annealing, lanes, packed
+from landscape_pipe.kernels.best import Best
+from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.spin_model import SpinModel
+from landscape_pipe.sections import Number, Section
+
+PACKED_FROM = 256  # runs
+MOST_LANES, LANE_BYTES = 128, 2e7
+
+
+@inline
+def _cost(q: float, beta: float, change: float, above_best: float) -> float:
+    x = beta * change
+    if q == 1 or x <= 0:
+        return x
+    if q == -math.inf:
+        return 0.0 if x <= 1 else math.inf
+    y = (1 - q) / (2 - q if q < 2 else 1) * x
+    return -math.log1p(-y) / (1 - q) if y < 1 else math.inf
+
+
+def temperatures(method: str, request: Request, q: float = 1.0) -> Schedule:
+    """The user's, the landscape's, or from where a minimum melts to where it freezes; in raw units."""
+    options, unit = request.options, request.problem.unit
+    require(not request.problem.space.continuous, method, "needs discrete moves; use eo, tau-eo, fta")
+    # A sharp threshold must be higher than a temperature to let the same moves pass.
+    sharpness = 1 + 1.5 * (1 - 1 / (2 - min(q, 1)))
+    if not isinstance(options.schedule, str):
+        return Schedule("steps", np.array(options.schedule) / unit, request.sweeps)
+    if request.designed:
+        return dataclasses.replace(request.designed, values=sharpness * request.designed.values / unit)
+    if options.temperature_range:
+        return request.between(options.temperature_range[1] / unit, options.temperature_range[0] / unit)
+    return request.between(sharpness * request.scales.warm, sharpness * request.scales.cold)
+
+
+class _Keys(Section):
+    q: Annotated[float, Field(lt=math.inf), Number] = 0.0
+
+
+@dataclass(frozen=True)
+class Tsallis(Optimiser):
+    """Spins are visited in order, many runs at once; anything else at random, run by run."""
+
+    q: float = 1.0
+    sequential: bool = False
+    packed: bool = False
+    Keys: ClassVar[type[Section]] = _Keys
+
+    @classmethod
+    def exponent(cls, request: Request) -> float:
+        """The method's q."""
+        return request.options.own(_Keys).q
+
+    @classmethod
+    def prepare(cls, method: str, request: Request) -> Self:
+        q, options = cls.exponent(request), request.options
+        schedule = temperatures(method, request, q)
+        sequential = isinstance(request.problem, SpinModel) and options.order != "random"
+        bits = sequential and q == 1 and options.runs >= PACKED_FROM and packed.suits(request.problem)
+        return cls(method, schedule, request.tolerance, q, sequential, bits)
+
+    @property
+    def together(self) -> bool:
+        return self.sequential
+
+    def batch_size(self, problem: Problem) -> int:
+        """Whole vectors; fewer for long runs, so that more cores find work."""
+        usual = super().batch_size(problem)
+        if self.packed or not self.sequential:
+            return packed.RUNS if self.packed else usual
+        size = MOST_LANES if usual > 2 else 64
+        return 8 if problem.size * size > LANE_BYTES else size
+
+    @property
+    def whole_batches(self) -> bool:
+        return self.packed
+
+    def begin(self, problem: Problem, stream: str, number: int) -> Run:
+        run = super().begin(problem, stream, number)
+        if self.sequential and not self.packed:
+            run.walker.rng = run.walker.rng.view(np.uint32)[:4].copy()
+        return run
+
+    def sweep(self, problem: Problem, runs: list[Run], controls: np.ndarray, history: np.ndarray) -> None:
+        cooling = annealing.Cooling(controls, problem.size, self.q)
+        if not (self.sequential and isinstance(problem, SpinModel)):
+            walker = runs[0].walker
+            walker.energy = walker.bind(annealing.anneal, problem, cost=_cost)(cooling, runs[0].best(history))
+            return
+        walkers = [run.walker for run in runs]
+        side = lanes.Runs(
+            *(np.array([getattr(w, name) for w in walkers]) for name in ("state", "rng", "energy"))
+        )
+        best = Best(
+            np.array([run.record for run in runs]), np.array([run.best_state for run in runs]), history
+        )
+        if self.packed:
+            packed.anneal(problem, side, controls, best)
+        else:
+            lanes.anneal(problem, side, cooling, best)
+        for k, (run, walker) in enumerate(zip(runs, walkers, strict=True)):
+            walker.state, walker.rng, walker.energy = side.spins[k], side.words[k], float(side.energies[k])
+            run.record, run.best_state = best.record[k], best.state[k]

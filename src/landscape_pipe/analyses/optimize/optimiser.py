@@ -1,0 +1,150 @@
+"""The protocol of optimisers, and the loop that takes any of them through its sweeps."""
+
+import time
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import ClassVar, Self
+
+import numpy as np
+
+from landscape_pipe.analyses.optimize.options import OptimizeOptions
+from landscape_pipe.analyses.optimize.runs import TRACE_POINTS, Run, trace_sweeps
+from landscape_pipe.analyses.optimize.schedules import Schedule
+from landscape_pipe.deadline import Deadline
+from landscape_pipe.errors import LandscapeError
+from landscape_pipe.identity import generator
+from landscape_pipe.kernels.best import BEST, WATCH_STEPS_UP_TO
+from landscape_pipe.kernels.probe import Scales, probe
+from landscape_pipe.kernels.walker import Walker
+from landscape_pipe.problems.base import Problem
+from landscape_pipe.sections import Section
+
+WORTHWHILE = 5e7  # proposals that make a batch of runs worth a task
+
+
+@dataclass(frozen=True)
+class Request:
+    """What an optimiser is asked to do on one instance."""
+
+    problem: Problem
+    stream: str
+    options: OptimizeOptions
+    designed: Schedule | None = None
+    """The landscape schedule, if that was asked for."""
+
+    @cached_property
+    def scales(self) -> Scales:
+        """The temperatures at which things happen."""
+        return probe(self.problem, generator(self.stream, "probe"))
+
+    @property
+    def sweeps(self) -> int:
+        """Of each run."""
+        return sweeps_of(self.problem, self.options)
+
+    @property
+    def tolerance(self) -> float:
+        """Raw energies closer than this count as equal. A descent finds a minimum only so precisely."""
+        if self.problem.space.continuous:
+            return 1e-6
+        return 0.25 if self.problem.discrete else 1e-7 * self.scales.step
+
+    def between(self, start: float, end: float) -> Schedule:
+        """From one value to another, in the shape that the user chose."""
+        shape = self.options.schedule if self.options.schedule in ("linear", "logarithmic") else "geometric"
+        return Schedule(str(shape), np.array([start, end], float), self.sweeps)
+
+
+def sweeps_of(problem: Problem, options: OptimizeOptions) -> int:
+    """The user's, or a default. A tour has N times as many moves as variables, so it needs more."""
+    if options.proposals:
+        return max(1, options.proposals // problem.size)
+    usual = int(np.clip(200 * problem.space.moves[1], 1000, max(1000, 1e7 / problem.size)))
+    return options.sweeps or (20 if problem.space.continuous else usual)  # there a step is a whole descent
+
+
+@dataclass(frozen=True)
+class Optimiser(ABC):
+    """One method on one instance, with nothing left to default. All its fields name its checkpoints."""
+
+    method: str
+    schedule: Schedule
+    """Its control for each sweep, such as a raw temperature."""
+    tolerance: float
+
+    Keys: ClassVar[type[Section]] = Section
+    """The keys of the `optimize` section that are this method's own."""
+    is_search: ClassVar[bool] = False
+    """Whether it is a single search, whose effort is not counted in proposals, instead of many runs."""
+
+    @classmethod
+    @abstractmethod
+    def prepare(cls, method: str, request: Request) -> Self:
+        """Fill in the defaults, or raise a `LandscapeError` if the method does not apply."""
+
+    @abstractmethod
+    def sweep(self, problem: Problem, runs: list[Run], controls: np.ndarray, history: np.ndarray) -> None:
+        """Make a sweep for each control, and note the lowest energy so far in `history[sweep, run]`.
+
+        There is one run, unless the method is `together`.
+        """
+
+    @property
+    def together(self) -> bool:
+        """Whether one kernel call sweeps many runs, and looks at their energies once a sweep."""
+        return False
+
+    @property
+    def whole_batches(self) -> bool:
+        """Whether a batch must be filled up. The surplus runs then wait in its checkpoint."""
+        return False
+
+    def steps_between_looks(self, problem: Problem) -> int:
+        """At the energy, for the best so far."""
+        return problem.size if self.together or problem.size > WATCH_STEPS_UP_TO else 1
+
+    def batch_size(self, problem: Problem) -> int:
+        """The runs that share a task. A run's result must not depend on its batch."""
+        return int(min(max(WORTHWHILE // (self.schedule.sweeps * problem.size), 1), 1024))
+
+    def begin(self, problem: Problem, stream: str, number: int) -> Run:
+        """Run `number` starts from the same state, with the same random numbers, under every method."""
+        walker = Walker.start(problem, generator(stream, "optimize", number))
+        record = np.array([walker.energy, 0, self.tolerance])
+        return Run(walker, record, walker.state.copy(), np.zeros(TRACE_POINTS), np.zeros(0, int))
+
+    def finish(self, problem: Problem, run: Run) -> None:
+        """After the last sweep. What is reported comes from the states, free of gathered rounding."""
+        run.walker.refresh(problem, self.tolerance * (1 if problem.discrete else 1e4))
+        lowest = problem.raw_energy(run.best_state)
+        run.trace[run.trace == run.record[BEST]], run.record[BEST] = lowest, lowest
+
+    def advance(self, problem: Problem, runs: list[Run], deadline: Deadline) -> int:
+        """Continue runs until they are finished or the deadline has passed. Returns the sweeps made."""
+        points, last, made = trace_sweeps(self.schedule.sweeps), self.schedule.sweeps, 0
+        stride = max(1, 2**18 // problem.size) if self.together and not deadline.passed else 1
+        waiting = sorted((run for run in runs if run.sweeps < last), key=lambda run: -run.sweeps)
+        level = [list(own) for _, own in groupby(waiting, lambda run: run.sweeps)]
+        for group in level if self.together else [[run] for run in waiting]:
+            while (done := group[0].sweeps) < last:
+                if made and deadline.passed:
+                    return made
+                begun, stop = time.monotonic(), min(done + stride, last)
+                history, passed = np.zeros((stop - done, len(group))), (done < points) & (points <= stop)
+                self.sweep(problem, group, self.schedule(np.arange(done, stop)), history)
+                for run, lowest in zip(group, history[points[passed] - done - 1].T, strict=True):
+                    run.sweeps, run.trace[passed] = stop, lowest
+                made += (stop - done) * len(group)
+                if time.monotonic() - begun < 0.1:
+                    stride = min(4 * stride, 2**20 // len(group))
+            for run in group:
+                self.finish(problem, run)
+        return made
+
+
+def require(condition: object, method: str, lack: str) -> None:
+    """Refuse a method that does not apply."""
+    if not condition:
+        raise LandscapeError(f"{method} {lack}")

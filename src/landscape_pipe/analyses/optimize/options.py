@@ -1,0 +1,88 @@
+"""The `optimize` section of a study."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, ConfigDict, Field, PlainValidator, TypeAdapter, model_validator
+
+from landscape_pipe.analyses import ANALYSES
+from landscape_pipe.analyses.base import Options
+from landscape_pipe.analyses.optimize.methods import OPTIMISERS
+from landscape_pipe.problems import KINDS
+from landscape_pipe.problems.kind import Kind
+from landscape_pipe.schema import Schema
+from landscape_pipe.sections import Count, Distinct, Number, OneOrMore, Positive, Section, one_of, sorted_pair
+
+Keys = TypeVar("Keys", bound=Section)
+SHAPES = ("geometric", "linear", "logarithmic", "landscape")
+MEASURED = ("density", "relaxation")  # the analyses from which a landscape schedule is designed
+_TEMPERATURES: TypeAdapter[list[float]] = TypeAdapter(OneOrMore[Annotated[float, Field(ge=0), Number]])
+
+
+def _schedule(given: object) -> str | list[float]:
+    if isinstance(given, str) and given.strip().lower() in SHAPES:
+        return given.strip().lower()
+    try:
+        return _TEMPERATURES.validate_python(given)
+    except ValueError:
+        raise ValueError(f"should be a list of temperatures, or one of {', '.join(SHAPES)}") from None
+
+
+class OptimizeOptions(Options):
+    """docs/configuration.md explains each key. Further keys belong to an optimiser, which declares them."""
+
+    model_config = ConfigDict(extra="allow")
+
+    methods: Distinct[Annotated[str, one_of(OPTIMISERS)]] | None = None
+    runs: Annotated[Count, Field(le=10**6)] = 64
+    sweeps: Count | None = None
+    proposals: Count | None = None
+    schedule: Annotated[str | list[float], PlainValidator(_schedule)] = "geometric"
+    temperature_range: Annotated[OneOrMore[Positive], AfterValidator(sorted_pair)] | None = None
+    order: Literal["sequential", "random"] | None = None
+    target: Annotated[float, Field(allow_inf_nan=False), Number] | None = None
+
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [*cls.model_fields, *(key for own in OPTIMISERS.values() for key in own.Keys.model_fields)]
+
+    def methods_for(self, kind: str) -> list[str]:
+        """Those given, or the kind's default."""
+        return list(self.methods or [KINDS[kind].optimiser])
+
+    def own(self, keys: type[Keys]) -> Keys:
+        """The keys that one optimiser declares."""
+        return keys.model_validate(
+            {k: v for k, v in (self.model_extra or {}).items() if k in keys.model_fields}
+        )
+
+    def needs(self) -> list[Schema]:
+        return [ANALYSES[name].result for name in MEASURED if self.schedule == "landscape"]
+
+    def check(self, problem: Kind, others: Mapping[str, Options]) -> None:
+        if self.needs() and not others.keys() >= set(MEASURED):
+            raise ValueError(
+                "optimize.schedule: landscape needs the study's `density: {}` and `relaxation: {}`"
+            )
+        self.check_keys(problem.kind)
+
+    def check_keys(self, kind: str) -> None:
+        """Raise a `ValueError` for a key that none of the chosen optimisers reads."""
+        for key in self.model_extra or {}:
+            readers = [name for name, own in OPTIMISERS.items() if key in own.Keys.model_fields]
+            if not set(readers) & set(self.methods_for(kind)):
+                raise ValueError(
+                    f"optimize: {key} has no effect; it is for the method {' or '.join(readers)}"
+                )
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.sweeps and self.proposals:
+            raise ValueError("give either sweeps or proposals")
+        if self.temperature_range and self.schedule not in SHAPES[:3]:
+            raise ValueError("temperature_range has no effect with this schedule")
+        if extra := self.model_extra:
+            # Each is validated, and tidied, by the optimiser that declares it.
+            declared = [self.own(own.Keys).model_dump(exclude_unset=True) for own in OPTIMISERS.values()]
+            extra.update({key: value for own in declared for key, value in own.items()})
+        return self

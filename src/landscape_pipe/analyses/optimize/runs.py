@@ -1,0 +1,41 @@
+"""One optimisation run, as far as it has got."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from landscape_pipe.codec import checkpointed
+from landscape_pipe.kernels.best import Best
+from landscape_pipe.kernels.walker import Walker
+
+TRACE_POINTS = 48
+
+
+@checkpointed
+@dataclass
+class Run:
+    """A walker, and the best that it has seen. Energies are raw."""
+
+    walker: Walker
+    record: np.ndarray
+    """See `kernels.best.Best`."""
+    best_state: np.ndarray
+    trace: np.ndarray
+    """The lowest energy after each of `trace_sweeps`."""
+    order: np.ndarray
+    """The variables by rising fitness, for extremal methods."""
+    sweeps: int = 0
+    proved: bool = False
+
+    def best(self, history: np.ndarray) -> Best:
+        """As kernels take it."""
+        return Best(self.record, self.best_state, history)
+
+
+@functools.lru_cache(maxsize=8)
+def trace_sweeps(sweeps: int) -> np.ndarray:
+    """Always `TRACE_POINTS`, some equal if there are few sweeps."""
+    half = TRACE_POINTS // 2
+    points = [*np.geomspace(1, sweeps, half), *np.linspace(1, sweeps, half + 1)[:-1]]
+    return np.sort(np.rint(points)).astype(int)

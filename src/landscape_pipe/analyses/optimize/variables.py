@@ -1,0 +1,38 @@
+"""The variables of `optimization.zarr`."""
+
+import numpy as np
+
+from landscape_pipe.schema import INSTANCE, Schema, Variable, with_error
+
+_RUN, _METHOD = "instance method run", "instance method"
+OPTIMIZATION = Schema(
+    "optimization.zarr",
+    INSTANCE
+    | {
+        "method": Variable("method", str, "optimiser", True),
+        "best_energy": Variable(_RUN, float, "lowest energy of the run"),
+        "best_state": Variable(f"{_RUN} entry", np.number, "the state with that energy, padded with 0"),
+        "entries": Variable("instance", int, "length of the instance's states, without the padding"),
+        "final_energy": Variable(_RUN, float, "energy at the end of the run"),
+        "best_so_far": Variable(f"{_RUN} moment", float, "lowest energy up to trace_proposals"),
+        "trace_proposals": Variable("instance moment", int, "proposals made by then", True),
+        "proved": Variable("instance", bool, "whether branch and bound proved the lowest energy optimal"),
+        "target": Variable("instance", float, "energy that counts as the ground state"),
+        "objective": Variable("objective", str, "O1 to O5 of Heilmann (2005)", True),
+        **with_error("objective_mean", f"{_METHOD} objective", "mean of the objective over runs"),
+        **{
+            name + end: Variable(_METHOD, float, text + limit)
+            for name, text in (
+                ("success", "share of runs that reach the target"),
+                ("time_to_solution", "proposals to reach the target with 99% confidence"),
+            )
+            for end, limit in (("", ""), ("_low", ", lower 95% limit"), ("_high", ", upper 95% limit"))
+        },
+        "reason": Variable(_METHOD, str, "why values are NaN"),
+        "schedule": Variable(
+            "instance point", float, "landscape schedule: temperature at evenly spaced times"
+        ),
+        "schedule_extrapolated": Variable("instance point", bool, "whether below the last reliable C or tau"),
+        "ising_scale": Variable("instance", float, "factor from 1/T to the beta of the Ising form"),
+    },
+)

@@ -1,0 +1,47 @@
+"""The `relaxation` section of a study."""
+
+from collections.abc import Mapping
+from typing import Annotated
+
+from pydantic import Field
+
+from landscape_pipe.analyses.base import Options
+from landscape_pipe.limits import MOST_INSTANCES
+from landscape_pipe.problems.kind import Kind
+from landscape_pipe.sections import Count, Distinct, OneOrMore, Positive, PositiveOrInfinite, Section
+
+
+class Published(Section):
+    """Values and errors to show beside the results."""
+
+    source: str
+    c1: tuple[float, float]
+    c2: tuple[float, float]
+    c3: tuple[float, float]
+    c4: tuple[float, float]
+
+
+class RelaxationOptions(Options):
+    """docs/configuration.md explains each key."""
+
+    temperatures: Distinct[PositiveOrInfinite] | None = None
+    runs: Annotated[Count, Field(le=2 * MOST_INSTANCES)] | None = None
+    steps: Annotated[Count, Field(ge=1000)] | None = None
+    burn_in: Count | None = None
+    cutoffs: OneOrMore[Positive] | None = None
+    published: Published | None = None
+    instances = 16
+
+    def runs_on(self, instances: int) -> int:
+        """Two runs on each instance, and enough in all for an error bar."""
+        return self.runs or instances * max(2, -(-8 // instances))
+
+    def cutoffs_for(self, systems: int) -> list[float | None]:
+        """One for each system; None where the rule decides."""
+        cutoffs: list[float | None] = [*self.cutoffs] if self.cutoffs else [None]
+        return cutoffs * systems if len(cutoffs) == 1 else cutoffs
+
+    def check(self, problem: Kind, others: Mapping[str, Options]) -> None:
+        systems = len(problem.systems)
+        if len(cutoffs := self.cutoffs_for(systems)) != systems:
+            raise ValueError(f"relaxation.cutoffs has {len(cutoffs)} entries; give 1, or {systems} in order")

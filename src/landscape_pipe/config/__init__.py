@@ -1,1 +1,0 @@
-"""The config file: its schema, and reading it with helpful errors."""

@@ -1,1 +1,0 @@
-"""Running stages: work units, the cluster that serves a run, and knowing what is done."""

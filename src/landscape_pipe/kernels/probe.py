@@ -1,0 +1,99 @@
+"""A quick look at an instance, from which default temperatures and bins follow."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from landscape_pipe.codec import checkpointed
+from landscape_pipe.errors import LandscapeError
+from landscape_pipe.kernels.metropolis import sample_deltas, trace, walk
+from landscape_pipe.kernels.walker import Walker
+from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.units import common_unit
+
+FROZEN = 0.03  # heat capacity per variable below which nothing much happens any more
+STAGES = 24
+
+
+@checkpointed
+@dataclass(frozen=True)
+class Scales:
+    """The energies and temperatures at which things happen in one instance, in raw energy units."""
+
+    step: float
+    """The typical |ΔE| at T = ∞."""
+    largest_step: float
+    cold: float
+    """The temperature at which a local minimum freezes."""
+    warm: float
+    """One at which it melts."""
+    centre: float
+    """An energy that occurs and is typical at T = ∞."""
+    lowest: float
+    highest: float
+    spacing: float = 0.0
+    """Of which all ΔE seen were multiples, if any."""
+
+
+def typical_step(problem: Problem, rng: np.random.Generator) -> tuple[float, np.ndarray]:
+    """The root mean square ΔE at T = ∞, zero for a flat landscape, and the walks that show it."""
+    energies = np.array([trace(problem, Walker.start(problem, rng), 0.0, 4096) for _ in range(8)])
+    if not np.isfinite(energies).all():
+        raise LandscapeError("the energy is not finite in some states")
+    changes = np.abs(np.diff(energies))
+    moved = changes[changes > 1e-14 * np.abs(energies).max()]
+    # A forbidden edge or a pinned spin must not set the scale for all the rest.
+    limit = 3 * float(np.median(moved)) if len(moved) else 0.0
+    return min(float(np.sqrt(np.mean(changes**2))), limit), energies
+
+
+def probe(problem: Problem, rng: np.random.Generator) -> Scales:
+    """Walk at T = ∞, then quench downwards and upwards."""
+    step, energies = typical_step(problem, rng)
+    typical, changes = np.sort(energies.ravel()), [np.diff(energies).ravel()]
+    centre = float(typical[len(typical) // 2])
+    if not step:  # a flat landscape has no scale, so any will do
+        return Scales(1.0, 1.0, 0.125, 0.5, centre, centre, centre)
+
+    neighbours = problem.space.moves[0] * problem.space.moves[1]
+    length = int(np.clip(100 * neighbours, 20_000, max(4e6, 10 * problem.size))) // STAGES
+    ends = []
+    for sign in (-1, 1):
+        walker = Walker.start(problem, rng)
+        for beta in np.geomspace(0.5, 500, STAGES) / step:
+            walk(problem, walker, sign * beta, length)
+        ends.append(walker.energy)
+        changes.append(sample_deltas(problem, walker, int(np.clip(8 * neighbours, 1024, 2**18))))
+    largest = float(np.abs(np.concatenate(changes)).max())
+    spacing = common_unit(np.concatenate(changes[1:]))
+    warm = _melting_point(changes[-1], neighbours / problem.size, step)
+    cold = _freezing_point(changes[-1], neighbours / problem.size, step)
+    return Scales(
+        step,
+        largest,
+        cold,
+        max(warm, 2 * cold),
+        centre,
+        min(ends[1], typical[0]),
+        max(ends[0], typical[-1]),
+        spacing,
+    )
+
+
+def _melting_point(changes: np.ndarray, moves_per_variable: float, step: float) -> float:
+    """Where each variable of a minimum has about one way out that it would take; at most `step` / 2."""
+    uphill = changes[changes > 1e-9 * step]
+    for temperature in step * 2 ** -np.arange(1, 6, 0.25):
+        if np.sum(np.exp(-uphill / temperature)) / len(changes) * moves_per_variable < 1:
+            break
+    return float(temperature)
+
+
+def _freezing_point(changes: np.ndarray, moves_per_variable: float, step: float) -> float:
+    """Where the heat capacity of a minimum's single excitations drops below `FROZEN`."""
+    uphill = changes[changes > 1e-9 * step]
+    for temperature in step * 2 ** -np.arange(3, 7.1, 0.25):
+        x = uphill / temperature
+        if np.sum(x * x * np.exp(-x)) / len(changes) * moves_per_variable < FROZEN:
+            break
+    return float(temperature)

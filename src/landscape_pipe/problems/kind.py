@@ -1,0 +1,147 @@
+"""What a kind of problem must say: its config keys, how its instances arise, and its solution file."""
+
+import dataclasses
+import hashlib
+from abc import abstractmethod
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, ClassVar, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field, JsonValue, model_validator
+
+from landscape_pipe.identity import generator
+from landscape_pipe.limits import MOST_INSTANCES, MOST_VARIABLES
+from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.instance import Arrays, Instance
+from landscape_pipe.sections import Count, Distinct, Files, Section
+
+Source = int | Path | None
+"""What one system is made from: a size, a file, or nothing."""
+
+
+class Demand(NamedTuple):
+    """How many of something a size needs, and the limit on that."""
+
+    what: str
+    needed: float
+    limit: int
+
+
+class Kind(Section):
+    """The `problem` section of a study. A subclass adds its keys as fields and sorts them below."""
+
+    kind: str
+    size: Distinct[Count] | None = None
+    file: Files | None = None
+    instances: Annotated[Count, Field(le=MOST_INSTANCES)] | None = None
+
+    sources: ClassVar[tuple[str, ...]] = ("size",)
+    """Which of "size", "file" and "nothing" an instance can be made from."""
+    smallest: ClassVar[int] = 2
+    generator_keys: ClassVar[tuple[str, ...]] = ()
+    """Keys that shape a generated instance."""
+    reader_keys: ClassVar[tuple[str, ...]] = ()
+    """Keys that say how a file is read."""
+    energy_keys: ClassVar[tuple[str, ...]] = ()
+    """Keys that apply to both, and reach `build` as the instance's `options`."""
+    only_analysis: ClassVar[str | None] = None
+    is_plugin: ClassVar[bool] = False
+    """Whether its code comes from the user, and is to be checked before it is walked."""
+    optimiser: ClassVar[str] = "sa"
+    """The default of `optimize.methods`."""
+    ising_scale: ClassVar[float] = 1.0
+    """The factor from 1/T to the β of the Ising form that other annealers take."""
+    suffix: ClassVar[str] = ".spins"
+    """Of the file with the best state."""
+
+    @staticmethod
+    @abstractmethod
+    def build(instance: Instance) -> Problem:
+        """The energy and the moves of an instance of this kind."""
+
+    def generate(self, rng: np.random.Generator, size: int) -> Arrays:
+        """The arrays of a random instance, under the names that `instances.zarr` declares."""
+        return {}
+
+    def read(self, path: Path) -> Instance:
+        """The instance in a file, for kinds with "file" among their `sources`."""
+        raise NotImplementedError
+
+    def variables(self, size: int) -> int:
+        """Of a generated instance."""
+        return size
+
+    def demands(self, size: int) -> list[Demand]:
+        """What limits the size."""
+        return [Demand("variables", self.variables(size), MOST_VARIABLES)]
+
+    @staticmethod
+    def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
+        """The lines of the file with the best state. By default, each variable's label and value."""
+        pairs = zip(labels(instance), state, strict=True)
+        return [f"# energy {energy:.12g}", *(f"{label} {value}" for label, value in pairs)]
+
+    @staticmethod
+    def identity(options: dict[str, JsonValue]) -> JsonValue:
+        """The part of an instance's `options` that its results depend on."""
+        return options
+
+    @property
+    def systems(self) -> dict[str, Source]:
+        """The size or file of each system, by its name."""
+        if not self.file:
+            return {f"{self.kind} {size}": size for size in self.size or ()}
+        depth = 1
+        while len({file.parts[-depth:] for file in self.file}) < len(self.file):
+            depth += 1
+        return {"/".join(file.parts[-depth:]): file for file in self.file}
+
+    def make(self, source: Source, seed: int, index: int) -> Instance:
+        """A generated instance follows from the seed, the generator's keys and its index alone."""
+        options = self.model_dump(include=set(self.energy_keys))
+        if isinstance(source, Path):
+            made = self.read(source)
+            return dataclasses.replace(made, options=options | made.options)
+        assert source
+        keys = {"size": source} | self.model_dump(include=set(self.generator_keys))
+        arrays = self.generate(generator(seed, self.kind, keys, index), source)
+        return Instance(self.kind, self.variables(source), arrays, options, index, size=source)
+
+    def settings(self) -> dict[str, JsonValue]:
+        """All that the instances depend on. Files go by their content, wherever they lie."""
+        unused = self.generator_keys if self.file else self.reader_keys
+        settings = self.model_dump(mode="json", exclude={"file", *unused}, exclude_none=True)
+        if self.file:
+            settings["file"] = dict(zip(self.systems, map(sha256, self.file), strict=True))
+        return settings
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        given = [key for key in ("size", "file") if getattr(self, key)]
+        if (len(given) != 1 or given[0] not in self.sources) and (given or "nothing" not in self.sources):
+            instead = f", not {' and '.join(given)}" if given else ""
+            raise ValueError(f"{self.kind} needs {' or '.join(self.sources[:2])}{instead}")
+        unused = self.generator_keys if self.file else self.reader_keys
+        if misplaced := sorted(self.model_fields_set & set(unused)):
+            raise ValueError(f"{misplaced[0]} has no effect with {given[0]}; remove it")
+        if self.file and (self.instances or 1) > 1:
+            raise ValueError("a file is one instance; remove instances, or list more files")
+        for size in self.size or ():
+            if size < self.smallest:
+                raise ValueError(f"size {size} is too small; {self.kind} needs at least {self.smallest}")
+            for what, needed, limit in self.demands(size):
+                if needed > limit:
+                    raise ValueError(f"size {size} means {needed:.3g} {what}; the limit is {limit:,}")
+        return self
+
+
+def labels(instance: Instance) -> np.ndarray:
+    """What the user calls each variable: a file's own numbers, or else 1 to N."""
+    return instance.arrays.get("labels", 1 + np.arange(instance.variables))
+
+
+def sha256(path: Path) -> str:
+    """Of a file's content."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,26 @@
+"""Names that a config can use, and the code behind each."""
+
+import pkgutil
+from collections.abc import Iterator, Mapping
+from typing import TypeVar, cast
+
+T = TypeVar("T")
+
+
+class Registry(Mapping[str, T]):
+    """Maps a name to `"file:Object"` within `package`. A file is imported when it is first asked for."""
+
+    def __init__(self, package: str, entries: dict[str, str]) -> None:
+        self._package, self._entries = package, entries
+
+    def __getitem__(self, name: str) -> T:
+        return cast(T, pkgutil.resolve_name(f"{self._package}.{self._entries[name]}"))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._entries
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)

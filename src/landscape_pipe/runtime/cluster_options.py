@@ -1,0 +1,113 @@
+"""The `cluster` section of a config, and where a run takes place."""
+
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from landscape_pipe.sections import Count, Located, OneOrMore, Section
+
+
+def _word(value: object) -> str:
+    if not re.fullmatch(r"[\w.,:@+-]+", str(value)):
+        raise ValueError(f"should be one word, not {value!r}")
+    return str(value)
+
+
+def _memory(value: object) -> str:
+    match = re.fullmatch(r"(\d+\.?\d*) *([MGT])(i?)B?", str(value).strip(), re.IGNORECASE)
+    if not match or not float(match[1]):
+        raise ValueError(f"should be an amount with its unit, such as 4GB, not {value!r}")
+    return f"{match[1]}{match[2].upper()}iB"  # to Slurm, a GB is a GiB
+
+
+def wall_seconds(text: str) -> int:
+    """Slurm's forms: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S."""
+    if not re.fullmatch(r"(\d+-)?\d+(:\d+){0,2}", text):
+        raise ValueError(f'should be a time such as "01:00:00" or "2-00:00:00", not {text!r}')
+    days, _, rest = text.rpartition("-")
+    parts = [int(part) for part in rest.split(":")]
+    units = (3600, 60, 1) if days or len(parts) == 3 else (60, 1)
+    return int(days or 0) * 86400 + sum(part * unit for part, unit in zip(parts, units, strict=False))
+
+
+def _walltime(text: str) -> str:
+    if wall_seconds(text) < 60:
+        raise ValueError("should be at least a minute; note that Slurm reads 00:30 as 30 seconds")
+    return text
+
+
+def _directive(text: str) -> str:
+    text = text.removeprefix("#SBATCH").strip()
+    if not text.startswith("-") or "\n" in text:
+        raise ValueError(f"should be one sbatch option, such as --qos=long, not {text!r}")
+    if re.match(r"--(clusters?|array|job-name|output|wait)\b(?!-)|-[MaJoW]", text):
+        raise ValueError(f"{text} would keep the run from tracking its jobs; remove it")
+    return text
+
+
+Word = Annotated[str, BeforeValidator(_word)]
+
+
+class Tls(Section):
+    """The files with which to join a cluster that already runs."""
+
+    ca_file: Located
+    cert: Located
+    key: Located | None = None
+
+
+class Cluster(Section):
+    """docs/cluster.md explains each key."""
+
+    queue: Word | None = None
+    account: Word | None = None
+    jobs: Count = 4
+    cores: Count = 1
+    memory: Annotated[str, BeforeValidator(_memory)] | None = None
+    walltime: Annotated[str, BeforeValidator(str), AfterValidator(_walltime)] = "01:00:00"
+    interface: Word | None = None
+    host: Word | None = None
+    directives: OneOrMore[Annotated[str, AfterValidator(_directive)]] | None = None
+    setup: OneOrMore[str] | None = None
+
+    address: Annotated[str, Field(pattern=r"^\S+:\d+$")] | None = None
+    scheduler_file: Located | None = None
+    tls: Tls | None = None
+
+    @property
+    def attached(self) -> bool:
+        """Whether the run uses a cluster that someone else started."""
+        return bool(self.address or self.scheduler_file)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.interface and self.host:
+            raise ValueError("give either interface or host")
+        if self.address and self.scheduler_file:
+            raise ValueError("give either address or scheduler_file")
+        if self.tls and not self.attached:
+            raise ValueError("tls goes with address or scheduler_file; other clusters get keys of their own")
+        return self
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where one run's workers come from."""
+
+    cluster: Cluster
+    slurm: bool
+    cores: int
+    """For local workers."""
+    folder: Path
+    """Within the output: private to this run, and visible to its workers."""
+    scratch: Path
+    """On the local disk."""
+
+    @property
+    def longest_task(self) -> float:
+        """In seconds, so that little is lost when a job's time is up."""
+        return wall_seconds(self.cluster.walltime) / 12 if self.slurm else math.inf

@@ -1,0 +1,106 @@
+"""Run an analysis from Python, with its stores in memory."""
+
+import asyncio
+import concurrent.futures
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+import xarray as xr
+from tqdm import tqdm
+
+from landscape_pipe.analyses.base import Analysis, Options
+from landscape_pipe.analyses.work import Future, Job, Loadable, Member
+from landscape_pipe.problems.instance import Instance
+from landscape_pipe.runtime.checkpoints import Checkpoints
+from landscape_pipe.runtime.executors import OnDask, Threads
+from landscape_pipe.runtime.runner import Runner, StageJob
+from landscape_pipe.runtime.stores import provenance
+from landscape_pipe.runtime.tasks import Limits, single_threaded
+from landscape_pipe.schema import Schema
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+TASK_SECONDS = 4.0  # how often the bar moves, and how long a Dask worker goes on after Ctrl-C
+
+
+@dataclass(frozen=True)
+class Session:
+    """How the API was asked to run."""
+
+    seed: int
+    client: "Client | None"
+    checkpoints: Path | None
+    progress: bool
+
+    def run(
+        self, analysis: Analysis, instance: Instance, options: Options, given: Mapping[str, xr.Dataset]
+    ) -> xr.Dataset:
+        """All stages in turn. `given` holds the stores of other analyses that this one needs."""
+        executor = OnDask(self.client) if self.client else Threads()
+        bar = tqdm(desc=analysis.name, unit=" proposals", unit_scale=True, disable=not self.progress)
+        checkpoints = Checkpoints(self.checkpoints / analysis.name) if self.checkpoints else None
+
+        def say(line: str) -> None:
+            if self.progress:
+                bar.write(line, sys.stderr)
+
+        runner = Runner(executor, Limits(TASK_SECONDS, self.checkpoints), say, checkpoints=checkpoints)
+        # The stages get a thread, since a notebook's own loop is busy, and so that this one hears Ctrl-C.
+        loop = asyncio.new_event_loop()
+        work = loop.create_task(self._stages(runner, analysis, instance, options, given))
+        with single_threaded(), concurrent.futures.ThreadPoolExecutor(1) as thread, bar:
+            ended = thread.submit(_run_and_close, loop, work)
+            try:
+                while not concurrent.futures.wait([ended], 0.2).done:
+                    bar.n, bar.total = runner.progress.totals()
+                    bar.refresh()
+                bar.n = bar.total = runner.progress.totals()[0]
+            except BaseException:
+                loop.call_soon_threadsafe(work.cancel)
+                raise
+            finally:
+                executor.close()
+        return ended.result().assign_attrs(
+            provenance(self.seed, {analysis.name: options.model_dump(mode="json")})
+        )
+
+    async def _stages(
+        self,
+        runner: Runner,
+        analysis: Analysis,
+        instance: Instance,
+        options: Options,
+        given: Mapping[str, xr.Dataset],
+    ) -> xr.Dataset:
+        stores = {name: await runner.call("load", xr.Dataset.load, store) for name, store in given.items()}
+        source = cast(
+            Loadable, await runner.call("load", Instance.load, instance)
+        )  # travels to each worker once
+        member = Member(source, instance.name, instance.size, instance.variables, 0, instance.name)
+        for stage in analysis.stages:
+            job = _MemoryJob(runner, stage.schema, options, self.seed, [member])
+            job.stores = stores
+            await analysis.coroutine(stage)(cast(Job, job))
+        return await runner.fetch(stores[analysis.result.store])
+
+
+class _MemoryJob(StageJob[Options]):
+    stores: dict[str, Future[xr.Dataset]]
+
+    async def read(self, schema: Schema) -> Future[xr.Dataset]:
+        return self.stores[schema.store]
+
+    async def publish(self, dataset: Future[xr.Dataset]) -> None:
+        self.stores[self.schema.store] = dataset
+
+
+def _run_and_close(loop: asyncio.AbstractEventLoop, work: asyncio.Task[xr.Dataset]) -> xr.Dataset:
+    async def finish() -> xr.Dataset:
+        return await work
+
+    with asyncio.Runner(loop_factory=lambda: loop) as runner:
+        return runner.run(finish())

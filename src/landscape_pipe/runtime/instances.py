@@ -1,0 +1,90 @@
+"""`instances.zarr`: the arrays of all instances end to end, and a recipe for each."""
+
+import collections
+import functools
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+import zarr
+
+from landscape_pipe.analyses.work import Member
+from landscape_pipe.errors import LandscapeError
+from landscape_pipe.problems.instance import Instance
+from landscape_pipe.problems.variables import INSTANCES
+from landscape_pipe.runtime import stores
+from landscape_pipe.schema import INSTANCE, Row
+
+BATCH_BYTES = 2e7
+
+
+@dataclass(frozen=True)
+class StoredInstance:
+    """Where an instance is. Small enough to travel with every task."""
+
+    folder: Path
+    name: str
+    size: int
+    recipe: str
+
+    @property
+    def fingerprint(self) -> str:
+        """That of the instance."""
+        return json.loads(self.recipe)["fingerprint"]
+
+    def load(self) -> Instance:
+        """Each process keeps the last few."""
+        return _load(self)
+
+
+def draft(store: stores.Draft, systems: Iterable[Iterable[Instance]]) -> xr.Dataset:
+    """Write the arrays, a few at a time, and return the rest of the store."""
+    rows, ends, written = [], collections.Counter[str](), dict[str, int]()
+    pending: list[Row] = []
+    nbytes = 0
+    for system, instances in enumerate(systems):
+        own = []
+        for instance in instances:
+            name, recipe = (
+                instance.name,
+                {k: getattr(instance, k) for k in ("kind", "variables", "options", "index")},
+            )
+            recipe["rows"] = {key: (ends[key], ends[key] + len(a)) for key, a in instance.arrays.items()}
+            recipe |= {"fingerprint": instance.fingerprint, "system": name}
+            own.append((instance.size, instance.variables, system, json.dumps(recipe)))
+            ends.update({key: len(array) for key, array in instance.arrays.items()})
+            pending.append(dict(instance.arrays))
+            if (nbytes := nbytes + sum(array.nbytes for array in instance.arrays.values())) > BATCH_BYTES:
+                written, pending, nbytes = store.append(pending, written)[1], [], 0
+        rows += [(f"{name} #{k}" if len(own) > 1 else name, *row) for k, row in enumerate(own)]
+    store.append(pending, written)
+    return INSTANCES.dataset(dict(zip((*INSTANCE, "recipe"), zip(*rows, strict=True), strict=True)))
+
+
+def members(folder: Path) -> list[Member]:
+    """The instances of the study in this folder."""
+    table = stores.read(folder, INSTANCES)
+    rows = zip(*(table[key].values.tolist() for key in (*INSTANCE, "recipe")), strict=True)
+    return [
+        Member(
+            StoredInstance(folder, name, size, recipe), name, size, n, system, json.loads(recipe)["system"]
+        )
+        for name, size, n, system, recipe in rows
+    ]
+
+
+@functools.lru_cache(maxsize=4)
+def _load(stored: StoredInstance) -> Instance:
+    recipe, path = json.loads(stored.recipe), stored.folder / INSTANCES.store
+    arrays = {
+        name: np.asarray(zarr.open_array(path / name, mode="r", zarr_format=2)[start:stop])
+        for name, (start, stop) in recipe["rows"].items()
+    }
+    kind, variables, options, index = (recipe[key] for key in ("kind", "variables", "options", "index"))
+    instance = Instance(kind, variables, arrays, options, index, stored.name, stored.size)
+    if instance.fingerprint != stored.fingerprint:
+        raise LandscapeError(f"{path} changed during the run; run the same command again")
+    return instance

@@ -1,0 +1,116 @@
+"""The one runner behind the workflow and the API. They differ only in where stores come from and go."""
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, cast
+
+import numpy as np
+import xarray as xr
+
+from landscape_pipe.analyses.work import Future, Member, OptionsType, Result, State, WorkUnit, side_by_side
+from landscape_pipe.errors import LandscapeError
+from landscape_pipe.runtime.checkpoints import Checkpoints
+from landscape_pipe.runtime.executors import Executor
+from landscape_pipe.runtime.progress import StageProgress
+from landscape_pipe.runtime.tasks import Limits, Report, Task, pack
+from landscape_pipe.schema import Row, Schema
+
+
+@dataclass
+class Runner:
+    """Turns the calls of an `analyses.work.Job` into tasks."""
+
+    executor: Executor
+    limits: Limits
+    say: Callable[[str], None]
+    study: str = ""
+    checkpoints: Checkpoints | None = None
+    progress: StageProgress = field(default_factory=StageProgress)
+
+    async def call(self, label: str, function: Callable[..., Result], *arguments: object) -> Future[Result]:
+        """See `Job`. Calls go before work units, since more work hangs on them."""
+        call, inputs = pack(function, arguments)
+        handle, report = await self._run(label, Task(call, self.limits), inputs, None, 0)
+        return Future(handle, report.nbytes, report.length)
+
+    async def complete(
+        self, label: str, make: Callable[..., WorkUnit[State, Result]], *arguments: object, part: Hashable
+    ) -> Future[Result]:
+        """See `Job`."""
+        return await self._complete(label, pack(make, arguments), part, None)
+
+    async def complete_each(
+        self, label: str, units: Future[Sequence[WorkUnit[State, Result]]], part: Hashable = None
+    ) -> list[Future[Result]]:
+        """See `Job`."""
+        places = [(part, k) if part else (object(), None) for k in range(units.length)]
+        calls = (pack(operator.getitem, (units, k)) for k in range(units.length))
+        return await side_by_side(
+            self._complete(label, c, *own) for c, own in zip(calls, places, strict=True)
+        )
+
+    async def fetch(self, future: Future[Result]) -> Result:
+        """See `Job`."""
+        return cast(Result, await self.executor.fetch(future.handle))
+
+    async def _complete(
+        self, label: str, packed: tuple[bytes, list], part: Hashable, unit: int | None
+    ) -> Future:
+        # Parts that began earlier go first, so that few are half done and held in memory at any time.
+        task, rank = Task(packed[0], self.limits, True, self.checkpoints), self.progress.rank(part)
+        earlier = None
+        while True:
+            handle, report = await self._run(label, task, packed[1], earlier, rank)
+            self.progress.advance(part, unit, report)
+            if report.finished:
+                return Future(handle, report.nbytes, report.length)
+            # A chain of futures for days of walking would fill the scheduler, and checkpoints need none.
+            earlier = None if self.checkpoints else handle
+
+    async def _run(
+        self, label: str, task: Task, inputs: list, earlier: object, rank: int
+    ) -> tuple[object, Report]:
+        handle, report = await self.executor.run(f"{label} {self.study}".strip(), task, inputs, earlier, rank)
+        if report.error:
+            raise LandscapeError(report.error)
+        if report.remark:
+            self.say(report.remark)
+        self.progress.count(report)
+        return handle, report
+
+
+class StageJob(ABC, Generic[OptionsType]):
+    """An `analyses.work.Job`, but for reading and publishing stores."""
+
+    def __init__(
+        self, runner: Runner, schema: Schema, options: OptionsType, seed: int, members: list[Member]
+    ) -> None:
+        self.schema, self.options, self.seed, self.members = schema, options, seed, members
+        self.call, self.complete, self.complete_each = runner.call, runner.complete, runner.complete_each
+        self.fetch, self.say = runner.fetch, runner.say
+
+    @abstractmethod
+    async def read(self, schema: Schema) -> Future[xr.Dataset]:
+        """See `Job`."""
+
+    @abstractmethod
+    async def publish(self, dataset: Future[xr.Dataset]) -> None:
+        """See `Job`."""
+
+    async def publish_parts(self, parts: Sequence[Awaitable[Future[Row]]]) -> None:
+        """See `Job`."""
+        await self.publish(await self.call("store", joined, self.schema, await side_by_side(parts)))
+
+    async def export(self, write: Callable[..., list], *arguments: object) -> None:
+        """See `Job`. Without a study's folder there is nowhere to write."""
+
+
+def joined(schema: Schema, parts: Sequence[Row]) -> xr.Dataset:
+    """Parts end to end, as `Job.publish_parts` describes."""
+    values = dict(parts[0])
+    for name in values:
+        if schema.variables[name].dims != name:
+            values[name] = np.concatenate([np.asarray(part[name]) for part in parts])
+    return schema.dataset(values)

@@ -1,1 +1,0 @@
-"""The analyses, as plain functions that know nothing of Dask, Zarr or the config."""

@@ -1,1 +1,0 @@
-"""The density of states from transition counts, and the thermodynamics that follows from it."""

@@ -1,1 +1,0 @@
-"""Relaxation times from the energy autocorrelation, and their Arrhenius form (Gehring et al. 2003)."""

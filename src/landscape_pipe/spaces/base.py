@@ -1,0 +1,60 @@
+"""The protocol of state spaces."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from landscape_pipe.jit import I64, U, inline
+
+RANDOM_BITS = 2**32
+"""As the second count of `Space.moves`, it makes b 32 random bits, from which a move draws what it needs."""
+
+
+@inline
+def scramble(value: int) -> int:
+    """64 bits that look random, by the finaliser of SplitMix64."""
+    x = U(value) + U(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> U(30))) * U(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> U(27))) * U(0x94D049BB133111EB)
+    return x ^ (x >> U(31))
+
+
+@inline
+def _key_of_entries(state: np.ndarray) -> int:
+    key = U(0)
+    for k in range(state.size):
+        key += scramble((I64(state.flat[k]) << 24) + k)
+    return key
+
+
+class Space(ABC):
+    """The states of a problem and the moves between them.
+
+    A state is a 1-D array. A move is a pair of integers (a, b), which walkers draw uniformly from
+    `range(moves[0])` × `range(moves[1])`.
+    """
+
+    size: int
+    """The number of variables; a sweep is this many proposals."""
+    moves: tuple[int, int]
+    ln_states: float
+    """ln of the total measure, to which g(E) is normalised."""
+    ln_ratio: Callable[[np.ndarray, int, int], float] | None = None
+    """Compiled `(state, a, b)` -> ln of the chance to propose the reverse move over that of this one.
+
+    None for symmetric moves. A space that has it must draw b as `RANDOM_BITS`.
+    """
+    continuous: bool = False
+    flips: bool = False
+    """Whether a move flips one of two or more variables, so that making it again undoes it."""
+    pairs: bool = False
+    """Whether a move (a, b) exchanges the variables a and `moves[0] + b`."""
+    key: Callable[[np.ndarray], int] = staticmethod(_key_of_entries)
+    """Compiled `(state)` -> 64 bits that tell states apart, for enumeration."""
+    copies: float = 1.0
+    """How many different keys there are for each state."""
+
+    @abstractmethod
+    def random_state(self, rng: np.random.Generator) -> np.ndarray:
+        """A state drawn uniformly from all."""

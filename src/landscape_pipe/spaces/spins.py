@@ -1,0 +1,17 @@
+"""Ising spins, moved by single flips."""
+
+import numpy as np
+
+from landscape_pipe.spaces.base import Space
+
+
+class Spins(Space):
+    """A state is ±1 for each site, and the move (a, 0) flips site a."""
+
+    flips = True
+
+    def __init__(self, size: int) -> None:
+        self.size, self.moves, self.ln_states = size, (size, 1), size * float(np.log(2))
+
+    def random_state(self, rng: np.random.Generator) -> np.ndarray:
+        return 2 * rng.integers(0, 2, self.size, dtype=np.int8) - np.int8(1)

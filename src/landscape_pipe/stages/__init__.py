@@ -1,1 +1,0 @@
-"""The workflow's stages as tasks: they join config, science and storage."""

@@ -1,1 +1,0 @@
-"""What is kept on disk: Zarr stores, the instances in one of them, and walkers' checkpoints."""

@@ -1,0 +1,28 @@
+"""Starts the host: python -m landscape_pipe.workflow [local ANALYSIS ...]
+
+Local workers are forked from a process that has imported what they need. That takes longest, so it is set
+going first, while the host does its own imports.
+"""
+
+import os
+import sys
+from multiprocessing import forkserver
+
+PRELOAD = ["distributed", "landscape_pipe.workflow.jobs", "landscape_pipe.report.page"]
+
+if __name__ == "__main__":
+    # Workers inherit descriptor 1, and must not write into a pipe that nobody reads.
+    parent = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+    if sys.argv[1:2] == ["local"]:
+        forkserver.set_forkserver_preload(
+            PRELOAD + [f"landscape_pipe.analyses.{n}.stages" for n in sys.argv[2:]]
+        )
+        forkserver.ensure_running()
+
+    from landscape_pipe.workflow.host import main
+
+    main(parent)
+    sys.stderr.flush()
+    os._exit(0)  # all is cleared up, and the user would wait another second for Python to unload

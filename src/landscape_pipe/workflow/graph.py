@@ -1,0 +1,62 @@
+"""The Snakemake jobs that a config asks for, and what each depends on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from landscape_pipe import __version__
+from landscape_pipe.analyses import ANALYSES
+from landscape_pipe.analyses.base import Analysis, Stage
+from landscape_pipe.identity import digest
+from landscape_pipe.problems.variables import INSTANCES
+from landscape_pipe.workflow.config import Config
+
+GENERATE, REPORT = "generate", "report"
+FIGURES = ".figures"
+"""In a study's folder: a copy of each analysis's figures, which Snakemake may delete and put in a report."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """One rule for one study, or the report."""
+
+    rule: str
+    study: str
+    output: Path
+    """Its first declared one."""
+    settings: dict[str, JsonValue]
+    """The part of the config that its results depend on."""
+    digest: str
+    """Changes with those, and with all that its inputs depend on."""
+    analysis: Analysis | None = None
+    stage: Stage | None = None
+    """None for the analysis's figures."""
+
+    @property
+    def label(self) -> str:
+        """For messages."""
+        return self.rule.replace("_", " ") + f" of {self.study}" * bool(self.study)
+
+
+def steps(config: Config) -> dict[tuple[str, str], Step]:
+    """By rule and study, each after those that it needs."""
+    found: list[Step] = []
+    for name, study in config.studies.items():
+        folder = config.output / name
+        problem: dict[str, JsonValue] = {"problem": study.problem.settings() | {"instances": study.instances}}
+        digests = {INSTANCES.store: digest(__version__, config.seed, problem)}
+        found.append(Step(GENERATE, name, folder / INSTANCES.store, problem, digests[INSTANCES.store]))
+        for section, options in study.analyses.items():
+            analysis, needs = ANALYSES[section], [digests[s.store] for s in (INSTANCES, *options.needs())]
+            for stage in analysis.stages:
+                settings = problem | {section: options.model_dump(mode="json", exclude=set(stage.ignores))}
+                digests[stage.schema.store] = own = digest(settings, needs)
+                found.append(
+                    Step(stage.rule, name, folder / stage.schema.store, settings, own, analysis, stage)
+                )
+                needs = [own]
+            found.append(Step(f"plot_{section}", name, folder / FIGURES / section, {}, own, analysis))
+    everything = digest([(step.rule, step.study, step.digest) for step in found])
+    found.append(Step(REPORT, "", config.output / "report.html", {}, everything))
+    return {(step.rule, step.study): step for step in found}

@@ -1,0 +1,127 @@
+"""The process that owns a run's cluster and steers its jobs. It ends when its standard input does."""
+
+import asyncio
+import json
+import pickle
+import shutil
+import signal
+import sys
+import time
+import traceback
+from contextlib import suppress
+from typing import TextIO
+
+from distributed import Client
+
+from landscape_pipe.errors import LandscapeError
+from landscape_pipe.runtime import clusters
+from landscape_pipe.runtime.executors import OnDask
+from landscape_pipe.runtime.progress import Progress
+from landscape_pipe.runtime.runner import Runner
+from landscape_pipe.runtime.slurm import Jobs
+from landscape_pipe.runtime.tasks import Limits
+from landscape_pipe.stopwatch import duration
+from landscape_pipe.workflow import jobs
+from landscape_pipe.workflow.launch import READY, Launch
+
+TASK_SECONDS = 20.0
+STOPPED = "stopped; the same command resumes the run"
+
+
+class Host:
+    """Serves the requests of Snakemake's jobs, all on one Dask client."""
+
+    def __init__(self, launch: Launch, client: Client) -> None:
+        self.launch, self.executor, self.progress = launch, OnDask(client), Progress()
+        self.limits = Limits(min(launch.site.longest_task, TASK_SECONDS), launch.site.folder)
+        self.listeners: list[asyncio.StreamWriter] = []
+        self.failure: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        """Why the cluster is of no further use."""
+
+    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """Do one job. Send it lines of text, and at last its exit status."""
+        step, begun = self.launch.steps[tuple(json.loads(await reader.readline()))], time.monotonic()
+        runner = Runner(
+            self.executor, self.limits, lambda line: _send(writer, f"{step.label}: {line}"), step.study
+        )
+        self.progress.stages.append(runner.progress)
+        self.listeners.append(writer)
+        work, hung_up = (
+            asyncio.create_task(jobs.do(step, self.launch.config, runner)),
+            asyncio.create_task(reader.read()),
+        )
+        ends: list[asyncio.Future] = [work, hung_up, self.failure]
+        await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+        self.listeners.remove(writer)
+        if work.done() and not work.exception():
+            made = f", {runner.progress.worked:.3g} new proposals" if runner.progress.parts else ""
+            runner.say(f"done in {duration(time.monotonic() - begun)}{made}")
+            _send(writer, 0)
+        elif not hung_up.done():  # else Snakemake has ended the job
+            error = work.exception() if work.done() else LandscapeError(self.failure.result())
+            text = error if isinstance(error, LandscapeError) else "".join(traceback.format_exception(error))
+            _send(writer, f"error: {step.label}: {text}")
+            _send(writer, 1)
+        for task in (work, hung_up):
+            task.cancel()
+        writer.close()
+
+    def tend(self, slurm: Jobs | None) -> list[str]:
+        """Look after the cluster, and return any news for the user. This may block."""
+        client, tasks = self.executor.client, self.executor.unfinished
+        if client.status == "closed":
+            raise OSError("the connection is closed")
+        news = [slurm and slurm.tend(tasks)]
+        news.append(self.progress.line(min(client.scheduler_info(n_workers=0)["total_threads"], tasks)))
+        return [line for line in news if isinstance(line, str)]
+
+    async def watch(self, slurm: Jobs | None) -> None:
+        """Tend the cluster twice a second, until that fails."""
+        try:
+            while True:
+                await asyncio.sleep(0.5)
+                for line in await asyncio.to_thread(self.tend, slurm):
+                    for writer in self.listeners[:1]:
+                        _send(writer, line)
+        except LandscapeError as error:
+            self.failure.set_result(str(error))
+        except OSError as error:
+            self.failure.set_result(f"lost the Dask scheduler ({error}); the same command resumes the run")
+
+
+def _send(writer: asyncio.StreamWriter, message: str | int) -> None:
+    if not writer.is_closing():
+        writer.write(json.dumps(message).encode() + b"\n")
+
+
+async def _host(launch: Launch, client: Client, slurm: Jobs | None, parent: TextIO) -> None:
+    loop, closing, host = asyncio.get_running_loop(), asyncio.Event(), Host(launch, client)
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        loop.add_signal_handler(number, closing.set)
+    loop.add_reader(0, closing.set)
+    await asyncio.start_unix_server(host.serve, launch.socket, backlog=128)
+    print(READY, file=parent, flush=True)
+    watching = asyncio.create_task(host.watch(slurm))
+    await closing.wait()
+    loop.remove_reader(0)
+    watching.cancel()
+    if not host.failure.done():
+        host.failure.set_result(STOPPED)
+    print(host.progress.summary(), file=sys.stderr)
+    while host.listeners:
+        await asyncio.sleep(0.01)
+
+
+def main(parent: TextIO) -> None:
+    """Read a `Launch` from standard input, and serve it. Until it is ready, `parent` gets its news."""
+    launch: Launch = pickle.load(sys.stdin.buffer)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so as to clear up, until the loop takes over
+    try:
+        with suppress(BrokenPipeError), clusters.connect(launch.site) as (client, slurm, lines):
+            print(*lines, sep="\n", file=parent, flush=True)
+            asyncio.run(_host(launch, client, slurm, parent))
+    except LandscapeError as error:
+        print(f"error: {error}", file=parent, flush=True)
+    finally:
+        for folder in (launch.site.folder, launch.site.scratch):
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,181 @@
+"""What the Snakefile and its rules call."""
+
+import ast
+import importlib.util
+import os
+import re
+import shlex
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from snakemake.cli import get_argument_parser
+from snakemake.io import ancient
+from snakemake.workflow import Workflow
+
+from landscape_pipe.analyses import ANALYSES
+from landscape_pipe.errors import LandscapeError, explaining_a_full_disk
+from landscape_pipe.identity import digest
+from landscape_pipe.runtime import lock, migration
+from landscape_pipe.workflow import config, graph, launch, receipts
+
+JOBS_AT_ONCE = 32  # they only wait for the cluster, but each is a process
+Wildcards = Mapping[str, str]
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """End Snakemake with one line, where it would show a traceback."""
+    try:
+        with explaining_a_full_disk():
+            yield
+    except (LandscapeError, OSError) as error:
+        sys.exit(f"error: {error}")
+
+
+class Pipeline:
+    """The config as Snakemake sees it. It writes nothing to `output` until a job is about to run."""
+
+    def __init__(self, workflow: Workflow, given: Mapping[str, object]) -> None:
+        """As a module it takes the `given` config. Else it reads the files itself, for better messages."""
+        self.workflow, self._started = workflow, False
+        with plain_errors():
+            if workflow.modifier.is_main_snakefile():
+                settings = workflow.config_settings
+                own = config.load(settings.configfiles or [Path("config.yaml").absolute()], settings.config)
+            else:
+                keys = {k: v for k, v in given.items() if str(k).lower() in config.Config.model_fields}
+                own = config.parse(keys, Path.cwd(), "the config of the landscape_pipe module")
+            self.output = (
+                os.path.relpath(own.output) if own.output.is_relative_to(Path.cwd()) else str(own.output)
+            )
+            """Relative where that is shorter, as people would type it in a target."""
+            if {"{", "}"} & set(self.output):
+                raise LandscapeError(f"output: Snakemake cannot have braces in a path, as in {self.output}")
+            prefixed = Path(workflow.modifier.modify_path(self.path("report.html"), "output"))
+            self.config = own.model_copy(update={"output": prefixed.parent.resolve()})
+            self.steps = graph.steps(self.config)
+        self._variable = f"LANDSCAPE_PIPE_HOST_{digest(prefixed.parent.as_posix())}"
+        workflow.register_resource("stages", JOBS_AT_ONCE)
+
+    def path(self, name: str) -> str:
+        """Within the output."""
+        return str(Path(self.output, name))
+
+    def file(self, name: str) -> str:
+        """Within a study's folder, with the study as a wildcard."""
+        return self.path(f"{{study}}/{name}")
+
+    def log(self, rule: str) -> str:
+        """Of a rule, with the study as a wildcard."""
+        return self.path(f".logs/{{study}}/{rule}.log")
+
+    def studies(self, analysis: str | None = None) -> str:
+        """A pattern for the names of the studies that have an analysis."""
+        names = (name for name, study in self.config.studies.items() if analysis in (None, *study.analyses))
+        return "|".join(map(re.escape, names)) or "(?!)"
+
+    def needs(self, analysis: str) -> Callable[[Wildcards], list[str]]:
+        """An input function for the stores of other analyses that a study's options ask for."""
+
+        def stores(wildcards: Wildcards) -> list[str]:
+            options = self.config.studies[wildcards["study"]].analyses[analysis]
+            return [self.path(f"{wildcards['study']}/{schema.store}") for schema in options.needs()]
+
+        return stores
+
+    def results(self) -> list[str]:
+        """The result store and the figures of every analysis of every study."""
+        return [
+            self.path(f"{study}/{name}")
+            for study, own in self.config.studies.items()
+            for analysis in own.analyses
+            for name in (ANALYSES[analysis].result.store, f"{graph.FIGURES}/{analysis}")
+        ]
+
+    def figure_folder(self, analysis: str) -> str:
+        """Where the copies for `snakemake --report` are. Which figures there are depends on the result."""
+        return self.file(f"{graph.FIGURES}/{analysis}")
+
+    def figures(self, analysis: str) -> list[str]:
+        """The files that every result of the analysis has."""
+        return [
+            self.file(f"figures/{name}.{end}")
+            for name in ANALYSES[analysis].figures
+            for end in ("png", "pdf")
+        ]
+
+    @staticmethod
+    def captions(analysis: str) -> dict[str, str]:
+        """The docstrings of its figures, read without importing Matplotlib."""
+        module = importlib.util.find_spec(f"{ANALYSES[analysis].package}.figures")
+        assert module and module.origin
+        functions = (
+            n for n in ast.parse(Path(module.origin).read_bytes()).body if isinstance(n, ast.FunctionDef)
+        )
+        return {f.name: " ".join((ast.get_docstring(f) or "").split()) for f in functions if f.name[0] != "_"}
+
+    def settings(self, rule: str) -> Callable[[Wildcards], str]:
+        """An input function that makes a job run again if its settings changed or its files are damaged.
+
+        The input is a file newer than any output. Snakemake ignores its age while the receipt holds.
+        """
+
+        def stamp(wildcards: Wildcards) -> str:
+            step = self.steps[rule, wildcards.get("study", "") or ""]
+            return ancient(self._stamp) if receipts.holds(step.output, step.digest) else self._stamp
+
+        return stamp
+
+    @cached_property
+    def _stamp(self) -> str:
+        file = Path(".snakemake", "landscape-pipe", "settings").absolute()
+        with plain_errors():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(str(now := time.time_ns()))
+            os.utime(file, ns=(now, now))
+        return str(file)
+
+    def command(self, rule: str) -> str:
+        """The shell command of a rule: hand the job to the host, and wait."""
+        program = shlex.join([sys.executable, "-I", "-S", str(Path(__file__).with_name("request.py"))])
+        study = "''" if rule == graph.REPORT else "{wildcards.study:q}"
+        return f"{program.replace('{', '{{').replace('}', '}}')} {self._variable} {rule} {study} {{log:q}}"
+
+    def admit(self, _: Wildcards) -> int:
+        """The resource `stages` of a job. Snakemake asks for it before it deletes the job's old outputs.
+
+        So this is where a real run locks the output, migrates it and starts its cluster. A module has no
+        `onstart` of its own that could.
+        """
+        workflow = self.workflow
+        runs = (
+            workflow.executor_plugin and workflow.is_main_process and not (workflow.dryrun or workflow.touch)
+        )
+        if runs and not self._started:
+            self._started = True
+            with plain_errors():
+                held = lock.acquire(self.config.output)
+                for study in self.config.studies:
+                    if kept := migration.migrate(self.config.output / study):
+                        print(f"{study}: its stores of format 1 are kept in {kept}", file=sys.stderr)
+                cores = workflow.resource_settings.cores or 1
+                os.environ[self._variable] = str(
+                    launch.start(self.config, self.steps, self._on_slurm(), cores, held)
+                )
+        return 1
+
+    def finish(self) -> None:
+        """Say where the report is."""
+        report = self.steps[graph.REPORT, ""]
+        if receipts.holds(report.output, report.digest):
+            print(f"Report: {report.output}", file=sys.stderr)
+
+    def _on_slurm(self) -> bool:
+        """Any other flag can replace what a profile sets, so ask also whether the profile was named."""
+        named = get_argument_parser().parse_known_args(sys.argv[1:])[0].profile or []
+        by_name = any("slurm" in (Path(profile).name, Path(profile).parent.name) for profile in named)
+        return by_name or "dask_on_slurm" in self.workflow.resource_settings.resources

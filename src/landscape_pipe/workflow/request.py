@@ -1,0 +1,31 @@
+"""The command of every Snakemake rule: ask the host to do a job, and relay what it says.
+
+Usage: python request.py RULE STUDY LOG. It imports nothing of the package, and so starts at once.
+"""
+
+import json
+import os
+import socket
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+
+def request(address: str, rule: str, study: str, log: Path) -> int:
+    """Returns the job's exit status."""
+    with suppress(OSError, KeyboardInterrupt), socket.socket(socket.AF_UNIX) as host:
+        host.connect(address)
+        host.sendall(json.dumps([rule, study]).encode() + b"\n")
+        for message in map(json.loads, host.makefile("rb")):
+            if isinstance(message, int):
+                return message
+            print(message, file=sys.stderr)
+            with suppress(OSError), log.open("a", encoding="utf-8") as file:  # the disk may be full
+                print(message, file=file)
+    print("Stopped. The same command resumes the run.", file=sys.stderr)
+    return 1
+
+
+if __name__ == "__main__":
+    variable, rule, study, log = sys.argv[1:]
+    sys.exit(request(os.environ[variable], rule, study, Path(log)))
