@@ -18,11 +18,12 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 
 validate: .venv/.installed-dev  ## Long statistical checks. Resumes where it stopped.
-	PYTHONPATH=tests $(BIN)/python -m validation $(FLAGS)
+	PYTHONPATH=tests/support $(BIN)/python -m validation $(FLAGS)
 
 bench: .venv/.installed-dev  ## Speed beside the peers. Quick mode: make bench FLAGS=--quick
 	$(BIN)/python -m pip install --quiet --constraint envs/pins.txt openjij peapods
-	$(BIN)/python benchmarks/kernels.py $(FLAGS)
+	PYTHONPATH=tests/support $(BIN)/python benchmarks/kernels.py $(FLAGS)
+	PYTHONPATH=tests/support $(BIN)/python benchmarks/density.py $(FLAGS)
 
 pins:  ## Resolve envs/pins.txt anew; needs uv
 	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

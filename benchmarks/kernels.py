@@ -1,4 +1,4 @@
-"""Speed beside the peers, on one core, as ratios from one run: python benchmarks/kernels.py [--quick]
+"""Speed beside the peers, on one core, as ratios from one run: make bench [FLAGS=--quick]
 
 Our side includes setting up the runs and recording what the analyses record.
 """
@@ -12,23 +12,19 @@ import time
 from pathlib import Path
 
 import dimod
+import direct
 import numpy as np
 import openjij
 import peapods
 from dwave.samplers import SimulatedAnnealingSampler
-from landscape_pipe.analyses.optimize.recipes import Settings, recipes
-from landscape_pipe.config.optimize import Optimize
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.density import legs
-from landscape_pipe.analyses.density.methods import open_ledger, scales_of
-from landscape_pipe.analyses.density.plan import Choices
-from landscape_pipe.analyses.optimize import batches
 from landscape_pipe.analyses.relaxation import series
 from landscape_pipe.identity import generator
-from landscape_pipe.kernels import weighted
-from landscape_pipe.kernels.counter import Counter, excursion
+from landscape_pipe.kernels.counter import new_excursion
+from landscape_pipe.kernels.population import WALKERS, Sweeps
 from landscape_pipe.kernels.walker import Walker
+from landscape_pipe.kernels.weighted import WeightedWalk
 
 QUICK = "--quick" in sys.argv
 DATA = Path(os.environ.get("LANDSCAPE_PIPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -79,17 +75,13 @@ def pods(temperatures):
 
 def annealer(instance, runs, sweeps, **options):
     """A function that makes the runs, and their temperatures."""
-    problem, settings = instance.problem, Settings(**Optimize(runs=runs, sweeps=sweeps, **options).settings())
-    (recipe,) = recipes(problem, "stream", ["sa"], settings)
+    problem, batches = instance.problem, direct.batches(instance, runs=runs, sweeps=sweeps, **options)
 
     def anneal():
-        found = []
-        for numbers in batches.cut(problem, recipe, runs):
-            batches.advance(problem, recipe, "stream", numbers, batch := [])
-            found += [problem.offset + problem.unit * run.record[0] for run in batch]
-        return np.array(found)
+        found = [run.record[0] for batch in batches for run in direct.finish(batch)]
+        return problem.offset + problem.unit * np.array(found)
 
-    return anneal, problem.unit * recipe.schedule(np.arange(sweeps))
+    return anneal, problem.unit * batches[0].optimiser.schedule(np.arange(sweeps))
 
 
 def ensembles():
@@ -123,13 +115,12 @@ def single_walker(name, instance, temperature):
     problem, bqm, sweeps = instance.problem, model(instance), 3 * 10**7 // instance.variables
     steps = sweeps * problem.size
     theirs = 1e9 / steps * seconds(lambda: dwave(bqm, np.full(sweeps, temperature), 1, random_order=True))
-    ledger = open_ledger(problem, "stream", scales_of(problem, "stream"), Choices(walkers=1), 10**9)
-    ledger.add([legs.walk(problem, ledger.plan, ledger.orders()[0], ledger.starts()[0], ledger.plan.anneal)])
-    weights = ledger.orders()[0].weights
+    sampler = direct.next_round(direct.sampling(instance, walkers=1, proposals=1e9))
+    kernel = WeightedWalk(sampler.dynamics()[0].weights, survey=True)
 
     def count():
-        counter, walker = Counter(ledger.plan.levels, 1, 3), Walker.start(problem, generator(1))
-        weighted.walk(problem, walker, excursion(0), counter, weights, range(steps), survey=True)
+        walker = Walker.start(problem, generator(1))
+        kernel.walk(problem, walker, new_excursion(0), sampler.plan.counter(3), range(steps))
 
     def correlate():
         series.advance(problem, series.begin(problem, "stream", 0, temperature), temperature, 0, steps)
@@ -137,6 +128,20 @@ def single_walker(name, instance, temperature):
     for label, walk in (("counting Q̃", count), (f"R(t) at T = {temperature:g}", correlate)):
         ours = 1e9 / steps * seconds(walk)
         yield f"One walker at random sites, {name}, {label}", "ns", ours, "dwave-samplers", theirs
+
+
+def populations():
+    for name, keys in (("32×32 ±J", {"size": 32}), ("24×24 Gaussian", {"size": 24, "couplings": "gaussian"})):
+        yield population(name, lp.problem("lattice", **keys))
+
+
+def population(name, instance, temperature=1.5):
+    plan, n = direct.sampling(instance).plan, instance.variables
+    sweeper, counter = plan.sweeper(), plan.counter(6, float)
+    walkers, sweeps = sweeper.start(generator(1)), Sweeps(plan.problem.unit / temperature, 8, 50, 1.0)
+    ours = 1e9 / (400 * WALKERS * n) * seconds(lambda: sweeper.sweep(walkers, sweeps, counter))
+    theirs = 1e9 / (2e4 * n) * seconds(lambda: dwave(model(instance), np.full(20_000, temperature), 1))
+    return f"A population, {name}, counting Q̃ every 8 sweeps", "ns", ours, "dwave-samplers", theirs
 
 
 def time_to_solution(anneal, goal):
@@ -174,7 +179,7 @@ def solutions():
 if __name__ == "__main__":
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    parts = [ensembles, single_walkers] + [solutions] * (DATA.is_dir() and not QUICK)
+    parts = [ensembles, single_walkers, populations] + [solutions] * (DATA.is_dir() and not QUICK)
     print("| Work | Ours | Fastest peer | Ratio |\n|---|---|---|---|")
     for part in parts:
         for label, unit, ours, peer, theirs in part():

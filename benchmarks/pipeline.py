@@ -1,5 +1,6 @@
 """What the workflow costs: python benchmarks/pipeline.py [overhead] [memory] [projection]"""
 
+import asyncio
 import re
 import subprocess
 import sys
@@ -9,20 +10,23 @@ from pathlib import Path
 
 import numpy as np
 from distributed import Client, LocalCluster
-from landscape_pipe.execution import keys
-from landscape_pipe.execution.driver import drive
-from landscape_pipe.execution.tasks import Setting, execute, task
 from scipy.optimize import curve_fit
 
-STUDY = "studies: {{glass: {{problem: {{kind: lattice, size: 32}}, density: {{proposals: {}}}}}}}"
+from landscape_pipe.analyses.work import side_by_side
+from landscape_pipe.runtime import keys
+from landscape_pipe.runtime.executors import OnDask
+from landscape_pipe.runtime.runner import Runner
+from landscape_pipe.runtime.tasks import Limits
+
+STUDY = "studies: {{glass: {{problem: {{kind: lattice, size: {}}}, density: {{proposals: {}}}}}}}"
 ROUNDS = 60  # of a long density walk, in each of which all walkers meet
 
 
-def workflow(proposals, cores):
+def workflow(size, proposals, cores):
     """Seconds from command to report, in tasks, and in kernels."""
     with tempfile.TemporaryDirectory() as name:
         folder, begun = Path(name), time.monotonic()
-        (folder / "config.yaml").write_text(STUDY.format(proposals))
+        (folder / "config.yaml").write_text(STUDY.format(size, proposals))
         command = [Path(sys.executable).with_name("landscape-pipe"), "run", "--cores", str(cores)]
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
         times = re.search(
@@ -32,16 +36,17 @@ def workflow(proposals, cores):
 
 
 def overhead():
-    workflow("1e7", 2)  # compiles the kernels
-    tiny = workflow("1e7", 2)[0]
+    workflow(32, "1e7", 2)  # compiles the kernels
+    tiny = workflow(32, "1e7", 2)[0]
     print(f"A tiny study: {tiny:.1f} s from command to report", flush=True)
-    wall, busy, kernels = workflow("3e10", 2)
+    workflow(12, "1e10", 2)
+    wall, busy, kernels = workflow(50, "4e12", 2)
     print(
         f"A long study on two cores: {wall:.0f} s, {kernels / 2 / wall:.1%} of core time in kernels",
         flush=True,
     )
     print(f"  serial time {wall - busy / 2:.1f} s, time in tasks {busy:.0f} s", flush=True)
-    print(f"Two cores against one: {workflow('3e10', 1)[0] / wall:.2f}×", flush=True)
+    print(f"Two cores against one: {workflow(50, '4e12', 1)[0] / wall:.2f}×", flush=True)
 
 
 def peak(call):
@@ -89,14 +94,16 @@ def projection(serial=11.0, parallel=3600.0 * 24):
         ) as cluster,
         Client(cluster, security=security) as client,
     ):
+        runner = Runner(OnDask(client), Limits(), print)
 
-        def one_round(count):
-            nothing, begun = task("nothing", "builtins:int"), time.monotonic()
-            root = task("round", "landscape_pipe.execution.tasks:after", [nothing] * count, nothing)
-            drive(root, lambda *own: client.submit(execute, *own[:2], Setting(), pure=False), lambda _: None)
+        async def one_round(count):
+            begun = time.monotonic()
+            await runner.call(
+                "merge", len, await side_by_side(runner.call("nothing", int) for _ in range(count))
+            )
             return time.monotonic() - begun
 
-        times = ROUNDS * np.array([min(one_round(count) for _ in range(3)) for count in counts])
+        times = ROUNDS * np.array([min(asyncio.run(one_round(count)) for _ in range(3)) for count in counts])
     (t_c, gamma), _ = curve_fit(
         lambda n, t_c, gamma: times[0] + (n - 1) ** gamma * t_c, counts[1:], times[1:], (0.1, 1)
     )

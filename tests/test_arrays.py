@@ -4,11 +4,10 @@ import dimod
 import exact
 import numpy as np
 import pytest
+from checks import assert_agrees, check_delta
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
-from test_density import assert_agrees
-from test_problems import check_delta
 
 import landscape_pipe as lp
 

@@ -1,23 +1,86 @@
+"""The shape of the package."""
+
+import ast
 import re
 
+import pytest
 from running import ROOT
 
+from landscape_pipe.analyses import ANALYSES
+from landscape_pipe.analyses.density.methods import METHODS
+from landscape_pipe.analyses.optimize.methods import OPTIMISERS
+from landscape_pipe.formats import GRAPH_FORMATS
+from landscape_pipe.problems import KINDS
+
 PACKAGE = ROOT / "src" / "landscape_pipe"
+FILES = sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"})
+BASICS = {"codec", "deadline", "errors", "identity", "intrinsics", "jit", "limits", "registry", "schema"}
 LAYERS = [
-    {"errors", "identity", "limits", "jit", "stopwatch", "variables"},
+    BASICS | {"sections", "stopwatch"},
+    {"spaces", "formats"},
     {"problems"},
-    {"walkers"},
-    {"formats", "config"},
-    {"science", "markov", "sources", "arrays"},
-    {"storage", "execution", "report"},
-    {"stages", "api", "cli"},
+    {"kernels"},
+    {"markov", "report"},
+    {"analyses"},
+    {"explain", "arrays"},
+    {"sources", "runtime"},
+    {"workflow", "api"},
+    {"cli"},
 ]
 
 
 def test_imports_point_one_way():
     height = {name: k for k, layer in enumerate(LAYERS) for name in layer}
-    for file in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
-        own = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for other in re.findall(r"^ *from landscape_pipe\.(\w+)", file.read_text(), re.MULTILINE):
+    for file in FILES:
+        own, text = file.relative_to(PACKAGE).parts[0].removesuffix(".py"), file.read_text()
+        others = re.findall(r"^ *from landscape_pipe\.(\w+)", text, re.MULTILINE)
+        others += re.findall(r"\b[a-z]\w+", " ".join(re.findall(r"from landscape_pipe import (.*)", text)))
+        for other in others:
             assert other == own or height[other] < max(height[own], 1), f"{file} imports {other}"
-            assert (own, other) not in {("science", "config"), ("markov", "config")}
+        if height[own] <= height["analyses"]:
+            assert not re.search(r"^ *(from|import) (dask|distributed|zarr|snakemake)", text, re.MULTILINE), (
+                file
+            )
+
+
+def test_only_intrinsics_are_untyped():
+    assert {file.name for file in FILES if re.search(r"import .*\bAny\b", file.read_text())} == {
+        "intrinsics.py",
+        "simd.py",
+    }
+
+
+def test_public_names_have_docstrings():
+    """Methods that fill in a protocol inherit theirs."""
+    trees = {file: ast.parse(file.read_text()) for file in FILES}
+    classes = [node for tree in trees.values() for node in tree.body if isinstance(node, ast.ClassDef)]
+    methods = [n for own in classes if own.name[0] != "_" for n in own.body if isinstance(n, ast.FunctionDef)]
+    explained = {node.name for node in methods if ast.get_docstring(node)}
+    bare = [node.name for node in methods if node.name not in explained]
+    for tree in trees.values():
+        named = (node for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef))
+        bare += [node.name for node in named if not ast.get_docstring(node)]
+    assert not [name for name in bare if name[0] != "_"]
+
+
+@pytest.mark.parametrize(
+    ("registry", "page"),
+    [
+        (KINDS, "configuration"),
+        (ANALYSES, "configuration"),
+        (METHODS, "density"),
+        (OPTIMISERS, "optimization"),
+        (GRAPH_FORMATS, "own-problems"),
+    ],
+)
+def test_all_that_is_registered_loads_and_is_in_the_manual(registry, page):
+    text = (ROOT / "docs" / f"{page}.md").read_text()
+    for name, registered in registry.items():
+        assert registered
+        assert f"`{name}`" in text
+
+
+def test_every_key_is_in_the_manual():
+    text = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in ("configuration", "own-problems"))
+    sections = [*KINDS.values(), *(analysis.options for analysis in ANALYSES.values())]
+    assert not {key for section in sections for key in section.known_keys() if f"`{key}" not in text}

@@ -2,9 +2,9 @@
 
 import sys
 
-from validation import control, densities, optimisers, relaxations
+from validation import control, densities, optimisers, populations, relaxations
 
-CHECKS = densities.CHECKS | relaxations.CHECKS | optimisers.CHECKS | control.CHECKS
+CHECKS = densities.CHECKS | populations.CHECKS | relaxations.CHECKS | optimisers.CHECKS | control.CHECKS
 
 
 def main(names):

@@ -124,27 +124,6 @@ def windows():
 
 
 @cached
-def glass_deviations(**options):
-    instance = lp.problem("lattice", size=50, boundary="open")
-    options |= {"temperatures": np.geomspace(0.8, 8, 12), "kac_ward": True}
-    one = lp.density(instance, proposals=1e10, **options).squeeze()
-    return [
-        np.abs((one["ln_z"] - one["exact_ln_z"]) / one[per]).values.max()
-        for per in ("exact_ln_z", "ln_z_err")
-    ]
-
-
-def large_glass():
-    """ln Z of a 50×50 ±J glass at 1e10 proposals against Kac-Ward, for 0.8 ≤ T ≤ 8."""
-    for options in ({}, {"temperature_range": [0.8, "inf"]}, {"windows": 16}):
-        relative, sigmas = glass_deviations(**options)
-        yield (
-            f"{options}: largest deviation {relative:.1e} (relative), {sigmas:.1f}σ",
-            relative <= 1e-4 and sigmas <= 3,
-        )
-
-
-@cached
 def binder_curve(side):
     options = {"temperature_range": [2.2, 2.34], "temperatures": np.linspace(2.22, 2.32, 21)}
     one = lp.density(lp.problem("lattice", size=side, couplings="ferro"), proposals=1e9, **options).squeeze()
@@ -159,6 +138,4 @@ def binder():
     yield f"T = {crossing:.4f} ± {error:.4f}", abs(crossing - 2.2692) < 0.01
 
 
-CHECKS = {
-    check.__name__: check for check in (accuracy, methods, coverage, forced, windows, large_glass, binder)
-}
+CHECKS = {check.__name__: check for check in (accuracy, methods, coverage, forced, windows, binder)}

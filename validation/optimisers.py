@@ -2,14 +2,12 @@
 
 import time
 
+import direct
 import exact
 import numpy as np
 from dwave.samplers import SimulatedAnnealingSampler
-from landscape_pipe.analyses.optimize.recipes import Settings, recipes
-from landscape_pipe.config.optimize import Optimize
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.optimize import batches
 from validation.cache import cached
 
 CONFIGS = {
@@ -53,14 +51,15 @@ SWEEPS, READS = 100, 1000
 def attempt(kind, keys, goal, seed):
     """Runs are independent of each other, so those after the first success need not be made."""
     instance = lp.problem(kind, **keys | ({"file": exact.DATA / keys["file"]} if "file" in keys else {}))
-    problem, stream, options = instance.problem, instance.stream(seed), Optimize(**CONFIGS[kind])
-    (recipe,) = recipes(problem, stream, options.methods_for(kind), Settings(**options.settings()))
-    begun = time.process_time()
-    for numbers in batches.cut(problem, recipe, options.runs):
-        batches.advance(problem, recipe, stream, numbers, batch := [])
-        if reached := min(problem.energy(run.best_state) for run in batch) <= goal + 1e-5:
+    problem, batches, begun = (
+        instance.problem,
+        direct.batches(instance, seed, **CONFIGS[kind]),
+        time.process_time(),
+    )
+    for batch in batches:
+        if reached := min(problem.energy(run.best_state) for run in direct.finish(batch)) <= goal + 1e-5:
             break
-    return reached, (time.process_time() - begun) * options.runs / numbers.stop / 2
+    return reached, (time.process_time() - begun) * CONFIGS[kind]["runs"] / batch.numbers.stop / 2
 
 
 def optima():

@@ -20,7 +20,6 @@ from landscape_pipe.kernels.population import WALKERS, sweeper_for
 CPU_SECONDS = 150.0  # for an instance, by the kernels' estimated costs
 FORMAT_1_BUDGET = 2 * 10**9  # the default under which a folder of format 1 was walked
 LEAST_GAIN = 5.0  # in the cost of a proposal, from which populations make up for their many walkers
-FEWEST_VARIABLES = 100
 MOST_BYTES = 1e9  # of a population's states and scratch
 
 
@@ -59,7 +58,7 @@ def against_populations(walk: Walk) -> str:
         return ""
     if problem.nanoseconds < LEAST_GAIN * nanoseconds(walk, True):
         return "populations gain too little speed on this problem"
-    if problem.size < FEWEST_VARIABLES or too_large:
+    if problem.size < sweeper_for(problem).worthwhile_from or too_large:
         return f"the problem is too {'large' if too_large else 'small'} for populations"
     if budget(walk, True) < 6 * FIRST_ROUND * WALKERS * problem.size * usual_steps(problem.size):
         return "the budget is too small for populations"

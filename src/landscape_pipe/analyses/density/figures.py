@@ -233,6 +233,17 @@ def _rows(result: xr.Dataset, method: int) -> Table:
     return rows
 
 
+def _lowest_energies(result: xr.Dataset) -> Table:
+    """What each method finds by itself on each instance, as in thesis fig. 4.8."""
+    if min(result.sizes["method"], result.sizes["instance"]) < 2:
+        return []
+    headings = [f"Lowest energy with {method}" for method in result["method"].values]
+    return [
+        {"Instance": name} | {heading: number(e, 10) for heading, e in zip(headings, energies, strict=True)}
+        for name, energies in zip(result["name"].values, result["own_best_energy"].values, strict=True)
+    ]
+
+
 def _findings(result: xr.Dataset) -> list[str]:
     """Of the largest system; the table has the others."""
     row = _rows(result, 0)[int(np.argmax(result["system_variables"].values))]
@@ -270,5 +281,5 @@ CHAPTER = Chapter(
     _tables,
     _findings,
     _caveats,
-    (_overview,),
+    (_overview, _lowest_energies),
 )

@@ -49,6 +49,8 @@ class Sweeper(ABC):
     name: ClassVar[str]
     interval: ClassVar[int]
     """Sweeps between counts, so that counting takes about a third of the time."""
+    worthwhile_from: ClassVar[int] = 200
+    """Variables, below which long walkers do as well in the same time."""
     mirror: np.ndarray | None = None
     """If flipping a set of spins turns every energy into its negative, that set, as a mask.
 

@@ -80,7 +80,7 @@ class _Scratch(NamedTuple):
 class PackedSweeper(Sweeper):
     """Multi-spin coding (Friedberg and Cameron 1970), with `states` over (site, word)."""
 
-    name, interval = "multi-spin coded", 4
+    name, interval, worthwhile_from = "multi-spin coded", 4, 100
 
     def __init__(self, problem: Problem, step: float, binned: bool) -> None:
         assert isinstance(problem, SpinModel)
@@ -122,7 +122,7 @@ class PackedSweeper(Sweeper):
     @staticmethod
     def nanoseconds(problem: Problem) -> float:
         assert isinstance(problem, SpinModel)
-        return (0.08 if np.diff(problem.couplings.starts).max() <= 4 else 0.11) + 12 / problem.size
+        return (0.08 if np.diff(problem.couplings.starts).max() <= 4 else 0.11) + 24 / problem.size
 
     def start(self, rng: np.random.Generator) -> Population:
         bits, words = (rng.integers(0, 2**64, (n, WORDS), np.uint64) for n in (len(self._graph.degrees), 4))

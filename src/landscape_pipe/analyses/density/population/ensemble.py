@@ -76,12 +76,12 @@ class Populations(Sampling[Anneal]):
         return sweeps * WALKERS * self.plan.problem.size
 
     def _plan_round(self) -> list[_Next]:
-        """The side that is furthest behind its share goes next, until all goals or the budget are reached."""
+        """Until all goals or the budget are reached. Cooling goes first, later whichever side is behind."""
         sweep, left, planned = WALKERS * self.plan.problem.size, self.choice.budget - self.proposals, []
         numbers = {side: sum(block.populations for block in own) for side, own in self.blocks.items()}
         made = {side: sum(block.steps for block in own) for side, own in self.blocks.items()}
         while sides := [s for s in made if made[s] < self.goals[s] or not self.plan.options.target]:
-            side = min(sides, key=lambda s: (min(numbers[s], FIRST_ROUND), made[s] / _share(s)))
+            side = min(sides, key=lambda s: (numbers[s] >= FIRST_ROUND) * made[s] / _share(s))
             schedule = self._schedule(side, numbers[side])
             sweeps = schedule.within(left // sweep)
             if sweeps:
@@ -151,7 +151,9 @@ class Populations(Sampling[Anneal]):
         self.expected = min(self.choice.budget, self.choice.pilot + sum(needed.values()))
 
     def sample(self) -> Sample:
-        plan, problem, blocks = self.plan, self.plan.problem, [b for own in self.blocks.values() for b in own]
+        plan, problem, heated = self.plan, self.plan.problem, self.blocks.get(HEATING, [])
+        # A few heated populations would carry the levels next to T = ∞, and so spoil the normalisation.
+        blocks = self.blocks[COOLING] + heated * (len(heated) >= FIRST_ROUND // 2)
         whole = total([block.counts for block in blocks])
         # Weights matter only within a level. Scaled to a mean of 1 there, counts stay numbers of proposals.
         factors = whole.samples / np.where(whole.samples > 0, whole.moments[:, 0], 1)

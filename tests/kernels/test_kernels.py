@@ -100,6 +100,6 @@ print(len(compiled.buffer), abs(changes).sum())
     compiled, total = run()
     assert compiled
     assert run() == [0, total]
-    file = tmp_path / "src/landscape_pipe/problems/spins.py"
+    file = tmp_path / "src/landscape_pipe/problems/spin_model.py"
     file.write_text(file.read_text().replace("return spins[site] *", "return 3 * spins[site] *"))
     assert run()[1] == 3 * total

@@ -10,10 +10,12 @@ import psutil
 import xarray as xr
 import yaml
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 
 
 class Project:
+    snakefile = ROOT / "Snakefile"
+
     def __init__(self, folder, config, env=None):
         self.folder, self.output, self.env = folder, folder / "results", env
         folder.mkdir(parents=True, exist_ok=True)
@@ -24,7 +26,7 @@ class Project:
         (self.folder / "study.yaml").write_text(text)
 
     def start(self, *flags, cores=2):
-        command = [sys.executable, "-m", "snakemake", "-s", ROOT / "Snakefile", "--cores", str(cores), *flags]
+        command = [sys.executable, "-m", "snakemake", "-s", self.snakefile, "--cores", str(cores), *flags]
         with (self.folder / "out.txt").open("w") as out:
             return subprocess.Popen(
                 [*command, "--configfile", "study.yaml"],
@@ -50,7 +52,7 @@ class Project:
         return (self.folder / "out.txt").read_text()
 
     def checkpoints(self):
-        return {path for path in self.output.glob("*/*.zarr/checkpoints/*") if path.suffix != ".partial"}
+        return {path for path in self.output.glob("*/checkpoints/*/*") if path.suffix != ".partial"}
 
     def stores(self):
         paths = sorted(self.output.glob("*/[!.]*.zarr"))

@@ -1,12 +1,12 @@
 import codecs
 
 import pytest
-from landscape_pipe.config.cluster import wall_seconds
-from landscape_pipe.config.load import load
-from landscape_pipe.stages.graph import Graph
 from running import ROOT
 
 from landscape_pipe import LandscapeError
+from landscape_pipe.runtime.cluster_options import wall_seconds
+from landscape_pipe.workflow.config import load
+from landscape_pipe.workflow.graph import steps
 
 GOOD = "studies:\n  a:\n    problem: {kind: sk, size: 20}\n    density: {proposals: 1e6}\n"
 
@@ -57,6 +57,8 @@ def test_the_way_it_is_typed_does_not_matter(tmp_path, text):
         ("20", "true", "should be a number"),
         ("20", "1e5", "the limit is 25,000,000"),
         ("1e6", "lots", "density.proposals: should be a number such as"),
+        ("1e6", "1e6, sampler: population, walkers: 8", "walkers and windows are for long walkers"),
+        ("1e6", "1e6, sampler: walkers, methods: wl-tm", "sampler has no effect; it is for the method parq"),
         ("1e6", "10", "at least 4000 proposals"),
         ("1e6", "1e6, target_error: 0.1", "either proposals, or target_error"),
         ("1e6", "1e6, temperatures: [1, 0]", "density.temperatures: should be greater than 0"),
@@ -90,9 +92,9 @@ def test_wall_times_are_read_as_slurm_reads_them(text, seconds):
     assert wall_seconds(text) == seconds
 
 
-def test_a_change_renames_only_the_markers_that_it_affects(tmp_path):
-    def markers(text):
-        return {stage: job.marker for (_, stage), job in Graph(read(tmp_path, text)).jobs.items()}
+def test_a_change_outdates_only_the_steps_that_it_affects(tmp_path):
+    def digests(text):
+        return {rule: step.digest for (rule, study), step in steps(read(tmp_path, text)).items() if study}
 
     base = GOOD + "    relaxation: {steps: 1e5}\n"
     for text, changed in [
@@ -100,9 +102,9 @@ def test_a_change_renames_only_the_markers_that_it_affects(tmp_path):
         (base.replace("1e5", "1e5, cutoffs: 2"), {"fit_relaxation", "plot_relaxation"}),
         (base.replace("1e6", "2e6"), {"walk_density", "reduce_density", "plot_density"}),
         (base + "cluster: {jobs: 9}", set()),
-        (base + "seed: 2", set(markers(base))),
+        (base + "seed: 2", set(digests(base))),
     ]:
-        assert {stage for stage, _ in markers(text).items() - markers(base).items()} == changed
+        assert {stage for stage, _ in digests(text).items() - digests(base).items()} == changed
 
 
 def test_shipped_configs_are_valid():

@@ -1,19 +1,19 @@
+import dataclasses
 import itertools
 
+import direct
 import exact
 import numpy as np
 import pytest
 import xarray as xr
 from dwave.samplers import SimulatedAnnealingSampler
-from landscape_pipe.analyses.optimize.recipes import Settings, recipes
-from landscape_pipe.config.optimize import Optimize
 from scipy import sparse
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.optimize import batches, proofs
+from landscape_pipe.analyses.optimize.methods import branch_and_bound
 from landscape_pipe.analyses.optimize.schedules import Schedule
-from landscape_pipe.formats import solutions
 from landscape_pipe.kernels import lanes
+from landscape_pipe.problems import KINDS
 
 ANNEALING, EXTREMAL = ["greedy", "sa", "ta", "tsallis", "stun"], ["eo", "tau-eo", "fta"]
 CASES = {
@@ -24,6 +24,11 @@ CASES = {
     "labs": ({"kind": "labs", "size": 12}, ANNEALING + EXTREMAL),
     "custom": ({"kind": "custom", "size": 12, "module": exact.PARTITIONING}, ANNEALING + EXTREMAL),
 }
+
+
+def render(instance, state, energy):
+    kind = KINDS[instance.kind]
+    return kind.suffix, "".join(f"{line}\n" for line in kind.solution(instance, state, energy))
 
 
 def assert_energies_are_those_of_the_states(instance, one):
@@ -83,13 +88,17 @@ def test_lanes_are_independent_and_sample_what_the_general_kernel_does(weights):
 
 @pytest.mark.parametrize("method", ["sa", "stun", "tau-eo"])
 def test_a_run_depends_neither_on_its_batch_nor_on_where_it_is_cut(method):
-    problem = lp.problem("lattice", size=6, couplings="gaussian").problem
-    (recipe,) = recipes(problem, "stream", [method], Settings(**Optimize(sweeps=60).settings()))
-    whole, pieces = [], []
-    batches.advance(problem, recipe, "stream", range(20), whole)
+    (batch,) = direct.batches(
+        lp.problem("lattice", size=6, couplings="gaussian"), methods=method, sweeps=60, runs=20
+    )
+    whole, pieces = direct.finish(batch), None
     for count in (3, 5):
-        while batches.advance(problem, recipe, "stream", range(count), pieces, deadline=0):
-            pass
+        while True:
+            step = dataclasses.replace(batch, numbers=range(count)).advance(pieces, direct.HURRIED)
+            pieces = step.state
+            if step.result:
+                break
+    assert len(pieces) == 5
     for ours, theirs in zip(pieces, whole, strict=False):
         np.testing.assert_equal(
             vars(ours) | {"walker": vars(ours.walker)}, vars(theirs) | {"walker": vars(theirs.walker)}
@@ -131,7 +140,7 @@ def test_branch_and_bound_improves_a_poor_start_to_the_optimum(seed):
 
 
 def test_branch_and_bound_claims_no_proof_when_it_gives_up(monkeypatch):
-    monkeypatch.setattr(proofs, "WORK", 100.0)
+    monkeypatch.setattr(branch_and_bound, "WORK", 100.0)
     assert not lp.optimize(lp.problem("sk", size=30), methods="branch-and-bound", runs=1)["proved"]
 
 
@@ -140,7 +149,7 @@ def test_lennard_jones_cluster_and_its_xyz_file():
     one = lp.optimize(instance, methods=["fta", "tau-eo"], runs=2, sweeps=4).isel(instance=0)
     assert_energies_are_those_of_the_states(instance, one)
     assert one["target"] == pytest.approx(-16.505384, abs=1e-6)
-    suffix, text = solutions.render(instance, one["best_state"].values[0, 0], 0.0)
+    suffix, text = render(instance, one["best_state"].values[0, 0], 0.0)
     atoms = np.loadtxt(text.splitlines()[2:], usecols=(1, 2, 3))
     r = np.array([np.linalg.norm(a - b) for a, b in itertools.combinations(atoms, 2)])
     assert (suffix, np.sum(4 * (r**-12 - r**-6))) == (".xyz", pytest.approx(one["best_energy"].values[0, 0]))
@@ -150,11 +159,11 @@ def test_solutions_use_the_files_own_labels(tmp_path):
     (tmp_path / "a.coo").write_text("# vartype=BINARY\n3 3 -1\n3 70 5\n70 70 1\n")
     instance = lp.problem("bqm", file=tmp_path / "a.coo")
     state = lp.optimize(instance, runs=1)["best_state"].values.ravel()
-    assert solutions.render(instance, state, -1) == (".spins", "# energy -1\n3 1\n70 0\n")
-    assert solutions.render(lp.problem("tsp", size=4), np.array([2, 0, 1, 3, 0]), 1)[1].endswith(
+    assert render(instance, state, -1) == (".spins", "# energy -1\n3 1\n70 0\n")
+    assert render(lp.problem("tsp", size=4), np.array([2, 0, 1, 3]), 1)[1].endswith(
         "SECTION\n3\n1\n2\n4\n-1\nEOF\n"
     )
-    assert solutions.render(lp.problem("bipartition", size=4), np.array([2, 0, 1, 3]), 1) == (
+    assert render(lp.problem("bipartition", size=4), np.array([2, 0, 1, 3]), 1) == (
         ".ptn",
         "0\n1\n0\n1\n",
     )
@@ -214,8 +223,7 @@ def test_the_landscape_schedule_serves_another_annealer():
 @pytest.mark.parametrize("keys", [{"size": 4}, {"size": 3, "dimensions": 3}], ids=["2d", "3d"])
 def test_packed_runs_are_independent_and_anneal_as_the_lanes_do(keys):
     instance, options = lp.problem("lattice", **keys), {"sweeps": 30, "schedule": [4, 2.5]}
-    (recipe,) = recipes(instance.problem, "", ["sa"], Settings(**Optimize(runs=1500, **options).settings()))
-    assert recipe.packed
+    assert direct.batches(instance, runs=1500, **options)[0].optimiser.packed
     one = lp.optimize(instance, runs=1500, **options).isel(instance=0)
     assert_energies_are_those_of_the_states(instance, one)
     other = lp.optimize(
@@ -252,3 +260,16 @@ def test_success_and_visits_refer_to_the_target():
         for order in ("sequential", "random")
     ]
     assert visits[0] == pytest.approx(visits[1], rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"rank_range": [2, 5]}, "rank_range has no effect; it is for the method fta"),
+        ({"methods": "fta", "rank_range": [2]}, "rank_range: should be two numbers"),
+        ({"methods": "stun", "gama": 1}, "did you mean 'gamma'"),
+    ],
+)
+def test_an_optimisers_own_keys_are_checked(options, message):
+    with pytest.raises(lp.LandscapeError, match=message):
+        lp.optimize(lp.problem("sk", size=8), **options)

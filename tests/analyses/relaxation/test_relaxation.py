@@ -4,6 +4,7 @@ import pytest
 import landscape_pipe as lp
 from landscape_pipe.analyses.relaxation import arrhenius, decay, series
 from landscape_pipe.analyses.statistics import widening
+from landscape_pipe.deadline import Deadline
 from landscape_pipe.kernels.correlator import LAGS
 
 
@@ -55,7 +56,8 @@ def test_fit_weighs_all_lags_equally():
 def test_doubtful_times_are_withheld_with_a_reason(change, reason):
     given = {"means": np.full(2, 5.0), "variances": np.ones(2), "instances": np.zeros(2, int)}
     given |= {"steps": 10**6, "burn_in": 10**4, "r": np.exp(-LAGS / 50)} | change
-    measured = decay.measure(LAGS, np.tile(given.pop("r"), (2, 1)), **given)
+    runs = decay.Runs(np.tile(given["r"], (2, 1)), given["means"], given["variances"], given["instances"])
+    measured = decay.measure(LAGS, runs, given["steps"], given["burn_in"])
     assert measured.reason == reason
     assert np.isnan(measured.taus).all() == bool(reason)
 
@@ -105,5 +107,5 @@ def test_an_extended_or_interrupted_run_equals_a_fresh_one():
     series.advance(problem, fresh, 1.5, 200_000, 700_001)
     for steps in (150_000, 700_001):
         while pieced.summarised != steps:
-            series.advance(problem, pieced, 1.5, 200_000, steps, deadline=0)
+            series.advance(problem, pieced, 1.5, 200_000, steps, Deadline(0))
     np.testing.assert_equal(vars(pieced.summary), vars(fresh.summary))

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from landscape_pipe.report.sections import SECTIONS
 
 import landscape_pipe as lp
+from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.report import page, style
 
 
@@ -17,8 +17,10 @@ def test_withheld_results_are_drawn_and_explained(tmp_path):
     }
     (tmp_path / "a").mkdir()
     for name, result in results.items():
-        SECTIONS[name].write(result, tmp_path / "a")
-    text = page.render(tmp_path, {"a": results})
+        ANALYSES[name].chapter.write(result, tmp_path / "a")
+    text = page.render(
+        tmp_path, {"a": [page.Entry(ANALYSES[name].chapter, name, own) for name, own in results.items()]}
+    )
     for phrase in ("To go further, try", "no Arrhenius fit", "τ is withheld"):
         assert phrase in text
     assert "do best" not in text

@@ -3,21 +3,11 @@ import dataclasses
 import exact
 import numpy as np
 import pytest
+from checks import assert_agrees
 from scipy.special import logsumexp
 
 import landscape_pipe as lp
 from landscape_pipe.analyses.density.thermodynamics import QUANTITIES, quadrature
-
-
-def assert_agrees(result, energies, ln_g=0.0, sigmas=4):
-    one = result.squeeze()
-    for name, expected in exact.thermodynamics(energies, result["temperature"], ln_g).items():
-        known = np.isfinite(one[name].values)
-        slack = 1e-11 * np.abs(expected).max()
-        assert (np.abs(one[name].values - expected) <= sigmas * one[f"{name}_err"].values + slack)[
-            known
-        ].all(), name
-        assert (one["reason"].values[~known] != "").all()
 
 
 @pytest.mark.parametrize(

@@ -1,36 +1,22 @@
 """Every density method against exact answers, and what each admits to when it is wrong."""
 
 import dataclasses
-from typing import get_args
 
+import direct
 import exact
 import numpy as np
 import pytest
-from landscape_pipe.config import analyses
-from landscape_pipe.storage.checkpoints import Checkpoints
+from checks import assert_agrees
+from landscapes import FERROMAGNET
 from scipy import sparse
-from test_density import assert_agrees
-from test_solver import FERROMAGNET
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.density import legs
-from landscape_pipe.analyses.density.methods import METHODS, open_ledger, scales_of
-from landscape_pipe.analyses.density.plan import Choices
+from landscape_pipe import codec
+from landscape_pipe.analyses.density import kac_ward
+from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.analyses.density.solver import Solution
 
 SETTINGS = [{"methods": method} for method in METHODS] + [{"windows": 3}]
-
-
-def ledger_of(instance, budget=10**9, scales=None, **options):
-    settings = analyses.Density(**options)
-    scales = scales or scales_of(instance.problem, "stream")
-    return open_ledger(
-        instance.problem, "stream", scales, Choices(**settings.choices(settings.methods[0])), budget
-    )
-
-
-def test_the_config_knows_all_methods():
-    assert set(get_args(get_args(analyses.Method)[0])) == set(METHODS)
 
 
 @pytest.mark.parametrize("options", SETTINGS, ids=str)
@@ -62,32 +48,30 @@ def test_every_method_agrees_with_enumeration(keys, options):
 @pytest.mark.parametrize(
     "keys", [{"kind": "lattice", "size": 6}, {"kind": "tsp", "size": 7}], ids=["spins", "tour"]
 )
-def test_a_leg_is_the_same_wherever_it_is_cut_and_stored(keys, options, tmp_path):
-    instance, files = lp.problem(**keys), Checkpoints(tmp_path, legs.Leg, legs.Tally, legs.Walker)
+def test_a_segment_is_the_same_wherever_it_is_cut_and_stored(keys, options):
+    instance = lp.problem(**keys)
     scales = dataclasses.replace(
-        scales_of(instance.problem, "stream"), largest_step=1e-3
+        direct.sampling(instance).plan.scales, largest_step=1e-3
     )  # the band must grow
-    ledger = ledger_of(
-        instance, scales=scales, **options, **({"sweeps": 40} if "parq-annealed" in options.values() else {})
+    sampler = direct.sampling(
+        instance, scales, **options, **({"sweeps": 40} if "parq-annealed" in options.values() else {})
     )
     for _ in range(3):
-        end, orders, starts = ledger.steps(10**9), ledger.orders(), ledger.starts()
-        whole = [
-            legs.walk(ledger.problem, ledger.plan, *own, end) for own in zip(orders, starts, strict=True)
-        ]
-        piece = starts[0]
+        segments, piece = sampler.segments(), None
+        whole, end = [direct.finish(segment) for segment in segments], segments[0].steps
         for stop in (1, 37, 38, end // 2, end // 2 + 1, end):
-            piece = files.decode(files.encode(legs.walk(ledger.problem, ledger.plan, orders[0], piece, stop)))
-        for leg in (piece, whole[0]):
-            if "table" in leg.memory:  # its padding depends on when the range grew
-                leg.memory["known"] = leg.memory["table"][leg.memory["table"][:, 2] > 0]
-        ours, theirs = (dataclasses.asdict(leg) for leg in (piece, whole[0]))
+            step = dataclasses.replace(segments[0], steps=stop).advance(piece, direct.UNHURRIED)
+            piece = codec.decode(codec.encode(step.state))
+        for walker in (piece, whole[0]):
+            if "table" in walker.memory:  # its padding depends on when the range grew
+                walker.memory["known"] = walker.memory["table"][walker.memory["table"][:, 2] > 0]
+        ours, theirs = (dataclasses.asdict(walker) for walker in (piece, whole[0]))
         for fields in (ours, theirs):
             fields["memory"] = {
                 key: v for key, v in fields["memory"].items() if key not in ("table", "first")
             }
         np.testing.assert_equal(ours, theirs)
-        ledger.add(whole)
+        sampler = sampler.after(whole)
 
 
 @pytest.mark.parametrize(
@@ -105,14 +89,11 @@ def test_a_leg_is_the_same_wherever_it_is_cut_and_stored(keys, options, tmp_path
 )
 def test_enumeration_gives_the_exact_symmetric_q(keys):
     instance = lp.problem(**keys)
-    ledger = ledger_of(instance, methods="exact")
-    ledger.add([legs.walk(ledger.problem, ledger.plan, ledger.orders()[0], ledger.starts()[0], 1)])
-    matrix = ledger.total.matrix(ledger.total.span()).toarray()
+    sample = direct.next_round(direct.sampling(instance, methods="exact")).sample()
+    matrix, ln_g = sample.total.matrix(sample.total.span()).toarray(), METHODS["exact"].solve(sample).ln_g
     np.testing.assert_array_equal(matrix, matrix.T)
-    np.testing.assert_allclose(
-        Solution(matrix, ledger.problem.ln_states).ln_g, ledger.solve().ln_g, atol=1e-9
-    )
-    assert np.exp(ledger.solve().ln_g).sum() == pytest.approx(len(exact.spectrum(instance)))
+    np.testing.assert_allclose(Solution(matrix, sample.spectrum.ln_states).ln_g, ln_g, atol=1e-9)
+    assert np.exp(ln_g).sum() == pytest.approx(len(exact.spectrum(instance)))
     if keys["kind"] == "lattice":
         assert matrix[matrix.any(axis=0)][:, matrix.any(axis=0)].tolist() == FERROMAGNET
 
@@ -143,7 +124,7 @@ def test_a_biased_setting_does_not_call_its_wrong_levels_reliable(strip, options
         "reliable"
     ].sum()
     assert one["suggested_proposals"] > 6e6
-    assert_agrees(result, energies, ln_g)
+    assert_agrees(result, energies, ln_g, least=0)
 
 
 def test_counts_out_of_balance_are_noticed():
@@ -216,3 +197,21 @@ def test_a_plug_ins_observable():
     expected = p @ np.abs(exact.all_spins(12).sum(axis=1)) / p.sum()
     assert one["observable"] == "imbalance"
     assert abs(one["thermal_mean"] - expected) < 4 * one["thermal_mean_err"]
+
+
+@pytest.mark.parametrize("side", [2, 3, 4])
+def test_the_exact_ln_z_of_a_torus_is_that_of_enumeration(side):
+    instance, temperatures = lp.problem("lattice", size=side, couplings="gaussian"), np.array([0.5, 1, 3])
+    expected = exact.thermodynamics(exact.spectrum(instance), temperatures)["ln_z"]
+    np.testing.assert_allclose(kac_ward.ln_z(instance, temperatures), expected, 1e-9)
+
+
+@exact.needs_data
+@pytest.mark.parametrize(
+    ("name", "side", "chosen"), [("torus-gaussian-24.txt", 24, [0, 4]), ("torus-pm1-50-b.txt", 50, [3])]
+)
+def test_the_exact_ln_z_of_the_public_tori(name, side, chosen):
+    bonds, temperatures, ln_z = exact.torus(name)
+    arrays = {"edges": bonds[:, :2].astype(int), "weights": bonds[:, 2]}
+    instance = dataclasses.replace(lp.problem("lattice", size=side), arrays=arrays)
+    np.testing.assert_allclose(kac_ward.ln_z(instance, temperatures[chosen]), ln_z[chosen], rtol=0, atol=1e-4)

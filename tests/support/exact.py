@@ -1,6 +1,7 @@
 """Exact answers, from code that shares nothing with the package."""
 
 import itertools
+import math
 import os
 from pathlib import Path
 
@@ -8,8 +9,8 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-DATA = Path(os.environ.get("LANDSCAPE_PIPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
-PARTITIONING = Path(__file__).parents[1] / "examples" / "number_partitioning.py"
+DATA = Path(os.environ.get("LANDSCAPE_PIPE_DATA", Path(__file__).parents[3] / "shared" / "data"))
+PARTITIONING = Path(__file__).parents[2] / "examples" / "number_partitioning.py"
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="no public instances; set LANDSCAPE_PIPE_DATA")
 
 
@@ -114,3 +115,23 @@ def strip_couplings(width, length, seed):
         if site + width < n:
             matrix[site, site + width] = rng.choice([-1, 1])
     return matrix + matrix.T
+
+
+def mean_field_potts(size, colors):
+    """Energies and ln g, by adding one colour after the other."""
+    ways = np.zeros((size + 1, size * (size - 1) // 2 + 1))  # over (sites coloured, equal pairs)
+    ways[0, 0] = 1
+    for _ in range(colors):
+        new = np.zeros_like(ways)
+        for n in range(size + 1):
+            pairs = n * (n - 1) // 2
+            new[n:, pairs:] += ways[: size + 1 - n, : ways.shape[1] - pairs] / math.factorial(n)
+        ways = new
+    pairs = np.flatnonzero(ways[-1])[::-1]
+    return -1.0 * pairs, np.log(ways[-1, pairs]) + math.lgamma(size + 1)
+
+
+def torus(name):
+    """A public periodic glass as (i, j, J) with bonds that lead right or up, and its T and ln Z."""
+    table = np.loadtxt(DATA / "ising" / "torus-ln-z.csv", str, delimiter=",", skiprows=1)
+    return np.loadtxt(DATA / "ising" / name), *table[table[:, 0] == name, 1:].astype(float).T

@@ -4,6 +4,7 @@ from collections import Counter
 import exact
 import numpy as np
 import pytest
+from checks import check_delta
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -36,19 +37,6 @@ LARGE = [
 ]
 
 
-def check_delta(problem, seed):
-    rng = np.random.default_rng(seed)
-    state = problem.random_state(rng)
-    cache = problem.cache(state)
-    for _ in range(15):
-        move = [np.uint64(rng.integers(count)) for count in problem.moves]
-        before, change = problem.energy(state), problem.delta(problem.data, state, cache, *move)
-        problem.apply(problem.data, state, cache, *move)
-        assert problem.energy(state) - before == pytest.approx(problem.unit * change, abs=1e-9)
-        assert not problem.discrete or change == round(change)
-    np.testing.assert_allclose(cache, problem.cache(state), atol=1e-9)
-
-
 @pytest.mark.parametrize("keys", SMALL + LARGE, ids=lambda keys: f"{keys['kind']}{keys['size']}")
 def test_delta_is_the_change_of_the_full_energy(keys):
     problem = lp.problem(**keys).problem
@@ -59,7 +47,7 @@ def test_delta_is_the_change_of_the_full_energy(keys):
 def test_energies_and_number_of_states_match_enumeration(keys):
     instance = lp.problem(**keys)
     problem, spectrum, rng = instance.problem, exact.spectrum(instance), np.random.default_rng(0)
-    assert np.exp(problem.ln_states) == pytest.approx(len(spectrum))
+    assert np.exp(problem.space.ln_states) == pytest.approx(len(spectrum))
     for _ in range(30):
         assert np.abs(spectrum - problem.energy(problem.random_state(rng))).min() < 1e-9
 
@@ -69,7 +57,7 @@ def test_as_many_moves_lead_back_as_forth(keys):
     problem = lp.problem(**keys).problem
 
     def neighbours(state):
-        for move in itertools.product(*(np.arange(count, dtype=np.uint64) for count in problem.moves)):
+        for move in itertools.product(*(np.arange(count, dtype=np.uint64) for count in problem.space.moves)):
             moved = state.copy()
             problem.apply(problem.data, moved, problem.cache(state), *move)
             yield tuple(moved)

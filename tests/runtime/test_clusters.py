@@ -1,90 +1,38 @@
-"""What protects a run: its lock, its keys, its checkpoints; and clusters that others started."""
+"""What protects a run: its lock and its keys; and clusters that others started."""
 
-import dataclasses
 import json
 import os
-import pickle
 import re
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import psutil
 import pytest
 import xarray as xr
-from distributed import Client, LocalCluster, Security
-from landscape_pipe.config.schema import Config
-from landscape_pipe.execution import keys
-from landscape_pipe.execution.driver import drive
-from landscape_pipe.execution.progress import Progress, Stage
-from landscape_pipe.execution.tasks import Outcome, Setting, execute, task
-from landscape_pipe.stages.graph import Graph
-from landscape_pipe.storage import instances, stores
-from landscape_pipe.storage.checkpoints import Checkpoints
+from distributed import Client, LocalCluster, SchedulerPlugin, Security
 from running import Project, kill_tree, new_proposals
 
 import landscape_pipe as lp
+from landscape_pipe.runtime import keys
 
 SMALL = {"studies": {"a": {"problem": {"kind": "lattice", "size": 6}, "density": {"proposals": "6e7"}}}}
 ENDLESS = {"studies": {"a": {"problem": {"kind": "lattice", "size": 6}, "density": {"proposals": "1e13"}}}}
 
 
+class Edges(SchedulerPlugin):
+    """What the dashboard's graph draws, by the labels of the tasks."""
+
+    def __init__(self):
+        self.seen = set()
+
+    def update_graph(self, scheduler, *, keys, **_):
+        for key in keys:
+            self.seen |= {
+                (own.key.split("-")[0], key.split("-")[0]) for own in scheduler.tasks[key].dependencies
+            }
+
+
 def expected():
     return lp.density(lp.problem("lattice", size=6), proposals=6e7)
-
-
-def test_tasks_cut_short_and_run_twice_change_nothing(tmp_path):
-    study = SMALL["studies"]["a"] | {"relaxation": {"steps": 3e5, "runs": 2, "temperatures": [2, 4]}}
-    study["problem"] = study["problem"] | {"instances": 1}
-    graph = Graph(Config.model_validate({"output": tmp_path, "studies": {"a": study}}))
-    setting = Setting(tmp_path, seconds=0)
-
-    def twice(unit, gathered):
-        execute(unit, gathered, setting)
-        return execute(unit, gathered, setting)
-
-    with ThreadPoolExecutor(1) as pool:
-        for root in graph.tasks.values():
-            if root.label.startswith(("generate", "walk", "reduce", "fit")):
-                drive(root, lambda unit, gathered, _: pool.submit(twice, unit, gathered), lambda _: None)
-    xr.testing.assert_equal(xr.open_zarr(tmp_path / "a/density.zarr"), expected())
-    direct = lp.relaxation(lp.problem("lattice", size=6), **study["relaxation"])
-    xr.testing.assert_equal(xr.open_zarr(tmp_path / "a/relaxation.zarr"), direct)
-
-
-def test_a_stored_instance_comes_back_whole(tmp_path):
-    original = lp.problem("lattice", size=3, boundary="open")
-    instances.save(tmp_path, [[original]], stores.provenance(1, {}))
-    np.testing.assert_equal(
-        dataclasses.asdict(instances.entries(tmp_path)[0].load()), dataclasses.asdict(original)
-    )
-
-
-def test_a_damaged_checkpoint_reads_as_missing(tmp_path):
-    files = Checkpoints(tmp_path)
-    files.save("a", {"counts": np.arange(500)})
-    path = files.folder / "a"
-    np.testing.assert_array_equal(files.load("a")["counts"], np.arange(500))
-    sound = path.read_bytes()
-    for damaged in (b"", sound[:4], sound[:-1], bytes(len(sound)), sound[:-1] + bytes([sound[-1] ^ 1])):
-        path.write_bytes(damaged)
-        assert files.load("a") is None
-
-
-def test_a_worker_without_the_shared_folder_or_with_another_version_says_so(tmp_path):
-    unit = task("sum", "math:hypot", 3, 4)
-    assert pickle.loads(execute(unit, None, Setting(tmp_path)).result) == 5
-    assert "shared file system" in execute(unit, None, Setting(tmp_path / "elsewhere")).error
-    assert "the run uses 0.0" in execute(unit, None, Setting(version="0.0")).error
-
-
-def test_time_left_follows_from_each_stages_own_speed(monkeypatch):
-    monkeypatch.setattr("landscape_pipe.execution.progress.FIRST_PAUSE", 0)
-    progress = Progress()
-    progress.stages += [Stage(), Stage()]
-    progress.stages[0].update(Outcome(worked=100, seconds=1, progress={0: (100, 1000)}, parts=2))
-    progress.stages[1].update(Outcome(worked=100, seconds=5, progress={0: (900, 2000)}, parts=1))
-    assert progress.line(workers=2) == "Walking: 25% of 4e+03 proposals, about 37 s left"
 
 
 @pytest.fixture(scope="module")
@@ -145,7 +93,14 @@ def test_a_cluster_that_already_runs_serves_the_workflow_and_the_api(tmp_path):
         tls = {"ca_file": "cert.pem", "cert": "cert.pem", "key": "key.pem"}
         project = Project(tmp_path, SMALL | {"cluster": {"scheduler_file": "scheduler.json", "tls": tls}})
         assert f"Attached to the Dask cluster at {cluster.scheduler_address}" in project.run()
+        cluster.scheduler.add_plugin(edges := Edges())
         remote = lp.density(lp.problem("lattice", size=6), proposals=6e7, client=client)
+    assert edges.seen >= {
+        ("round", "walkers"),
+        ("walkers", "merge"),
+        ("merge", "collect"),
+        ("store", "solve"),
+    }
     xr.testing.assert_equal(project.stores()["a/density.zarr"], expected())
     xr.testing.assert_equal(remote, expected())
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from landscapes import FERROMAGNET
 from scipy import sparse
 from scipy.special import gammaln
 
@@ -15,14 +16,6 @@ TREE = [
     [0, 0, 0, 1 - 16 * C, 8 * C, 0],
     [0, 0, 16 * C, 16 * C, 1 - 76 * C, 16 * C],
     [0, 0, 64 * C, 0, 64 * C, 1 - 20 * C],
-]
-FERROMAGNET = [
-    [0, 18, 0, 0, 0, 0],
-    [18, 0, 72, 72, 0, 0],
-    [0, 72, 72, 216, 72, 0],
-    [0, 72, 216, 864, 504, 126],
-    [0, 0, 72, 504, 360, 360],
-    [0, 0, 0, 126, 360, 432],
 ]
 TOWNS = [
     [498, 1521, 1322, 717, 467, 11, 0, 0],

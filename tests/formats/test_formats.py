@@ -6,6 +6,7 @@ import re
 import exact
 import numpy as np
 import pytest
+from landscapes import LIST
 
 import landscape_pipe as lp
 
@@ -17,7 +18,6 @@ TSP = f"NAME: five\nTYPE: TSP\nDIMENSION: 5\nEDGE_WEIGHT_TYPE: EUC_2D\nNODE_COOR
 EXPLICIT = "TYPE: TSP\nDIMENSION: 4\nEDGE_WEIGHT_TYPE: EXPLICIT\nEDGE_WEIGHT_FORMAT: {}\n"
 EXPLICIT += "EDGE_WEIGHT_SECTION\n{}\nEOF\n"
 FULL = EXPLICIT.format("FULL_MATRIX", "0 1 2 3\n1 0 4 5\n2 4 0 6\n3 5 6 0")
-LIST = "1 2 2\n1 4 1\n2 3 3\n3 4 4\n4 5 5\n"
 MTX = "%%MatrixMarket matrix coordinate real symmetric\n5 5 6\n1 1 7\n2 1 2\n4 1 1\n3 2 3\n4 3 4\n5 4 5\n"
 METIS = "5 5 001\n2 2 4 1\n1 2 3 3\n2 3 4 4\n1 1 3 4 5 5\n4 5\n"
 DIMACS = "c five nodes\np edge 5 6\ne 1 2\ne 1 4\ne 2 3\ne 3 4\ne 4 5\ne 2 1\n"

@@ -3,6 +3,7 @@
 import copy
 import re
 import shutil
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ CONFIG = {
             "relaxation": {"steps": "2e5"},
         },
         "a tour": {"problem": {"kind": "tsp", "size": 9}, "density": {"proposals": "6e7"}},
+        "lattice": {"problem": {"kind": "lattice", "size": 10}, "density": {"proposals": "3e9"}},
         "cut": {
             "problem": {"kind": "maxcut", "file": "graph.txt"},
             "density": {"methods": ["parq", "exact", "wang-landau-1/t"], "proposals": "1e6"},
@@ -50,10 +52,15 @@ def again(finished, tmp_path):
     return Project(tmp_path / "copy", CONFIG)
 
 
+def listing(project):
+    return {path: path.stat().st_mtime_ns for path in project.output.rglob("*")}
+
+
 def test_a_users_config_replaces_the_default_studies(finished):
     assert {path.name for path in finished.output.glob("[!.]*")} == {
         "spin-glass",
         "a tour",
+        "lattice",
         "cut",
         "report.html",
     }
@@ -63,7 +70,7 @@ def test_a_users_config_replaces_the_default_studies(finished):
 
 def test_stores_open_with_bare_xarray_and_say_where_they_come_from(finished):
     stores = finished.stores()
-    assert len(stores) == 15
+    assert len(stores) == 18
     for store in stores.values():
         assert store.attrs.keys() == {"format_version", "package_version", "seed", "config"}
     density = stores["spin-glass/density.zarr"]
@@ -76,24 +83,31 @@ def test_stores_open_with_bare_xarray_and_say_where_they_come_from(finished):
     assert stores["spin-glass/relaxation.zarr"]["c1"] == pytest.approx(0.25, abs=0.02)
 
 
-def test_stored_transitions_give_the_stored_density(finished):
-    counted, density = (finished.stores()[f"a tour/{name}.zarr"] for name in ("transitions", "density"))
-    source, target = (counted[end].values - counted["target"].values.min() for end in ("source", "target"))
-    matrix = np.zeros((target.max() + 1,) * 2)
-    np.add.at(matrix, (source, target), counted["count"].values)
-    assert set(counted["walker"].values) == {0, 1, 2, 3}
-    np.testing.assert_allclose(Solution(matrix, np.log(20160)).ln_g, density["ln_g"].squeeze(), atol=1e-9)
+@pytest.mark.parametrize("study", ["a tour", "lattice"])
+def test_the_reduction_of_the_docs_gives_the_stored_density(finished, monkeypatch, study):
+    monkeypatch.chdir(finished.folder)
+    counted, density = (finished.stores()[f"{study}/{name}.zarr"] for name in ("transitions", "density"))
+    names = run_examples("density", ("ferromagnet", study))
+    assert (
+        np.abs(names["ln_g"] - density["ln_g"].values.ravel()) < 3 * density["ln_g_err"].values.ravel()
+    ).all()
+    ours = Solution(names["matrix"], counted["ln_states"].item()).ln_g
+    np.testing.assert_allclose(ours, density["ln_g"].squeeze(), atol=1e-9)
+    assert density["sampler"].item() == {"a tour": "walkers", "lattice": "population"}[study]
+    assert study == "lattice" or set(counted["walker"].values) == {0, 1, 2, 3}
 
 
 def test_the_api_returns_the_workflows_dataset(finished):
     ours = lp.density(lp.problem("tsp", size=9), proposals=6e7)
     xr.testing.assert_equal(ours, finished.stores()["a tour/density.zarr"])
+    ours = lp.density(lp.problem("lattice", size=10), proposals=3e9)
+    xr.testing.assert_equal(ours, finished.stores()["lattice/density.zarr"])
 
 
 def test_report_figures_and_tables(finished):
     page = (finished.output / "report.html").read_text()
     assert page.index("Findings") < page.index("<img")
-    assert page.count('src="data:image/png') == 22
+    assert page.count('src="data:image/png') == 26
     assert not re.search(r'(src|href)="(?!data:|#)', page)
     folder = finished.output / "spin-glass"
     assert len(list(folder.glob("figures/*.pdf"))) == 7
@@ -115,9 +129,9 @@ def test_the_other_examples_of_the_docs(finished, monkeypatch):
     assert len(run_examples("optimization", weights=weights)["found"].variables) == 8
 
 
-def run_examples(page, **names):
+def run_examples(page, replace=("", ""), **names):
     for block in re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL):
-        exec(block, names)
+        exec(block.replace(*replace), names)
     return names
 
 
@@ -132,6 +146,9 @@ def test_optimisation_and_control_stages(finished):
     spins = np.loadtxt(finished.output / "cut/best/graph.txt.spins", int)[:, 1]
     assert found["proved"]
     assert instance.problem.energy(spins) == found["target"] == stores["cut/control.zarr"]["ground_energy"]
+    xr.testing.assert_equal(
+        stores["cut/control.zarr"], lp.control(instance, **CONFIG["studies"]["cut"]["control"])
+    )
     stored = stores["cut/control.zarr"].sel(objective="O1", length=5, schedule="fitness").squeeze()
     direct = markov.optimal_schedule(markov.Model.of(instance), "fitness", "O1", 5)
     np.testing.assert_array_equal(stored["control"].dropna("step"), direct["control"])
@@ -144,16 +161,17 @@ def test_a_second_run_does_nothing(again):
 
 def test_one_core_and_an_extended_run_give_the_same_bits(finished, tmp_path):
     smaller = copy.deepcopy(CONFIG)
-    glass, tour, cut = smaller["studies"].values()
+    glass, tour, lattice, cut = smaller["studies"].values()
     cut["optimize"]["runs"] = 5
     glass["problem"] |= {"size": [16, 20], "instances": 1}
     glass["density"], glass["relaxation"] = {"target_error": 0.1}, {"steps": "1.5e5", "runs": 1}
-    tour["density"]["proposals"] = "5e7"
+    tour["density"]["proposals"], lattice["density"]["proposals"] = "5e7", "2e9"
     project = Project(tmp_path, smaller)
     (tmp_path / "graph.txt").write_text(GRAPH)
     project.run(cores=1)
     project.configure(CONFIG)
     assert re.search(r"walk density of a tour: .* 1e\+07 new proposals", project.run(cores=1))
+    assert re.search(r"walk density of lattice: .* 1e\+09 new proposals", project.text())
     assert_identical(project.stores(), finished.stores())
 
 
@@ -168,30 +186,102 @@ def test_only_what_a_change_affects_is_recomputed_and_other_results_stay(again):
 
 
 def test_deleted_truncated_and_altered_chunks_are_recomputed(finished, again):
-    legs = sorted(again.output.glob("a tour/transitions.zarr/checkpoints/*.*"))
+    segments = sorted(again.output.glob("a tour/checkpoints/density/*.*"))
     glass = again.output / "spin-glass"
-    for file in (legs[0], glass / "instances.zarr/weights/0", glass / "relaxation.zarr/tau/0.0"):
+    for file in (
+        segments[0],
+        again.output / "a tour/transitions.zarr/count/0",
+        glass / "instances.zarr/weights/0",
+        glass / "relaxation.zarr/tau/0.0",
+    ):
         file.unlink()
     for file in (
-        legs[1],
-        min(glass.glob("autocorrelation.zarr/checkpoints/*")),
+        segments[1],
+        min(glass.glob("checkpoints/relaxation/*")),
         glass / "density.zarr/ln_g/0.0.0",
     ):
         file.write_bytes(file.read_bytes()[:100])
-    legs[2].write_bytes(legs[3].read_bytes())
+    segments[2].write_bytes(segments[3].read_bytes())
     assert 0 < new_proposals(again.run()) < new_proposals(finished.text()) / 10
     assert_identical(again.stores(), finished.stores())
 
 
 def test_a_bad_config_gets_one_message_and_touches_nothing(again):
-    def listing():
-        return {path: path.stat().st_mtime_ns for path in again.output.rglob("*")}
-
-    before = listing()
+    before = listing(again)
     again.configure(
         {"studies": {"a tour": {"problem": {"kind": "tsp", "size": 9}, "density": {"walker": 2}}}}
     )
     text = again.run(ok=False)
     assert "study 'a tour': density.walker: unknown key; did you mean 'walkers'?" in text
     assert "Traceback" not in text
-    assert listing() == before
+    assert listing(again) == before
+
+
+def test_a_store_can_be_asked_for_and_is_rebuilt_without_checkpoints_or_walking(finished, again):
+    for name in ("a tour/checkpoints", "a tour/density.zarr", "cut/density.zarr"):
+        shutil.rmtree(again.output / name)
+    assert jobs_done(again.run("results/a tour/density.zarr")) == {"reduce density of a tour"}
+    assert not (again.output / "cut/density.zarr").exists()
+    shutil.rmtree(
+        again.output / "cut/checkpoints/density"
+    )  # three methods, each with an estimator of its own
+    assert new_proposals(again.run()) == 0
+    assert_identical(again.stores(), finished.stores())
+
+
+def test_changed_settings_are_noticed_without_snakemakes_own_records(again):
+    shutil.rmtree(again.folder / ".snakemake")
+    changed = copy.deepcopy(CONFIG)
+    changed["studies"]["a tour"]["density"]["temperatures"] = [1]
+    again.configure(changed)
+    assert jobs_done(again.run("results/a tour/figures/ln_g.pdf")) == {
+        "reduce density of a tour",
+        "plot density of a tour",
+    }
+
+
+def test_a_dry_run_changes_nothing_and_touch_starts_nothing(again):
+    chunk = again.output / "cut/density.zarr/ln_g/0.0.0"
+    sound = chunk.read_bytes()
+    chunk.write_bytes(b"damaged")
+    before = listing(again)
+    assert "reduce_density" in again.run("--dry-run")
+    assert listing(again) == before
+
+    chunk.write_bytes(sound)
+    (again.output / "cut/instances.zarr/.snakemake_timestamp").touch()
+    assert "walk_density" in again.run("--dry-run")
+    text = again.run("--touch", "--profile", str(ROOT / "slurm"))
+    assert "dashboard" not in text
+    assert not jobs_done(text)
+    assert "Nothing to be done" in again.run()
+
+
+def test_snakemakes_report_has_the_figures_with_their_captions(again):
+    again.run("--report", "all.zip")
+    with zipfile.ZipFile(again.folder / "all.zip") as archive:
+        names, page = archive.namelist(), archive.read("all/report.html").decode()
+    assert sum(name.endswith(".png") and "/raw/" in name for name in names) == 26
+    assert "Heat capacity per variable with its error band" in page
+    assert "dashboard" not in again.text()
+
+
+def test_users_own_files_beside_ours_stay(again):
+    mine = [again.output / "cut" / name / "mine.txt" for name in ("figures", "tables", "best")]
+    for file in mine:
+        file.write_text("mine")
+    assert len(jobs_done(again.run("--forcerun", "optimize", "plot_control"))) == 4
+    assert all(file.read_text() == "mine" for file in mine)
+
+
+def test_the_workflow_as_a_module(finished, tmp_path):
+    project = Project(tmp_path, {"mine": 1, "studies": {"a tour": CONFIG["studies"]["a tour"]}})
+    project.snakefile = tmp_path / "Snakefile"
+    block = re.search(r"```snakemake\n(.*?)```", (ROOT / "docs/results.md").read_text(), re.DOTALL)[1]
+    project.snakefile.write_text(
+        block.replace("path/to/landscape_pipe", str(ROOT)).replace("spin-glass", "a tour")
+    )
+    project.run()
+    ours = finished.stores()["a tour/density.zarr"]
+    xr.testing.assert_identical(project.stores()["a tour/density.zarr"], ours)
+    assert float((tmp_path / "lowest.txt").read_text()) == ours["best_energy"]

@@ -9,8 +9,8 @@ import exact
 import pytest
 import slurm_server
 import xarray as xr
+from landscapes import LIST
 from running import ROOT, jobs_done
-from test_formats import LIST
 
 import landscape_pipe as lp
 

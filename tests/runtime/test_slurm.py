@@ -20,6 +20,7 @@ pytestmark = [
     pytest.mark.skipif(bool(REASON), reason=REASON),
 ]
 
+GLASS = {"problem": {"kind": "lattice", "size": 12}, "density": {"proposals": "2e10"}}  # takes populations
 PROFILE = ("--profile", str(ROOT / "slurm"))
 STUDY = {
     "problem": {"kind": "lattice", "size": 8, "couplings": "gaussian", "instances": 1},
@@ -36,7 +37,7 @@ def env():
 
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("local"), {"studies": {"a": STUDY}})
+    project = Project(tmp_path_factory.mktemp("local"), {"studies": {"a": STUDY, "b": GLASS}})
     project.run()
     return project
 
@@ -44,7 +45,9 @@ def undisturbed(tmp_path_factory):
 class OnSlurm(Project):
     def __init__(self, folder, env, **cluster):
         cluster = {"queue": "debug", "jobs": 2, "host": "127.0.0.1"} | cluster
-        super().__init__(folder / "it's 100% here", {"cluster": cluster, "studies": {"a": STUDY}}, env)
+        super().__init__(
+            folder / "it's 100% here", {"cluster": cluster, "studies": {"a": STUDY, "b": GLASS}}, env
+        )
 
     def slurm(self, *command):
         return subprocess.check_output(command, env=self.env, text=True).split()
@@ -81,17 +84,17 @@ def stalled(env, tmp_path_factory):
 
 
 def test_same_bits_as_locally_whatever_the_flags_and_despite_scancel(env, undisturbed, tmp_path):
-    project = OnSlurm(tmp_path, env, cores=2, host=None)
+    # Numba then says so wherever it loads a kernel.
+    project = OnSlurm(tmp_path, env | {"NUMBA_DEBUG_CACHE": "1", "PYTHONUNBUFFERED": "1"}, cores=2, host=None)
     process = project.start_walking("--config", "seed=1", "--resources", "other=1", "--quiet", "rules")
     here = psutil.Process(process.pid).children(recursive=True)
-    assert not [p for p in here if any("llvmlite" in m.path for m in p.memory_maps())], (
-        "work on the login node"
-    )
     jobs = project.queue("--states=running")
     everyone = here + [member for job in jobs for member in project.processes(job)]
     assert {c.laddr.ip[:4] for p in everyone for c in p.net_connections() if c.status == "LISTEN"} == {"127."}
     project.slurm("scancel", *jobs)
-    project.finish(process)
+    on_login_node = project.finish(process) + (project.output / ".logs/cluster.log").read_text()
+    assert "[cache]" not in on_login_node
+    assert any("[cache]" in log.read_text() for log in project.output.glob(".logs/slurm/*.log"))
     project.check(undisturbed)
 
 
@@ -128,6 +131,8 @@ def test_deleted_and_truncated_chunks(env, undisturbed, tmp_path):
     project = OnSlurm(tmp_path, env)
     shutil.copytree(undisturbed.output, project.output)
     first, *_, last = sorted(project.checkpoints())
+    (project.output / "a/transitions.zarr/count/0").unlink()
+    os.truncate(project.output / "a/autocorrelation.zarr/mean_energy/0.0.0", 10)
     first.unlink()
     os.truncate(last, last.stat().st_size // 2)
     assert new_proposals(project.run(*PROFILE)) > 0

@@ -1,0 +1,32 @@
+"""Drive the analyses' parts by hand, without a runner. The benchmarks and the validation use this too."""
+
+from landscape_pipe.analyses.density import choice
+from landscape_pipe.analyses.density.options import DensityOptions
+from landscape_pipe.analyses.density.plan import Plan, Walk
+from landscape_pipe.analyses.optimize import stages
+from landscape_pipe.analyses.optimize.options import OptimizeOptions
+from landscape_pipe.analyses.work import Context
+from landscape_pipe.deadline import NEVER, Deadline
+from landscape_pipe.identity import generator
+from landscape_pipe.kernels.probe import probe
+
+UNHURRIED, HURRIED = (Context(deadline, lambda name: None) for deadline in (NEVER, Deadline(0)))
+
+
+def finish(unit):
+    return unit.advance(None, UNHURRIED).result
+
+
+def sampling(instance, scales=None, seed=1, **options):
+    """The sampler of the first method, before its first round."""
+    options = DensityOptions(**options)
+    scales = scales or probe(instance.problem, generator(instance.stream(seed), "probe"))
+    return choice.begin(Plan.make(Walk(instance, seed, options, options.methods[0]), scales))
+
+
+def next_round(sampler):
+    return sampler.after([finish(segment) for segment in sampler.segments()])
+
+
+def batches(instance, seed=1, **options):
+    return stages.plan(instance, seed, OptimizeOptions(**options))

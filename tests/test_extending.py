@@ -1,0 +1,37 @@
+"""The additions that docs/development.md shows, each as one file and one line of registration."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+from running import ROOT
+
+SCRIPT = """
+import numpy as np, landscape_pipe as lp
+from scipy.special import comb
+magnet = lp.problem("curie-weiss", size=10, coupling=2)
+one = lp.density(magnet).squeeze()
+np.testing.assert_allclose(one["energy"], -np.arange(10, -1, -2) ** 2 / 10, atol=1e-12)
+assert (abs(one["ln_g"] - np.log([2, 2, 2, 2, 2, 1] * comb(10, range(6)))) < 4 * one["ln_g_err"] + 1e-9).all()
+assert lp.optimize(magnet, methods=["glauber", "sa"], runs=4)["best_energy"].max() == -10
+"""
+
+
+def test_a_new_problem_and_a_new_optimiser(tmp_path):
+    package = shutil.copytree(ROOT / "src", tmp_path / "src") / "landscape_pipe"
+    text = (ROOT / "docs/development.md").read_text()
+    blocks, lines = (
+        re.findall(r"```python\n(.*?)```", text, re.DOTALL),
+        re.findall(r'`("[\w-]+": "(\w+):\w+")`', text),
+    )
+    for folder, block, (line, name) in zip(
+        ("problems", "analyses/optimize/methods"), blocks, lines, strict=True
+    ):
+        (package / folder / f"{name}.py").write_text(block)
+        registry = package / folder / "__init__.py"
+        registry.write_text(registry.read_text().replace("    },\n)", f"        {line},\n    }},\n)"))
+    subprocess.run(
+        [sys.executable, "-c", SCRIPT], env=os.environ | {"PYTHONPATH": str(package.parent)}, check=True
+    )
