@@ -115,8 +115,8 @@ def honesty():
         starved, ample = (np.concatenate([z for f, z in each if f in own]) for own in ([1], [8, 16]))
         share, ratio = np.isfinite(ample).mean(), 1 / np.sqrt(np.nanmean(ample**2))
         yield (
-            f"{quantity}: {np.isfinite(starved).mean():.0%} given at the least budget and {share:.0%} at ample "
-            f"ones, where error bars are {ratio:.2f} times the scatter",
+            f"{quantity}: {np.isfinite(starved).mean():.0%} given at the least budget and {share:.0%} at "
+            f"ample ones, where error bars are {ratio:.2f} times the scatter",
             share >= 0.9 and ratio <= 1.5,
         )
 

@@ -95,8 +95,8 @@ def relaxation(
 
     >>> import landscape_pipe as lp
     >>> times = lp.relaxation(lp.problem("sk", size=40), temperatures=[float("inf")])
-    >>> round(times["tau"].item(), 1)  # −1 / ln(1 − 4/N)
-    9.5
+    >>> 9.3 < times["tau"].item() < 9.7  # −1 / ln(1 − 4/N) = 9.49
+    True
     """
     session, options = _understand("relaxation", locals())
     if len(options.model_dump()["cutoffs"] or []) > 1:

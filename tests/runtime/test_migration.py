@@ -1,5 +1,6 @@
 """A folder that version 0.1.0 wrote, less its figures and logs."""
 
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -42,6 +43,8 @@ def test_the_same_config_loses_nothing_and_walks_nothing_again(old):
     assert old.stores()["glass/density.zarr"]["sampler_reason"] == "the folder was begun with them"
     assert "Nothing to be done" in old.run()
 
+    shutil.rmtree(old.output / "glass/format-1")
+    shutil.rmtree(old.output / "glass/checkpoints")
     old.configure((old.folder / "study.yaml").read_text().replace("0.3", "0.05"))
     assert new_proposals(old.run()) > 0
     fresh = lp.density(

@@ -9,8 +9,9 @@ import pytest
 import xarray as xr
 
 import landscape_pipe as lp
+from landscape_pipe.analyses.density import rounds
 from landscape_pipe.problems.variables import INSTANCES
-from landscape_pipe.runtime import executors, in_memory, instances, stores
+from landscape_pipe.runtime import executors, in_memory, instances, runner, stores
 from landscape_pipe.runtime.checkpoints import Checkpoints
 from landscape_pipe.runtime.progress import Progress, StageProgress
 from landscape_pipe.runtime.tasks import Limits, Report, Task, execute, pack
@@ -20,7 +21,7 @@ from landscape_pipe.runtime.tasks import Limits, Report, Task, execute, pack
 @pytest.mark.parametrize(
     ("analysis", "size", "options"),
     [
-        (lp.density, 6, {"proposals": 3e7}),
+        (lp.density, 6, {"proposals": 3e6}),
         (lp.density, 10, {"proposals": 4e8, "sampler": "population"}),
         (lp.relaxation, 6, {"steps": 3e5, "runs": 2, "temperatures": [2, 4]}),
         (lp.optimize, 6, {"methods": ["sa", "fta"], "runs": 3, "sweeps": 9}),
@@ -32,6 +33,9 @@ def test_tasks_cut_short_and_run_twice_change_nothing(tmp_path, monkeypatch, sav
     instance = lp.problem("lattice", size=size)
     expected = analysis(instance, **options)
     monkeypatch.setattr(in_memory, "TASK_SECONDS", 0)
+    monkeypatch.setattr(runner, "PIECE", 3)
+    for name in ("SHORT_ROUND", "SHORT_SEGMENT"):
+        monkeypatch.setattr(rounds, name, 0.001)
     monkeypatch.setattr(executors, "execute", lambda *task: [execute(*task), execute(*task)][1])
     xr.testing.assert_identical(
         analysis(instance, checkpoints=tmp_path if saving else None, **options), expected
@@ -51,8 +55,9 @@ def test_stored_instances_come_back_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(instances, "BATCH_BYTES", 300)  # so that they are written in several pieces
     originals = [lp.problem("lattice", size=size, boundary="open") for size in (3, 4, 2, 5)]
     draft = stores.Draft.begin(tmp_path, INSTANCES)
-    draft.finish(instances.draft(draft, [[one] for one in originals]), stores.provenance(1, {}))
-    draft.commit()
+    rest = instances.draft(draft, [[one] for one in originals])
+    for step in [lambda: draft.finish(rest, stores.provenance(1, {}))] * 2 + [draft.commit] * 2:
+        step()  # a task may run twice
     for member, original in zip(instances.members(tmp_path), originals, strict=True):
         np.testing.assert_equal(dataclasses.asdict(member.source.load()), dataclasses.asdict(original))
 

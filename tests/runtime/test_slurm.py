@@ -20,7 +20,7 @@ pytestmark = [
     pytest.mark.skipif(bool(REASON), reason=REASON),
 ]
 
-GLASS = {"problem": {"kind": "lattice", "size": 12}, "density": {"proposals": "2e10"}}  # takes populations
+GLASS = {"problem": {"kind": "lattice", "size": 12}, "density": {"proposals": "4e9"}}  # takes populations
 PROFILE = ("--profile", str(ROOT / "slurm"))
 STUDY = {
     "problem": {"kind": "lattice", "size": 8, "couplings": "gaussian", "instances": 1},

@@ -12,7 +12,7 @@ rule control:
     localrule: True
     threads: 0
     resources:
-        stages=pipeline.admit,
+        stages=pipeline.prepare_run,
     shell:
         pipeline.command("control")
 
@@ -41,6 +41,6 @@ rule plot_control:
     localrule: True
     threads: 0
     resources:
-        stages=pipeline.admit,
+        stages=pipeline.prepare_run,
     shell:
         pipeline.command("plot_control")

@@ -12,7 +12,7 @@ rule walk_density:
     localrule: True
     threads: 0
     resources:
-        stages=pipeline.admit,
+        stages=pipeline.prepare_run,
     shell:
         pipeline.command("walk_density")
 
@@ -32,7 +32,7 @@ rule reduce_density:
     localrule: True
     threads: 0
     resources:
-        stages=pipeline.admit,
+        stages=pipeline.prepare_run,
     shell:
         pipeline.command("reduce_density")
 
@@ -61,6 +61,6 @@ rule plot_density:
     localrule: True
     threads: 0
     resources:
-        stages=pipeline.admit,
+        stages=pipeline.prepare_run,
     shell:
         pipeline.command("plot_density")

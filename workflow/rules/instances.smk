@@ -11,6 +11,6 @@ rule generate:
     localrule: True
     threads: 0
     resources:
-        stages=pipeline.admit,
+        stages=pipeline.prepare_run,
     shell:
         pipeline.command("generate")

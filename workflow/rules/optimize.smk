@@ -13,7 +13,7 @@ rule optimize:
     localrule: True
     threads: 0
     resources:
-        stages=pipeline.admit,
+        stages=pipeline.prepare_run,
     shell:
         pipeline.command("optimize")
 
@@ -42,6 +42,6 @@ rule plot_optimize:
     localrule: True
     threads: 0
     resources:
-        stages=pipeline.admit,
+        stages=pipeline.prepare_run,
     shell:
         pipeline.command("plot_optimize")

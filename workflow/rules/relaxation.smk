@@ -12,7 +12,7 @@ rule walk_relaxation:
     localrule: True
     threads: 0
     resources:
-        stages=pipeline.admit,
+        stages=pipeline.prepare_run,
     shell:
         pipeline.command("walk_relaxation")
 
@@ -32,7 +32,7 @@ rule fit_relaxation:
     localrule: True
     threads: 0
     resources:
-        stages=pipeline.admit,
+        stages=pipeline.prepare_run,
     shell:
         pipeline.command("fit_relaxation")
 
@@ -61,6 +61,6 @@ rule plot_relaxation:
     localrule: True
     threads: 0
     resources:
-        stages=pipeline.admit,
+        stages=pipeline.prepare_run,
     shell:
         pipeline.command("plot_relaxation")

@@ -7,7 +7,7 @@ arguments as they are and always give the same result.
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Hashable, Iterable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
@@ -120,6 +120,8 @@ class Job(Protocol[OptionsType]):
     options: OptionsType
     seed: int
     members: list[Member]
+    first_format: int
+    """The format version in which the study's folder was begun."""
 
     async def call(self, label: str, function: Callable[..., Result], *arguments: object) -> Future[Result]:
         """Run a function as a task. Futures in the arguments arrive as values. Dashboards show `label`."""
@@ -129,10 +131,13 @@ class Job(Protocol[OptionsType]):
     ) -> Future[Result]:
         """Finish the unit that `make` builds from the arguments. It tells the progress of its `part`."""
 
-    async def complete_each(
+    def complete_each(
         self, label: str, units: Future[Sequence[WorkUnit[State, Result]]], part: Hashable = None
-    ) -> list[Future[Result]]:
-        """Finish units side by side. They add to the progress of `part`, or else are parts of their own."""
+    ) -> AsyncGenerator[list[Future[Result]], None]:
+        """Start all units, and yield their results in order, a few dozen at a time, so that none pile up.
+
+        They add to the progress of `part`, or else are parts of their own.
+        """
 
     async def fetch(self, future: Future[Result]) -> Result:
         """Bring a small result to the coroutine."""

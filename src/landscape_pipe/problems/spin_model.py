@@ -116,19 +116,23 @@ class SpinModel(Problem):
         self._matrix, self._fields, self.byte_deltas = matrix, fields, self._dtype is np.int8
 
         self.delta, self._padding = _delta, 0
-        self.nanoseconds = 10 + matrix.nnz / size / 8 if self.byte_deltas else 25 + matrix.nnz / size / 3
+        degree = matrix.nnz / size
+        counting = 10 if self.byte_deltas else 14 if self.discrete else 35  # ns, before the flip's own cost
         if np.diff(matrix.indptr).max() <= FEW_NEIGHBOURS:
             neighbours, weights = equal_rows(matrix, self._dtype)
             updates = np.stack([weights, 0 * weights, -weights], axis=1)
             self.data = FewNeighbours(neighbours.ravel(), updates.ravel(), (0,) * weights.shape[1])
             self.apply, self.apply_if = _flip_few_always, _flip_few
+            self.nanoseconds = counting + degree
         elif matrix.nnz > DENSE_ABOVE * size**2:
             # Rows are padded to whole vectors, so that the update has no scalar remainder.
             self._padding = -size % (64 // np.dtype(self._dtype).itemsize)
             self.data = np.pad(matrix.astype(self._dtype).toarray(), [(0, 0), (0, self._padding)])
             self.apply = _flip_dense
+            self.nanoseconds = counting + 8 + size * self.data.itemsize / 40
         else:
             self.data, self.apply = rows(matrix, self._dtype), _flip_sparse
+            self.nanoseconds = counting + 12 + degree / 4
 
     @cached_property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:

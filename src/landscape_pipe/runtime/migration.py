@@ -14,7 +14,9 @@ from landscape_pipe.errors import LandscapeError
 
 FORMAT_VERSION = 2
 KEPT = "format-1"
-"""The folder with the copies, and the name of the checkpoint that keeps a study on long walkers."""
+"""The folder with the copies. The user may delete it."""
+BEGUN = ".begun-in-format-1"
+"""An empty file, which keeps the study's density on long walkers."""
 ANALYSES = {
     "transitions.zarr": "density",
     "autocorrelation.zarr": "relaxation",
@@ -56,7 +58,7 @@ def _convert(store: Path) -> None:
     )
 
     if store.name in ("transitions.zarr", "density.zarr"):
-        Checkpoints(store.parent / CHECKPOINTS / "density").save(KEPT, True)
+        (store.parent / BEGUN).touch()
     if analysis := ANALYSES.get(store.name):
         source, target = Checkpoints(store / CHECKPOINTS), Checkpoints(store.parent / CHECKPOINTS / analysis)
         for file in source.folder.glob("*"):

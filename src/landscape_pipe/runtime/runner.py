@@ -1,8 +1,9 @@
 """The one runner behind the workflow and the API. They differ only in where stores come from and go."""
 
+import asyncio
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Hashable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, cast
 
@@ -13,9 +14,12 @@ from landscape_pipe.analyses.work import Future, Member, OptionsType, Result, St
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.runtime.checkpoints import Checkpoints
 from landscape_pipe.runtime.executors import Executor
+from landscape_pipe.runtime.migration import FORMAT_VERSION
 from landscape_pipe.runtime.progress import StageProgress
 from landscape_pipe.runtime.tasks import Limits, Report, Task, pack
 from landscape_pipe.schema import Row, Schema
+
+PIECE = 48  # results of work units that one task takes in
 
 
 @dataclass
@@ -43,13 +47,21 @@ class Runner:
 
     async def complete_each(
         self, label: str, units: Future[Sequence[WorkUnit[State, Result]]], part: Hashable = None
-    ) -> list[Future[Result]]:
+    ) -> AsyncGenerator[list[Future[Result]], None]:
         """See `Job`."""
-        places = [(part, k) if part else (object(), None) for k in range(units.length)]
-        calls = (pack(operator.getitem, (units, k)) for k in range(units.length))
-        return await side_by_side(
-            self._complete(label, c, *own) for c, own in zip(calls, places, strict=True)
-        )
+        waiting = []
+        for k in range(units.length):
+            place = (part, k) if part else (object(), None)
+            waiting.append(
+                asyncio.create_task(self._complete(label, pack(operator.getitem, (units, k)), *place))
+            )
+        try:
+            while waiting:
+                yield await side_by_side(waiting[:PIECE])
+                del waiting[:PIECE]
+        finally:
+            for task in waiting:
+                task.cancel()
 
     async def fetch(self, future: Future[Result]) -> Result:
         """See `Job`."""
@@ -83,6 +95,8 @@ class Runner:
 
 class StageJob(ABC, Generic[OptionsType]):
     """An `analyses.work.Job`, but for reading and publishing stores."""
+
+    first_format = FORMAT_VERSION
 
     def __init__(
         self, runner: Runner, schema: Schema, options: OptionsType, seed: int, members: list[Member]

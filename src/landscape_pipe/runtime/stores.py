@@ -81,7 +81,10 @@ class Draft:
         return [{k: v for k, v in part.items() if not self.schema.is_long(k)} for part in parts], lengths
 
     def finish(self, dataset: xr.Dataset, attributes: Attributes) -> Path:
-        """Add the other variables, and put the store in its place."""
+        """Add the other variables."""
+        (self.path / ".zmetadata").unlink(missing_ok=True)
+        for name in dataset.variables:
+            shutil.rmtree(self.path / str(name), ignore_errors=True)
         dataset.assign_attrs(attributes).to_zarr(
             self.path,
             mode="a",

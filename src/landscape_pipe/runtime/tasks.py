@@ -1,5 +1,6 @@
 """What happens on a worker: one call, or one stretch of a work unit."""
 
+import copy
 import dataclasses
 import functools
 import io
@@ -80,7 +81,7 @@ class Outcome:
         if self.report.finished:
             return self.value
         assert isinstance(self.value, tuple)
-        return self.value[0].advance(self.value[1], Context(NEVER, lambda _: None)).result
+        return self.value[0].advance(copy.deepcopy(self.value[1]), Context(NEVER, lambda _: None)).result
 
 
 def pack(function: Callable[..., object], arguments: Sequence[object]) -> tuple[bytes, list[object]]:
@@ -139,7 +140,7 @@ def _advance(
     if earlier and earlier.report.finished:
         return earlier.result(), Report()
     load, name = checkpoints.load if checkpoints else lambda _: None, unit.name
-    saved = earlier.value[1] if earlier and isinstance(earlier.value, tuple) else load(name)
+    saved = copy.deepcopy(earlier.value[1]) if earlier and isinstance(earlier.value, tuple) else load(name)
     if saved is not None and (length := unit.overshoots(saved)):
         name = f"{name}.{length}"
         saved = load(name)

@@ -8,7 +8,7 @@ import os
 import sys
 from multiprocessing import forkserver
 
-PRELOAD = ["distributed", "landscape_pipe.workflow.jobs", "landscape_pipe.report.page"]
+PRELOAD = ["distributed", "landscape_pipe.workflow.rules", "landscape_pipe.report.page"]
 
 if __name__ == "__main__":
     # Workers inherit descriptor 1, and must not write into a pipe that nobody reads.

@@ -21,7 +21,7 @@ from landscape_pipe.runtime.runner import Runner
 from landscape_pipe.runtime.slurm import Jobs
 from landscape_pipe.runtime.tasks import Limits
 from landscape_pipe.stopwatch import duration
-from landscape_pipe.workflow import jobs
+from landscape_pipe.workflow import rules
 from landscape_pipe.workflow.launch import READY, Launch
 
 TASK_SECONDS = 20.0
@@ -47,7 +47,7 @@ class Host:
         self.progress.stages.append(runner.progress)
         self.listeners.append(writer)
         work, hung_up = (
-            asyncio.create_task(jobs.do(step, self.launch.config, runner)),
+            asyncio.create_task(rules.do(step, self.launch.config, runner)),
             asyncio.create_task(reader.read()),
         )
         ends: list[asyncio.Future] = [work, hung_up, self.failure]

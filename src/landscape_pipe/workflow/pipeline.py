@@ -4,7 +4,6 @@ import ast
 import importlib.util
 import os
 import re
-import shlex
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -42,8 +41,9 @@ class Pipeline:
     def __init__(self, workflow: Workflow, given: Mapping[str, object]) -> None:
         """As a module it takes the `given` config. Else it reads the files itself, for better messages."""
         self.workflow, self._started = workflow, False
+        self._is_module = not workflow.modifier.is_main_snakefile()
         with plain_errors():
-            if workflow.modifier.is_main_snakefile():
+            if not self._is_module:
                 settings = workflow.config_settings
                 own = config.load(settings.configfiles or [Path("config.yaml").absolute()], settings.config)
             else:
@@ -58,7 +58,7 @@ class Pipeline:
             prefixed = Path(workflow.modifier.modify_path(self.path("report.html"), "output"))
             self.config = own.model_copy(update={"output": prefixed.parent.resolve()})
             self.steps = graph.steps(self.config)
-        self._variable = f"LANDSCAPE_PIPE_HOST_{digest(prefixed.parent.as_posix())}"
+        self._variable = f"LANDSCAPE_HOST_{digest(prefixed.parent.as_posix())}"
         workflow.register_resource("stages", JOBS_AT_ONCE)
 
     def path(self, name: str) -> str:
@@ -132,20 +132,20 @@ class Pipeline:
 
     @cached_property
     def _stamp(self) -> str:
-        file = Path(".snakemake", "landscape-pipe", "settings").absolute()
+        file = Path(".snakemake", "landscape-pipe", "settings")
         with plain_errors():
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(str(now := time.time_ns()))
             os.utime(file, ns=(now, now))
-        return str(file)
+        return str(file.absolute() if self._is_module else file)  # a module's prefix spares absolute paths
 
     def command(self, rule: str) -> str:
         """The shell command of a rule: hand the job to the host, and wait."""
-        program = shlex.join([sys.executable, "-I", "-S", str(Path(__file__).with_name("request.py"))])
         study = "''" if rule == graph.REPORT else "{wildcards.study:q}"
-        return f"{program.replace('{', '{{').replace('}', '}}')} {self._variable} {rule} {study} {{log:q}}"
+        # Paths come by the environment, since Snakemake would run a job again whenever its command changed.
+        return f'"$LANDSCAPE_PYTHON" -I -S "$LANDSCAPE_REQUEST" "${self._variable}" {rule} {study} {{log:q}}'
 
-    def admit(self, _: Wildcards) -> int:
+    def prepare_run(self, _: Wildcards) -> int:
         """The resource `stages` of a job. Snakemake asks for it before it deletes the job's old outputs.
 
         So this is where a real run locks the output, migrates it and starts its cluster. A module has no
@@ -156,7 +156,8 @@ class Pipeline:
             workflow.executor_plugin and workflow.is_main_process and not (workflow.dryrun or workflow.touch)
         )
         if runs and not self._started:
-            self._started = True
+            self._started, request = True, Path(__file__).with_name("request.py")
+            os.environ.update(LANDSCAPE_PYTHON=sys.executable, LANDSCAPE_REQUEST=str(request))
             with plain_errors():
                 held = lock.acquire(self.config.output)
                 for study in self.config.studies:

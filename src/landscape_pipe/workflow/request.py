@@ -1,10 +1,9 @@
 """The command of every Snakemake rule: ask the host to do a job, and relay what it says.
 
-Usage: python request.py RULE STUDY LOG. It imports nothing of the package, and so starts at once.
+Usage: python request.py SOCKET RULE STUDY LOG. It imports nothing of the package, so it starts at once.
 """
 
 import json
-import os
 import socket
 import sys
 from contextlib import suppress
@@ -27,5 +26,5 @@ def request(address: str, rule: str, study: str, log: Path) -> int:
 
 
 if __name__ == "__main__":
-    variable, rule, study, log = sys.argv[1:]
-    sys.exit(request(os.environ[variable], rule, study, Path(log)))
+    address, rule, study, log = sys.argv[1:]
+    sys.exit(request(address, rule, study, Path(log)))

@@ -26,7 +26,7 @@ from landscape_pipe.analyses.density.population import anneal
         ({"kind": "tsp", "size": 8}, 6e7, "scalar"),
         ({"kind": "bipartition", "size": 13, "edge_probability": 0.3}, 4e7, "scalar"),
         pytest.param(
-            {"kind": "custom", "size": 10, "module": exact.PARTITIONING}, 6e7, "scalar", id="custom"
+            {"kind": "custom", "size": 10, "module": exact.PARTITIONING}, 1.5e8, "scalar", id="custom"
         ),
     ],
     ids=str,
@@ -77,10 +77,12 @@ def test_the_weights_are_unbiased_even_if_anneals_are_far_too_fast():
     instance = lp.ising(exact.strip_couplings(6, 24, 0))
     energies, ln_g = exact.strip(instance, 6)
     sampler = direct.next_round(direct.sampling(instance, sampler="population", proposals=1e10))
-    betas, one = np.linspace(0, 5, 8), np.ones(8, int)
-    ln_z = exact.thermodynamics(energies, 4 / np.maximum(betas, 1e-12), ln_g)["ln_z"] - 144 * np.log(2)
+    betas, one = np.linspace(0, 1.2, 8), np.ones(8, int)
+    ln_z = exact.thermodynamics(energies, 1 / np.maximum(betas, 1e-12), ln_g)["ln_z"] - 144 * np.log(2)
     segment = dataclasses.replace(
-        sampler.segments()[0], schedule=anneal.Schedule(betas, ln_z, one, one, one), steps=16 * 512 * 144
+        sampler.segments()[0],
+        schedule=anneal.Schedule(betas * instance.problem.unit, ln_z, one, one, one),
+        steps=16 * 512 * 144,
     )
     weights = [
         direct.finish(dataclasses.replace(segment, key=str(k))).counts.moments[:, 0].sum() / (8 * 512)
@@ -124,7 +126,7 @@ def test_a_starved_run_gives_what_is_warm_and_withholds_the_rest():
         lp.density(instance, sampler="population", proposals=1e8)
 
 
-@pytest.mark.parametrize("aim", [{"temperature_range": [3, 5]}, {"energy_range": [-200, -100]}], ids=str)
+@pytest.mark.parametrize("aim", [{"temperature_range": [3, 5]}, {"energy_range": [-300, -150]}], ids=str)
 def test_an_aim_ends_the_anneal_early(aim):
     instance = lp.problem("lattice", size=21)
     one = lp.density(instance, temperatures=[4], **aim).squeeze()
@@ -137,7 +139,7 @@ def test_an_aim_ends_the_anneal_early(aim):
     ("keys", "options", "reason"),
     [
         ({"size": 16}, {"walkers": 4}, "the config asks"),
-        ({"size": 16}, {"windows": 2}, "the config asks"),
+        ({"size": 16}, {"windows": 1}, "the config asks"),
         ({"size": 16}, {"methods": "wang-landau"}, "the method has no other"),
         ({"size": 16}, {"proposals": 1e8}, "budget is too small"),
         ({"size": 4}, {}, "too small for populations"),
@@ -157,13 +159,26 @@ def test_the_pilot_notices_a_first_order_transition_but_not_a_continuous_one():
         assert "much faster" in smooth.choice.reason
 
 
-@pytest.mark.parametrize(
-    ("options", "least"), [({"max_proposals": 1e8}, 3), ({"sampler": "population", "proposals": 3e8}, 1)]
-)
-def test_a_first_order_plug_in_is_right_or_withheld(options, least):
-    instance = lp.problem("custom", module=landscapes.POTTS, size=60, parameters={"colors": 10})
-    result = lp.density(instance, temperatures=[8, 11.5, 60], **options)
-    assert_agrees(result, *exact.mean_field_potts(60, 10), least=least)
+def test_a_first_order_plug_in_is_right_by_default_and_withheld_if_populations_are_forced():
+    instance, temperatures = (
+        lp.problem("custom", module=landscapes.POTTS, size=60, parameters={"colors": 10}),
+        [8, 11.5, 60],
+    )
+    assert_agrees(
+        lp.density(instance, temperatures=temperatures, max_proposals=1e8),
+        *exact.mean_field_potts(60, 10),
+        least=3,
+    )
+    forced = lp.density(instance, temperatures=temperatures, sampler="population", proposals=3e8).squeeze()
+    assert forced["ln_z"][:2].isnull().all()
+
+
+def test_a_pilot_saved_under_a_higher_budget_is_not_used_where_a_fresh_one_would_give_up():
+    (segment,) = direct.sampling(lp.problem("lattice", size=10), proposals=1e10).segments()
+    whole = direct.finish(segment)
+    for limit in (whole.steps, whole.needed - 1, whole.needed):
+        lower = dataclasses.replace(segment, steps=limit)
+        assert bool(lower.overshoots(whole)) == bool(direct.finish(lower).lineage) == (limit < whole.needed)
 
 
 def test_several_methods_get_the_same_default_budget():

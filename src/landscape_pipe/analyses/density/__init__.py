@@ -1,6 +1,6 @@
 """The density of states from transition counts, and the thermodynamics that follows from it.
 
-`stages` is the way in. A `sampling.Sampling` goes through rounds of long walkers or of populations and ends
+`stages` is the way in. A `sampler.Sampler` goes through rounds of long walkers or of populations and ends
 in a `sample.Sample`, which is what `transitions.zarr` holds. `estimate` and `thermodynamics` reduce that.
 """
 

@@ -13,13 +13,13 @@ from landscape_pipe.analyses.density.population.pilot import (
     usual_steps,
 )
 from landscape_pipe.analyses.density.sample import Sample
-from landscape_pipe.analyses.density.sampling import Choice, Sampling
+from landscape_pipe.analyses.density.sampler import Choice, Sampler
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.kernels.population import WALKERS, sweeper_for
 
 CPU_SECONDS = 150.0  # for an instance, by the kernels' estimated costs
 FORMAT_1_BUDGET = 2 * 10**9  # the default under which a folder of format 1 was walked
-LEAST_GAIN = 5.0  # in the cost of a proposal, from which populations make up for their many walkers
+LEAST_GAIN = 10.0  # in the cost of a proposal, from which populations make up for their many walkers
 MOST_BYTES = 1e9  # of a population's states and scratch
 
 
@@ -36,6 +36,8 @@ def budget(walk: Walk, population: bool) -> int:
     options = walk.options
     if options.budget:
         return options.budget
+    if walk.format_1 and not population:
+        return FORMAT_1_BUDGET
     cost = nanoseconds(walk, population)
     if len(options.methods) > 1:
         cost = 1.5 * walk.instance.problem.nanoseconds * len(options.methods)
@@ -56,6 +58,8 @@ def against_populations(walk: Walk) -> str:
                 f"sampler: population takes up to {MOST_BYTES / WALKERS / 10:,.0f} variables"
             )
         return ""
+    if walk.format_1:
+        return "the folder was begun with them"
     if problem.nanoseconds < LEAST_GAIN * nanoseconds(walk, True):
         return "populations gain too little speed on this problem"
     if problem.size < sweeper_for(problem).worthwhile_from or too_large:
@@ -65,18 +69,14 @@ def against_populations(walk: Walk) -> str:
     return ""
 
 
-def begin(plan: Plan, format_1: bool = False) -> Sampling:
-    """The sampler before its first round. `format_1` says that the folder was begun in that format."""
-    reason = against_populations(plan)
-    if format_1 and plan.options.sampler != "population":
-        choice = Choice(reason or "the folder was begun with them", plan.options.budget or FORMAT_1_BUDGET)
-        return METHODS[plan.method](plan, choice)
-    if reason:
+def begin(plan: Plan) -> Sampler:
+    """The sampler before its first round."""
+    if reason := against_populations(plan):
         return METHODS[plan.method](plan, Choice(reason, budget(plan, False)))
     return Piloting(plan, Choice("", budget(plan, True)))
 
 
-class Piloting(Sampling[Pilot]):
+class Piloting(Sampler[Pilot]):
     """The round before populations, which may yet decide against them."""
 
     def segments(self) -> Sequence[PilotSegment]:
@@ -85,7 +85,7 @@ class Piloting(Sampling[Pilot]):
         limit = self.choice.budget // (2 if forced else FIRST_ROUND // 2) // len(sides)
         return [PilotSegment(self.plan, f"pilot{VERSION}.{side}", limit, side) for side in sides]
 
-    def after(self, states: list[Pilot]) -> Sampling:
+    def after(self, states: list[Pilot]) -> Sampler:
         plan, spent = self.plan, sum(pilot.steps for pilot in states)
         forced, kernel = plan.options.sampler == "population", sweeper_for(plan.problem).name
         reason = "the budget is too small for populations"

@@ -9,8 +9,8 @@ import numpy as np
 
 from landscape_pipe.analyses.density.counts import Counts, total
 from landscape_pipe.analyses.density.plan import Plan
-from landscape_pipe.analyses.density.sample import WALKERS, Sample, Solved
-from landscape_pipe.analyses.density.sampling import Choice, Sampling
+from landscape_pipe.analyses.density.sample import LONG_WALKERS, Sample, Solved
+from landscape_pipe.analyses.density.sampler import Choice, Sampler
 from landscape_pipe.analyses.density.segments import (
     ANNEAL_STAGES,
     Dynamics,
@@ -27,7 +27,7 @@ ROUNDS_PER_DOUBLING = 4
 MOST_CHAINS = 8  # any more share their anneals and their blocks
 
 
-class LongWalkers(Sampling[LongWalker]):
+class LongWalkers(Sampler[LongWalker]):
     """Round 0 is an anneal, whose counts are set aside. Then each method has its own `dynamics`.
 
     Counts are kept in blocks for the jackknife, by chain (walkers that never meet those of another chain)
@@ -123,7 +123,7 @@ class LongWalkers(Sampling[LongWalker]):
         for derived in ("total", "profile"):
             vars(self).pop(derived, None)
 
-    def after(self, states: list[LongWalker]) -> Sampling:
+    def after(self, states: list[LongWalker]) -> Sampler:
         later, target = super().after(states), self.plan.options.target
         if target and self.rounds >= 2 * ROUNDS_PER_DOUBLING:  # an error from fewer blocks is too often lucky
             error = later.estimate().worst_error()
@@ -165,7 +165,7 @@ class LongWalkers(Sampling[LongWalker]):
                 "local": np.array(self.local),
                 **self.extras(),
             },
-            WALKERS,
+            LONG_WALKERS,
             self.choice.reason,
             self.proposals,
             problem.offset + problem.unit * lowest,

@@ -34,7 +34,7 @@ class DensityOptions(Options):
     target_error: Positive | None = None
     max_proposals: Count | None = None
     walkers: Annotated[Count, Field(le=10_000)] | None = None
-    windows: Annotated[Count, Field(le=1000)] = 1
+    windows: Annotated[Count, Field(le=1000)] | None = None
     bin_width: Positive | None = None
     temperatures: Distinct[Positive] | None = None
     energy_range: Annotated[OneOrMore[Annotated[float, Number]], AfterValidator(_ends)] | None = None
@@ -57,7 +57,7 @@ class DensityOptions(Options):
     @property
     def names_walkers(self) -> bool:
         """Whether the user has said how many long walkers there are."""
-        return bool(self.walkers) or "windows" in self.model_fields_set
+        return bool(self.walkers or self.windows)
 
     def check(self, problem: Kind, others: Mapping[str, Options]) -> None:
         planar = problem.kind == "lattice" and problem.model_dump()["dimensions"] == 2
@@ -70,11 +70,12 @@ class DensityOptions(Options):
     def _consistent(self) -> Self:
         if self.proposals and (self.target_error or self.max_proposals):
             raise ValueError("give either proposals, or target_error with max_proposals as its cap")
-        walkers = self.walkers or CHAINS * self.windows
+        windows = self.windows or 1
+        walkers = self.walkers or CHAINS * windows
         if self.budget and self.budget < LEAST_STEPS * walkers:
             raise ValueError(f"{walkers} walkers need at least {LEAST_STEPS * walkers} proposals")
-        if walkers % self.windows or (self.windows > 1 and walkers == self.windows):
-            advice = f"try {CHAINS * self.windows}"
+        if walkers % windows or (windows > 1 and walkers == windows):
+            advice = f"try {CHAINS * windows}"
             raise ValueError(f"each window needs the same number of walkers, two or more; {advice}")
         if self.energy_range and self.temperature_range:
             raise ValueError("give either energy_range or temperature_range")

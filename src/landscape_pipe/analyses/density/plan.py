@@ -1,7 +1,8 @@
 """What is fixed before a method walks an instance: its levels, its aim, and the name of its checkpoints."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -31,21 +32,26 @@ class Walk:
     seed: int
     options: DensityOptions
     method: str
+    format_1: bool = field(default=False, kw_only=True)
+    """Whether the study's folder was begun in that format, which keeps its long walkers and their budget."""
 
     @property
     def windows(self) -> int:
         """Ranges of energy that have long walkers of their own."""
-        return self.options.windows if "windows" in METHODS[self.method].keys else 1
+        return (self.options.windows or 1) if "windows" in METHODS[self.method].keys else 1
 
     @property
     def chains(self) -> int:
         """Long walkers in each window."""
-        return METHODS[self.method].chains_for((self.options.walkers or 0) // self.options.windows, CHAINS)
+        return METHODS[self.method].chains_for(
+            (self.options.walkers or 0) // (self.options.windows or 1), CHAINS
+        )
 
     @property
     def name(self) -> str:
         """Of its checkpoints. Budget and target are no part of it, so a longer run finds a shorter one's."""
         own = {key: getattr(self.options, key) for key in METHODS[self.method].keys if key != "sampler"}
+        own |= {"windows": self.windows} if "windows" in own else {}
         own |= {"method": self.method, "walkers": self.chains * self.windows}
         own |= {"bin_width": self.options.bin_width}
         return digest(METHOD_VERSION, self.instance.fingerprint, self.seed, own)
@@ -86,6 +92,11 @@ class Plan(Walk):
     def cells(self) -> float:
         """About how many the banded Q̃ has."""
         return _area(self.scales) / self.levels.width**2
+
+    @cached_property
+    def population_nanoseconds(self) -> float:
+        """The estimated cost of a proposal in a population."""
+        return sweeper_for(self.problem).nanoseconds(self.problem)
 
     def sweeper(self) -> Sweeper:
         """The kernel for its populations."""

@@ -13,13 +13,11 @@ from landscape_pipe import codec
 from landscape_pipe.analyses.density import choice
 from landscape_pipe.analyses.density.plan import Plan, Walk
 from landscape_pipe.analyses.density.population.ensemble import Populations
-from landscape_pipe.analyses.density.sampling import Sampling, Segment, Stepped
+from landscape_pipe.analyses.density.sampler import Sampler, Segment, Stepped
 from landscape_pipe.analyses.work import Advance, Context, WorkUnit
 from landscape_pipe.identity import generator
 from landscape_pipe.kernels.probe import Scales, probe
 
-FORMAT_1 = "format-1"
-"""The name of a checkpoint that exists if the study's folder was begun in that format."""
 SHORT_ROUND = 0.06  # estimated seconds, for a lone instance; among many, more
 SHORT_SEGMENT = 0.003
 Bundle = dict[str, object]
@@ -27,37 +25,43 @@ Bundle = dict[str, object]
 
 
 @dataclass(frozen=True)
-class Pause:
-    """A walk that is finished, or that has a long round before it."""
+class Standing:
+    """Where a walk stands between tasks. It is finished unless segments of a long round are `waiting`."""
 
-    sampling: Sampling
+    sampler: Sampler
     waiting: Sequence[Segment]
+    held: Sequence[Stepped] = ()
+    """The finished segments of that round, if the sampler can only take them all at once."""
 
     def __len__(self) -> int:
         return len(self.waiting)
 
 
 @dataclass(frozen=True)
-class ShortRounds(WorkUnit[Bundle, Pause]):
-    """Enter the long round that a walk has waited for, if any, and go on up to the next."""
+class ShortRounds(WorkUnit[Bundle, Standing]):
+    """Enter the `finished` segments of a long round, if any. If that completes it, go on up to the next."""
 
     walk: Walk
     instances: int
     """Of the study."""
-    pause: Pause | None = None
+    standing: Standing | None = None
     finished: Sequence[Stepped] = ()
 
     @property
     def name(self) -> str:
         return self.walk.name
 
-    def advance(self, saved: Bundle | None, context: Context) -> Advance[Bundle, Pause]:
+    def advance(self, saved: Bundle | None, context: Context) -> Advance[Bundle, Standing]:
         bundle, worked = saved or {}, 0.0
         before = dict(bundle)
-        sampling = (
-            self.pause.sampling.after(list(self.finished)) if self.pause else self._begin(bundle, context)
-        )
-        while (segments := sampling.segments()) and self._is_short(segments):
+        sampler = self.standing.sampler if self.standing else self._begin(bundle)
+        if self.standing:
+            held, rest = [*self.standing.held, *self.finished], self.standing.waiting[len(self.finished) :]
+            if sampler.piecewise or not rest:
+                sampler, held = sampler.after(held), []
+            if rest:
+                return Advance(bundle, Standing(sampler, rest, held), 0, sampler.proposals, sampler.expected)
+        while (segments := sampler.segments()) and self._is_short(segments):
             states = []
             for segment in segments:
                 key, known = self._find(segment, bundle, context)
@@ -65,22 +69,20 @@ class ShortRounds(WorkUnit[Bundle, Pause]):
                 if step.worked:
                     bundle[key], worked = codec.encode(step.state), worked + step.worked
                 if not step.result or (step.worked and context.deadline.passed):
-                    return Advance(bundle, None, worked, sampling.proposals, sampling.expected)
+                    return Advance(bundle, None, worked, sampler.proposals, sampler.expected)
                 states.append(step.result)
-            sampling = sampling.after(states)
+            sampler = sampler.after(states)
         waiting = [dataclasses.replace(own, known=self._bundled(own, own.key, bundle)) for own in segments]
-        total = max(sampling.expected, sampling.proposals) if waiting else sampling.proposals
-        remark = self._switch(sampling, bundle)
+        total = max(sampler.expected, sampler.proposals) if waiting else sampler.proposals
+        remark = self._switch(sampler, bundle)
         changed = any(value is not before.get(key) for key, value in bundle.items())
-        return Advance(bundle, Pause(sampling, waiting), worked, sampling.proposals, total, changed, remark)
+        return Advance(bundle, Standing(sampler, waiting), worked, sampler.proposals, total, changed, remark)
 
-    def _begin(self, bundle: Bundle, context: Context) -> Sampling:
+    def _begin(self, bundle: Bundle) -> Sampler:
         instance = self.walk.instance
         if "scales" not in bundle:  # the same for all methods, so that they share their levels
             bundle["scales"] = probe(instance.problem, generator(instance.stream(self.walk.seed), "probe"))
-        return choice.begin(
-            Plan.make(self.walk, cast(Scales, bundle["scales"])), bool(context.load(FORMAT_1))
-        )
+        return choice.begin(Plan.make(self.walk, cast(Scales, bundle["scales"])))
 
     def _is_short(self, segments: Sequence[Segment]) -> bool:
         seconds = [segment.seconds for segment in segments]
@@ -103,11 +105,11 @@ class ShortRounds(WorkUnit[Bundle, Pause]):
         state = cast(Stepped, codec.decode(cast(bytes, bundle[key]))) if key in bundle else None
         return None if state and segment.overshoots(state) else state
 
-    def _switch(self, sampling: Sampling, bundle: Bundle) -> str:
+    def _switch(self, sampler: Sampler, bundle: Bundle) -> str:
         """A word for the user if an earlier run used the other sampler."""
-        now = "populations" if isinstance(sampling, Populations) else "long walkers"
+        now = "populations" if isinstance(sampler, Populations) else "long walkers"
         earlier = bundle.get("sampler")
-        if isinstance(sampling, choice.Piloting) or earlier == now:
+        if isinstance(sampler, choice.Piloting) or earlier == now:
             return ""
         bundle["sampler"] = now
         news = f"{self.walk.instance.name}: switching from {earlier} to {now}, so the walk starts again"

@@ -14,7 +14,7 @@ from landscape_pipe.analyses.density.variables import WALK
 from landscape_pipe.kernels.counter import Levels
 from landscape_pipe.schema import Row
 
-POPULATION, WALKERS, ENUMERATION = "population", "walkers", "enumeration"
+POPULATION, LONG_WALKERS, ENUMERATION = "population", "walkers", "enumeration"
 
 
 @dataclass(frozen=True)

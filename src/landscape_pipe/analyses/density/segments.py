@@ -8,7 +8,7 @@ import numpy as np
 
 from landscape_pipe.analyses.density.counts import Counts
 from landscape_pipe.analyses.density.plan import Plan
-from landscape_pipe.analyses.density.sampling import Segment
+from landscape_pipe.analyses.density.sampler import Segment
 from landscape_pipe.analyses.density.weights import Weights, canonical
 from landscape_pipe.codec import checkpointed
 from landscape_pipe.deadline import Deadline

@@ -1,6 +1,8 @@
 """instances.zarr -> transitions.zarr -> density.zarr"""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
+from contextlib import aclosing
 
 import numpy as np
 import xarray as xr
@@ -9,8 +11,8 @@ from landscape_pipe.analyses.density import choice, dataset, kac_ward, sample
 from landscape_pipe.analyses.density.estimate import Estimate
 from landscape_pipe.analyses.density.options import DensityOptions
 from landscape_pipe.analyses.density.plan import Walk, aim_of
-from landscape_pipe.analyses.density.rounds import Pause, ShortRounds
-from landscape_pipe.analyses.density.sampling import Segment
+from landscape_pipe.analyses.density.rounds import ShortRounds, Standing
+from landscape_pipe.analyses.density.sampler import Segment
 from landscape_pipe.analyses.density.variables import TRANSITIONS
 from landscape_pipe.analyses.work import Future, Job, Loadable, Member, labels, side_by_side, systems
 from landscape_pipe.schema import Row
@@ -23,18 +25,20 @@ async def walk(job: Job[DensityOptions]) -> None:
     """Walk every instance with every method, and write what the walkers counted."""
     options, count = job.options, len(job.members)
     firsts = [(own[0].source, len(own)) for own in systems(job.members)]
-    seconds = await job.fetch(await job.call("forecast", _forecast, firsts, job.seed, options))
+    walk_of = functools.partial(Walk, seed=job.seed, options=options, format_1=job.first_format == 1)
+    seconds = await job.fetch(await job.call("forecast", _forecast, firsts, walk_of, options.methods))
     sooner = ", and less where target_error is met" * bool(options.target)
     job.say(f"up to about {duration(seconds)} of CPU time{sooner}")
 
-    async def one_method(rank: int, source: Loadable, method: str) -> Future[Pause]:
+    async def one_method(rank: int, source: Loadable, method: str) -> Future[Standing]:
         part = rank, method
-        pause = await job.complete(method, _begin, source, job.seed, options, method, count, part=part)
-        while pause.length:
-            segments = await job.call("round", _waiting, pause)
-            finished = await job.complete_each("walkers", segments, part)
-            pause = await job.complete("merge", _go_on, pause, finished, count, part=part)
-        return pause
+        standing = await job.complete(method, _begin, source, walk_of, method, count, part=part)
+        while standing.length:
+            segments = await job.call("round", _waiting, standing)
+            async with aclosing(job.complete_each("walkers", segments, part)) as pieces:
+                async for finished in pieces:
+                    standing = await job.complete("merge", _go_on, standing, finished, count, part=part)
+        return standing
 
     async def one_instance(rank: int, member: Member) -> Future[Row]:
         ends = await side_by_side(one_method(rank, member.source, method) for method in options.methods)
@@ -43,30 +47,30 @@ async def walk(job: Job[DensityOptions]) -> None:
     await job.publish_parts([one_instance(rank, member) for rank, member in enumerate(job.members)])
 
 
-def _forecast(firsts: list[tuple[Loadable, int]], seed: int, options: DensityOptions) -> float:
+def _forecast(firsts: list[tuple[Loadable, int]], walk_of: Callable[..., Walk], methods: list[str]) -> float:
     seconds = 0.0
     for source, count in firsts:
-        for own in (Walk(source.load(), seed, options, m) for m in options.methods if m != "exact"):
+        for own in (walk_of(source.load(), method=m) for m in methods if m != "exact"):
             population = not choice.against_populations(own)
             seconds += count * 1e-9 * choice.budget(own, population) * choice.nanoseconds(own, population)
     return max(seconds, 1)
 
 
-def _begin(source: Loadable, seed: int, options: DensityOptions, method: str, count: int) -> ShortRounds:
-    return ShortRounds(Walk(source.load(), seed, options, method), count)
+def _begin(source: Loadable, walk_of: Callable[..., Walk], method: str, count: int) -> ShortRounds:
+    return ShortRounds(walk_of(source.load(), method=method), count)
 
 
-def _waiting(pause: Pause) -> Sequence[Segment]:
-    return pause.waiting
+def _waiting(standing: Standing) -> Sequence[Segment]:
+    return standing.waiting
 
 
-def _go_on(pause: Pause, finished: list, count: int) -> ShortRounds:
-    return ShortRounds(pause.sampling.plan, count, pause, finished)
+def _go_on(standing: Standing, finished: list, count: int) -> ShortRounds:
+    return ShortRounds(standing.sampler.plan, count, standing, finished)
 
 
-def _transitions(ends: list[Pause], member: Member) -> Row:
-    ranges = np.array([end.sampling.plan.temperature_range() for end in ends])
-    row = sample.to_row([end.sampling.result() for end in ends])
+def _transitions(ends: list[Standing], member: Member) -> Row:
+    ranges = np.array([end.sampler.plan.temperature_range() for end in ends])
+    row = sample.to_row([end.sampler.result() for end in ends])
     return row | {"cold": [ranges.min()], "hot": [ranges.max()]} | labels([member])
 
 

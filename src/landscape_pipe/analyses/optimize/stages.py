@@ -84,7 +84,7 @@ async def optimize(job: Job[OptimizeOptions]) -> None:
     async def one_instance(rank: int, member: Member) -> Future[Row]:
         designed = await job.call("design", _design, measured, rank, member, options) if measured else None
         batches = await job.call("plan", plan, member.source, job.seed, options, designed)
-        runs = await job.complete_each("runs", batches)
+        runs = [own async for piece in job.complete_each("runs", batches) for own in piece]
         return await job.call("rank", _summarise, batches, runs, options, designed)
 
     rows = await side_by_side(one_instance(*own) for own in enumerate(job.members))

@@ -34,7 +34,7 @@ State = dict[str, Series]
 
 
 @dataclass(frozen=True)
-class Run(WorkUnit[State, Summaries]):
+class SeriesRun(WorkUnit[State, Summaries]):
     """One run at some of its system's temperatures."""
 
     source: Loadable
@@ -97,7 +97,7 @@ class Run(WorkUnit[State, Summaries]):
 class ShortRuns(WorkUnit[dict[str, State], list[Summaries]]):
     """All runs on one instance, so that many small instances make few tasks and few files."""
 
-    def __init__(self, runs: list[Run]) -> None:
+    def __init__(self, runs: list[SeriesRun]) -> None:
         self.runs = runs
 
     @property
@@ -134,7 +134,7 @@ async def walk(job: Job[RelaxationOptions]) -> None:
         )
         groups = [system.temperatures] if system.variables <= SMALL else [[t] for t in system.temperatures]
         runs = [
-            Run(member.source, job.seed, system, run // count, group)
+            SeriesRun(member.source, job.seed, system, run // count, group)
             for k, member in enumerate(members)
             for run in range(k, system.runs, count)
             for group in groups

@@ -11,7 +11,7 @@ import numpy as np
 
 from landscape_pipe.analyses.density.long_walkers import LongWalkers
 from landscape_pipe.analyses.density.plan import Plan
-from landscape_pipe.analyses.density.sampling import Choice
+from landscape_pipe.analyses.density.sampler import Choice
 from landscape_pipe.analyses.density.segments import Dynamics, FixedWeights, LongWalker
 from landscape_pipe.analyses.density.weights import Profile, Weights, outside
 from landscape_pipe.identity import generator

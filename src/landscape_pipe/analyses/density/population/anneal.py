@@ -15,12 +15,13 @@ import numpy as np
 from landscape_pipe.analyses.density.counts import Counts
 from landscape_pipe.analyses.density.population.pilot import Pilot
 from landscape_pipe.analyses.density.population.resampling import Lineage
-from landscape_pipe.analyses.density.sampling import Segment
+from landscape_pipe.analyses.density.sampler import Segment
 from landscape_pipe.codec import checkpointed
 from landscape_pipe.deadline import Deadline
 from landscape_pipe.identity import generator
-from landscape_pipe.kernels.population import WALKERS, Sweeps, sweeper_for
+from landscape_pipe.kernels.population import WALKERS, Sweeps
 
+HOPELESS = 600.0  # ln Z this far from the pilot's means no equilibrium at all, and would overflow
 BURN_IN = 0.2  # the share of a step's sweeps before counting begins, unless the walkers need less
 
 
@@ -82,7 +83,7 @@ class AnnealSegment(Segment[Anneal]):
 
     @property
     def nanoseconds(self) -> float:
-        return sweeper_for(self.plan.problem).nanoseconds(self.plan.problem)
+        return self.plan.population_nanoseconds
 
     def proceed(self, state: Anneal | None, deadline: Deadline) -> Anneal:
         plan, schedule, problem = self.plan, self.schedule, self.plan.problem
@@ -103,7 +104,8 @@ class AnnealSegment(Segment[Anneal]):
                 sweeper.sweep(lineage.population, Sweeps(beta, int(schedule.burn_in[k])), counter)
                 made += int(schedule.burn_in[k])
             repeats = min(max(stride // interval, 1), (min(int(schedule.ends[k]), last) - made) // interval)
-            weight = math.exp(lineage.ln_z - schedule.ln_z[k])
+            gap = lineage.ln_z - schedule.ln_z[k]
+            weight = math.exp(gap) if abs(gap) < HOPELESS else 0.0
             sweeper.sweep(
                 lineage.population, Sweeps(beta, interval, repeats, weight, lineage.families), counter
             )

@@ -17,7 +17,7 @@ from landscape_pipe.analyses.density.plan import Plan
 from landscape_pipe.analyses.density.population.anneal import Anneal, AnnealSegment, Schedule
 from landscape_pipe.analyses.density.population.pilot import COOLING, HEATING, Pilot
 from landscape_pipe.analyses.density.sample import POPULATION, Sample
-from landscape_pipe.analyses.density.sampling import Choice, Sampling
+from landscape_pipe.analyses.density.sampler import Choice, Sampler
 from landscape_pipe.kernels.population import WALKERS, sweeper_for
 
 VERSION = 1  # raise when a change alters what populations count
@@ -49,13 +49,18 @@ class _Next(NamedTuple):
     segment: AnnealSegment
 
 
-class Populations(Sampling[Anneal]):
+class Populations(Sampler[Anneal]):
     """With a fixed budget all populations are one round. With a target, each round aims at reaching it."""
+
+    piecewise = True
+    _spent = False
 
     def __init__(self, plan: Plan, choice: Choice, pilots: dict[int, Pilot]) -> None:
         super().__init__(plan, choice)
         self.pilots = pilots
         """Of each side that is annealed. With cooling alone, the upper half is its mirror image."""
+        self._schedules: dict[tuple[int, float], Schedule] = {}
+        self._kind = sweeper_for(plan.problem)
         self.blocks: dict[int, list[Block]] = {side: [] for side in pilots}
         self.goals = {side: self._cost(side, FIRST_ROUND) for side in pilots}
         """The proposals that each side should have at the end of the next round."""
@@ -63,13 +68,16 @@ class Populations(Sampling[Anneal]):
         self._next = self._plan_round()
 
     def _schedule(self, side: int, number: int) -> Schedule:
-        sweeper = sweeper_for(self.plan.problem)
-        least = (
-            Schedule.of(self.pilots[side], 1, sweeper.interval).ends[-1] * WALKERS * self.plan.problem.size
-        )
-        full = max(TASK_SECONDS / (1e-9 * sweeper.nanoseconds(self.plan.problem) * least), 2)
-        effort = min(2.0 ** min(number // PER_DOUBLING, 60), full) * 2.0 ** (number // PER_LATER_DOUBLING)
-        return Schedule.of(self.pilots[side], effort, sweeper.interval)
+        problem, sweeper = self.plan.problem, self._kind
+
+        def schedule(effort: float) -> Schedule:
+            if (side, effort) not in self._schedules:
+                self._schedules[side, effort] = Schedule.of(self.pilots[side], effort, sweeper.interval)
+            return self._schedules[side, effort]
+
+        seconds = 1e-9 * self.plan.population_nanoseconds * schedule(1).ends[-1] * WALKERS * problem.size
+        early = min(2.0 ** min(number // PER_DOUBLING, 60), max(TASK_SECONDS / seconds, 2))
+        return schedule(early * 2.0 ** (number // PER_LATER_DOUBLING))
 
     def _cost(self, side: int, populations: int) -> int:
         sweeps = sum(int(self._schedule(side, k).ends[-1]) for k in range(populations))
@@ -97,21 +105,19 @@ class Populations(Sampling[Anneal]):
             )
         return planned
 
-    _spent = False
-
     def segments(self) -> list[AnnealSegment]:
         return [own.segment for own in self._next]
 
     def add(self, states: list[Anneal]) -> None:
         blocks = {side: list(own) for side, own in self.blocks.items()}
-        for (side, _), anneal in zip(self._next, states, strict=True):
+        for (side, _), anneal in zip(self._next, states, strict=False):
             own = blocks[side]
             own.append(Block(self._counts(anneal), 1, anneal.steps))
             if len(own) > BLOCKS:
                 k = min(range(BLOCKS), key=lambda k: own[k].steps + own[k + 1].steps)
                 own[k : k + 2] = [own[k] + own[k + 1]]
-        self.blocks, self._next = blocks, []
-        if target := self.plan.options.target:
+        self.blocks, self._next = blocks, self._next[len(states) :]
+        if (target := self.plan.options.target) and not self._next:
             self._aim_at(target, self.estimate())
             self._next = [] if self.target_met or self._spent else self._plan_round()
 

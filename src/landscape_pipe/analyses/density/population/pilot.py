@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from landscape_pipe.analyses.density.population.resampling import Lineage
-from landscape_pipe.analyses.density.sampling import Segment
+from landscape_pipe.analyses.density.sampler import Segment
 from landscape_pipe.codec import checkpointed
 from landscape_pipe.deadline import Deadline
 from landscape_pipe.identity import generator
-from landscape_pipe.kernels.population import WALKERS, Sweeper, Sweeps, sweeper_for
+from landscape_pipe.kernels.population import WALKERS, Sweeper, Sweeps
 
 COOLING, HEATING = 1, -1
 """The sign of β. Heating gives the upper half of the spectrum."""
@@ -43,6 +43,8 @@ class Pilot:
     """From the coldest temperature on."""
     lowest: float = np.inf
     steps: int = 0
+    needed: int = 0
+    """The least limit on its steps under which it gets this far."""
 
     def first_order(self) -> float | None:
         """The mean energy at the warmest step that shows hysteresis, if any does.
@@ -62,7 +64,7 @@ class PilotSegment(Segment[Pilot]):
 
     @property
     def nanoseconds(self) -> float:
-        return sweeper_for(self.plan.problem).nanoseconds(self.plan.problem)
+        return self.plan.population_nanoseconds
 
     @property
     def seconds(self) -> float:
@@ -70,7 +72,13 @@ class PilotSegment(Segment[Pilot]):
         return 1e-9 * self.nanoseconds * WALKERS * size * usual_steps(size) * MOST_SWEEPS / 4
 
     def finished(self, state: Pilot) -> bool:
-        return not state.lineage or state.steps + (MOST_SWEEPS + 1) * self._sweep > self.steps
+        return not state.lineage or self._needed(state) > self.steps
+
+    def overshoots(self, saved: Pilot) -> str:
+        return str(self.steps) if saved.needed > self.steps else ""
+
+    def _needed(self, state: Pilot) -> int:
+        return state.steps + (MOST_SWEEPS + 1) * self._sweep
 
     @property
     def _sweep(self) -> int:
@@ -88,6 +96,7 @@ class PilotSegment(Segment[Pilot]):
             return pilot.lineage.population.energies.copy()
 
         while (lineage := pilot.lineage) and not self.finished(pilot):
+            pilot.needed = self._needed(pilot)
             uniform = generator(plan.stream, "pilot", self.side, pilot.steps).random()
             if pilot.means_back:
                 k = len(pilot.betas) - len(pilot.means_back) - 1

@@ -14,7 +14,7 @@ from landscape_pipe.analyses.base import Options
 from landscape_pipe.analyses.work import Future, Job, Member
 from landscape_pipe.problems.kind import Kind
 from landscape_pipe.problems.variables import INSTANCES
-from landscape_pipe.runtime import instances, stores
+from landscape_pipe.runtime import instances, migration, stores
 from landscape_pipe.runtime.checkpoints import CHECKPOINTS, Checkpoints
 from landscape_pipe.runtime.runner import Runner, StageJob, joined
 from landscape_pipe.runtime.stores import Draft
@@ -34,7 +34,7 @@ async def do(step: Step, config: Config, runner: Runner) -> None:
         await runner.call("generate", _generate, step, study.problem, config.seed, study.instances)
     elif step.analysis and step.stage:
         runner.checkpoints = Checkpoints(folder / CHECKPOINTS / step.analysis.name)
-        draft, members = await runner.fetch(await runner.call("open", _open, step, runner.checkpoints))
+        draft, members, old = await runner.fetch(await runner.call("open", _open, step, runner.checkpoints))
         job = StoreJob(
             runner,
             draft.schema,
@@ -42,7 +42,7 @@ async def do(step: Step, config: Config, runner: Runner) -> None:
             config.seed,
             members,
         )
-        job.step, job.draft = step, draft
+        job.step, job.draft, job.first_format = step, draft, 1 if old else job.first_format
         await step.analysis.coroutine(step.stage)(cast(Job, job))
     elif step.analysis:
         await runner.call("plot", _plot, step, folder)
@@ -101,10 +101,15 @@ class StoreJob(StageJob[Options]):
         )
 
 
-def _open(step: Step, checkpoints: Checkpoints) -> tuple[Draft, list[Member]]:
+def _open(step: Step, checkpoints: Checkpoints) -> tuple[Draft, list[Member], bool]:
     assert step.stage
     checkpoints.tidy()
-    return Draft.begin(step.output.parent, step.stage.schema), instances.members(step.output.parent)
+    folder = step.output.parent
+    return (
+        Draft.begin(folder, step.stage.schema),
+        instances.members(folder),
+        (folder / migration.BEGUN).exists(),
+    )
 
 
 def _publish(step: Step, draft: Draft, dataset: xr.Dataset, seed: int, others: Sequence[Path] = ()) -> None:

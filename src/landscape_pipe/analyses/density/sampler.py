@@ -80,8 +80,11 @@ class Choice:
     """Those of them that a pilot has already made."""
 
 
-class Sampling(ABC, Generic[State]):
+class Sampler(ABC, Generic[State]):
     """One method on one instance, as far as it has got."""
+
+    piecewise = False
+    """Whether `add` takes the first few segments of a round without the others."""
 
     def __init__(self, plan: Plan, choice: Choice) -> None:
         self.plan, self.choice = plan, choice
@@ -102,7 +105,7 @@ class Sampling(ABC, Generic[State]):
     def sample(self) -> Sample:
         """What has been counted so far."""
 
-    def after(self, states: list[State]) -> "Sampling":
+    def after(self, states: list[State]) -> "Sampler":
         """How things stand once the next round is finished. This object stays as it is."""
         later = copy.copy(self)
         later.proposals += sum(state.steps for state in states)
