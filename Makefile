@@ -10,7 +10,7 @@ run: setup  ## The studies of config.yaml. More options: make run FLAGS="--confi
 	$(BIN)/snakemake --cores all $(FLAGS)
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(FLAGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(FLAGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

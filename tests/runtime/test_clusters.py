@@ -9,7 +9,7 @@ import psutil
 import pytest
 import xarray as xr
 from distributed import Client, LocalCluster, SchedulerPlugin, Security
-from running import Project, kill_tree, new_proposals
+from running import NO_FIGURES, Project, kill_tree, new_proposals
 
 import landscape_pipe as lp
 from landscape_pipe.runtime import keys
@@ -92,7 +92,7 @@ def test_a_cluster_that_already_runs_serves_the_workflow_and_the_api(tmp_path):
         client.write_scheduler_file(tmp_path / "scheduler.json")
         tls = {"ca_file": "cert.pem", "cert": "cert.pem", "key": "key.pem"}
         project = Project(tmp_path, SMALL | {"cluster": {"scheduler_file": "scheduler.json", "tls": tls}})
-        assert f"Attached to the Dask cluster at {cluster.scheduler_address}" in project.run()
+        assert f"Attached to the Dask cluster at {cluster.scheduler_address}" in project.run(*NO_FIGURES)
         cluster.scheduler.add_plugin(edges := Edges())
         remote = lp.density(lp.problem("lattice", size=6), proposals=6e7, client=client)
     assert edges.seen >= {

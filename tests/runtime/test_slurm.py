@@ -10,7 +10,7 @@ import time
 import psutil
 import pytest
 import slurm_server
-from running import ROOT, Project, assert_identical, kill_tree, new_proposals
+from running import NO_FIGURES, ROOT, Project, assert_identical, kill_tree, new_proposals
 
 from landscape_pipe.identity import digest
 
@@ -22,6 +22,7 @@ pytestmark = [
 
 GLASS = {"problem": {"kind": "lattice", "size": 12}, "density": {"proposals": "4e9"}}  # takes populations
 PROFILE = ("--profile", str(ROOT / "slurm"))
+STORES = (*PROFILE, *NO_FIGURES)
 STUDY = {
     "problem": {"kind": "lattice", "size": 8, "couplings": "gaussian", "instances": 1},
     "density": {"proposals": "2e8"},
@@ -38,7 +39,7 @@ def env():
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("local"), {"studies": {"a": STUDY, "b": GLASS}})
-    project.run()
+    project.run(*NO_FIGURES)
     return project
 
 
@@ -74,7 +75,7 @@ class OnSlurm(Project):
 def stalled(env, tmp_path_factory):
     """A run whose only worker hangs until its wall time is up. The other tests fill the wait."""
     project = OnSlurm(tmp_path_factory.mktemp("stalled"), env, jobs=1, walltime="00:01:00")
-    process = project.start_walking()
+    process = project.start_walking(*NO_FIGURES)
     (job,) = project.queue()
     for member in project.processes(job):
         if "python" in member.name():
@@ -109,7 +110,7 @@ def test_interrupted_run_resumes(env, undisturbed, tmp_path, how):
     project.finish(process, ok=False)
     assert not project.queue()
     assert not (project.output / "report.html").exists()
-    assert new_proposals(project.run(*PROFILE)) < new_proposals(undisturbed.text())
+    assert new_proposals(project.run(*STORES)) < new_proposals(undisturbed.text())
     project.check(undisturbed)
 
 
@@ -123,7 +124,7 @@ def test_run_killed_again_and_again_resumes(env, undisturbed, tmp_path):
         while project.queue():
             assert time.monotonic() < give_up, "jobs outlive the run"
             time.sleep(0.3)
-    project.run(*PROFILE)
+    project.run(*STORES)
     project.check(undisturbed)
 
 
@@ -135,7 +136,7 @@ def test_deleted_and_truncated_chunks(env, undisturbed, tmp_path):
     os.truncate(project.output / "a/autocorrelation.zarr/mean_energy/0.0.0", 10)
     first.unlink()
     os.truncate(last, last.stat().st_size // 2)
-    assert new_proposals(project.run(*PROFILE)) > 0
+    assert new_proposals(project.run(*STORES)) > 0
     project.check(undisturbed)
 
 

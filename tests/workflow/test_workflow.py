@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from running import ROOT, Project, assert_identical, jobs_done, new_proposals
+from running import NO_FIGURES, ROOT, Project, assert_identical, jobs_done, new_proposals
 
 import landscape_pipe as lp
 from landscape_pipe import markov
@@ -168,9 +168,10 @@ def test_one_core_and_an_extended_run_give_the_same_bits(finished, tmp_path):
     tour["density"]["proposals"], lattice["density"]["proposals"] = "5e7", "2e9"
     project = Project(tmp_path, smaller)
     (tmp_path / "graph.txt").write_text(GRAPH)
-    project.run(cores=1)
+    project.run(*NO_FIGURES, cores=1)
     project.configure(CONFIG)
-    assert re.search(r"walk density of a tour: .* 1e\+07 new proposals", project.run(cores=1))
+    project.run(*NO_FIGURES, cores=1)
+    assert re.search(r"walk density of a tour: .* 1e\+07 new proposals", project.text())
     assert re.search(r"walk density of lattice: .* 1e\+09 new proposals", project.text())
     assert_identical(project.stores(), finished.stores())
 

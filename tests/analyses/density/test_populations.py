@@ -73,23 +73,24 @@ def test_wide_bins_do_not_bias_the_counts(keys):
 
 
 def test_the_weights_are_unbiased_even_if_anneals_are_far_too_fast():
-    """With the exact Z as their scale, they average to 1."""
+    """With the exact Z as their scale, they average to 1. Fewer steps give tails too heavy to test a mean."""
     instance = lp.ising(exact.strip_couplings(6, 24, 0))
     energies, ln_g = exact.strip(instance, 6)
     sampler = direct.next_round(direct.sampling(instance, sampler="population", proposals=1e10))
-    betas, one = np.linspace(0, 1.2, 8), np.ones(8, int)
+    betas, one = np.linspace(0, 1.2, 12), np.ones(12, int)
     ln_z = exact.thermodynamics(energies, 1 / np.maximum(betas, 1e-12), ln_g)["ln_z"] - 144 * np.log(2)
     segment = dataclasses.replace(
         sampler.segments()[0],
         schedule=anneal.Schedule(betas * instance.problem.unit, ln_z, one, one, one),
-        steps=16 * 512 * 144,
+        steps=24 * 512 * 144,
     )
     weights = [
-        direct.finish(dataclasses.replace(segment, key=str(k))).counts.moments[:, 0].sum() / (8 * 512)
+        direct.finish(dataclasses.replace(segment, key=str(k))).counts.moments[:, 0].sum() / (12 * 512)
         for k in range(1500)
     ]
-    assert np.median(weights) < 0.7  # the typical population lags
-    assert abs(np.mean(weights) - 1) < 3 * np.std(weights) / 1500**0.5
+    error = np.std(weights) / 1500**0.5
+    assert np.median(weights) < 1 - 6 * error  # the typical population lags
+    assert abs(np.mean(weights) - 1) < 3 * error < 0.06
 
 
 @pytest.mark.parametrize(

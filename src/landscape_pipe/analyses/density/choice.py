@@ -60,10 +60,10 @@ def against_populations(walk: Walk) -> str:
         return ""
     if walk.format_1:
         return "the folder was begun with them"
-    if problem.nanoseconds < LEAST_GAIN * nanoseconds(walk, True):
-        return "populations gain too little speed on this problem"
     if problem.size < sweeper_for(problem).worthwhile_from or too_large:
         return f"the problem is too {'large' if too_large else 'small'} for populations"
+    if problem.nanoseconds < LEAST_GAIN * nanoseconds(walk, True):
+        return "populations gain too little speed on this problem"
     if budget(walk, True) < 6 * FIRST_ROUND * WALKERS * problem.size * usual_steps(problem.size):
         return "the budget is too small for populations"
     return ""
