@@ -79,7 +79,9 @@ def _pfaffian(matrix: sparse.sparray, orders: list[np.ndarray]) -> tuple[float, 
 
 
 def _eliminate(swapped: sparse.sparray) -> tuple[float, float]:
-    factors = splu(sparse.csc_array(swapped), "NATURAL", diag_pivot_thresh=0, options={"Equil": False})
+    # SuperLU's relaxed supernodes would make this seven times slower.
+    matrix = sparse.csc_array(swapped)
+    factors = splu(matrix, "NATURAL", diag_pivot_thresh=0, relax=1, options={"Equil": False})
     if not np.array_equal(factors.perm_r, factors.perm_c):  # SuperLU may renumber both alike
         return np.nan, np.nan
     pivots = factors.U.diagonal()[factors.perm_c][::2]
