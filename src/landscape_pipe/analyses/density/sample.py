@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -67,18 +67,18 @@ class Solved:
 def to_row(samples: Sequence[Sample]) -> Row:
     """One instance's part of `transitions.zarr`, from the sample of each method."""
     spectrum, blocks = samples[0].spectrum, [(k, b, s) for s in samples for k, b in enumerate(s.blocks)]
-    long = {
-        "block": [np.full(len(b.counts), k, np.int8) for k, b, _ in blocks],
-        "walker": [np.full(len(b.counts), k % s.chains, np.int8) for k, b, s in blocks],
-        "source": [b.sources for _, b, _ in blocks],
-        "target": [b.sources + b.jumps for _, b, _ in blocks],
+    long: dict[str, Iterable[np.ndarray]] = {  # the largest are made one at a time
+        "block": (np.full(len(b.counts), k, np.int8) for k, b, _ in blocks),
+        "walker": (np.full(len(b.counts), k % s.chains, np.int8) for k, b, s in blocks),
+        "source": (b.sources for _, b, _ in blocks),
+        "target": (b.sources + b.jumps for _, b, _ in blocks),
         "count": [b.counts for _, b, _ in blocks],
         "row_block": [np.full(len(b.rows), k, np.int8) for k, b, _ in blocks],
         "row_level": [np.arange(b.first, b.rows.stop, dtype=np.int32) for _, b, _ in blocks],
         **{name: [getattr(b, name) for _, b, _ in blocks] for name in PER_LEVEL},
         "extra": [np.ravel(array) for s in samples for array in s.extras.values()],
     }
-    row: Row = {name: np.concatenate(parts) for name, parts in long.items()}
+    row: Row = {name: np.concatenate(list(parts)) for name, parts in long.items()}
     row |= {name: [[getattr(s, name) for s in samples]] for name in (*WALK, "chains")}
     return row | {
         "entries": [[sum(len(b.counts) for b in s.blocks) for s in samples]],

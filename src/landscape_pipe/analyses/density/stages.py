@@ -38,6 +38,7 @@ async def walk(job: Job[DensityOptions]) -> None:
             async with aclosing(job.complete_each("walkers", segments, part)) as pieces:
                 async for finished in pieces:
                     standing = await job.complete("merge", _go_on, standing, finished, count, part=part)
+                    finished.clear()  # or workers would hold them all through the next round
         return standing
 
     async def one_instance(rank: int, member: Member) -> Future[Row]:

@@ -27,7 +27,8 @@ TASK_SECONDS = 4.0
 PER_LATER_DOUBLING = 512  # ... and from there on, so that a large budget has work for many cores
 HEATING_SHARE = 0.25  # of the proposals for cooling, as long as that has not met the target
 MOST_GROWTH = 32  # of the proposals from one round to the next
-BLOCKS = 32  # on each side
+BLOCKS, FEWEST_BLOCKS = 32, 16  # on each side; fewer where ...
+MOST_ENTRIES = 1e6  # ... they would hold more elements of Q̃ than this, as with finely binned real couplings
 
 
 @dataclass(frozen=True)
@@ -113,8 +114,8 @@ class Populations(Sampler[Anneal]):
         for (side, _), anneal in zip(self._next, states, strict=False):
             own = blocks[side]
             own.append(Block(self._counts(anneal), 1, anneal.steps))
-            if len(own) > BLOCKS:
-                k = min(range(BLOCKS), key=lambda k: own[k].steps + own[k + 1].steps)
+            while _too_many(own):
+                k = min(range(len(own) - 1), key=lambda k: own[k].steps + own[k + 1].steps)
                 own[k : k + 2] = [own[k] + own[k + 1]]
         self.blocks, self._next = blocks, self._next[len(states) :]
         if (target := self.plan.options.target) and not self._next:
@@ -191,6 +192,11 @@ class Populations(Sampler[Anneal]):
         if HEATING not in ends:
             ends[HEATING] = None if (cold := ends[COOLING]) is None else -cold
         return np.array([-s * math.inf if end is None else levels.index(end) for s, end in ends.items()])
+
+
+def _too_many(blocks: list[Block]) -> bool:
+    entries = sum(len(block.counts.counts) for block in blocks)
+    return len(blocks) > (FEWEST_BLOCKS if entries > MOST_ENTRIES else BLOCKS)
 
 
 def _share(side: int) -> float:
