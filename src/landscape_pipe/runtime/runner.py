@@ -19,7 +19,7 @@ from landscape_pipe.runtime.progress import StageProgress
 from landscape_pipe.runtime.tasks import Limits, Report, Task, pack
 from landscape_pipe.schema import Row, Schema
 
-PIECE = 48  # results of work units that one task takes in
+PIECE = 32  # results of work units that one task takes in
 
 
 @dataclass

@@ -134,11 +134,12 @@ class Solution:
 def solve_transitions(sample: Sample) -> Solved:
     """The estimate from Q̃ (thesis section 4.3.2). Where Q̃ is not that of a reversible walk, it is doubted."""
     span = sample.total.span()
-    whole, parts = sample.total.matrix(span), [block.matrix(span) for block in sample.blocks]
+    whole = sample.total.matrix(span)
     solution = Solution(whole, sample.spectrum.ln_states)
-    influences, imbalances = (np.array(own) for own in zip(*map(solution.review, parts), strict=True))
+    reviews = [solution.review(block.matrix(span)) for block in sample.blocks]
+    influences, imbalances = (np.array(own) for own in zip(*reviews, strict=True))
     if sample.sampler == POPULATION:
-        influences = np.array([solution.review(_leverage(part, whole))[0] for part in parts])
+        influences = np.array([solution.review(_leverage(b.matrix(span), whole))[0] for b in sample.blocks])
     levels, doubted = solution.levels + span.start, solution.unbalanced(imbalances)
     return Solved(levels, solution.ln_g, solution.ln_g - influences, doubted)
 
