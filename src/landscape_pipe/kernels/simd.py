@@ -47,21 +47,26 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, kind, _LLVM_VECTOR)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, stride: int) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), _LLVM_VECTOR.as_pointer())
+    offset = builder.mul(arguments[1], ir.Constant(ir.IntType(64), stride))
+    return builder.bitcast(builder.gep(data, [offset]), _LLVM_VECTOR.as_pointer())
 
 
-def _get(_: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=8, typ=_LLVM_VECTOR)
+def _loader(stride: int) -> Any:
+    def load(_: Any, array: Any, index: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            address = _address(context, builder, signature, arguments, stride)
+            return builder.load(address, align=8, typ=_LLVM_VECTOR)
 
-    return _VECTOR(array, types.uint64), generate
+        return _VECTOR(array, types.uint64), generate
+
+    return declare(load)
 
 
 def _put(_: Any, array: Any, index: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
+        builder.store(arguments[2], _address(context, builder, signature, arguments, WORDS), align=8)
 
     return types.void(array, types.uint64, _VECTOR), generate
 
@@ -74,23 +79,14 @@ def _any_bit(_: Any, value: Any) -> Any:
     return types.boolean(_VECTOR), generate
 
 
-words_at: Callable[[np.ndarray, int], Vector] = declare(_get)
-"""(array, k): the words from the k-th on, of a contiguous uint64 array."""
-_put_at: Callable[[np.ndarray, int, Vector], None] = declare(_put)
+get: Callable[[np.ndarray, int], Vector] = _loader(WORDS)
+"""(array, k): the k-th vector of a contiguous uint64 array."""
+put: Callable[[np.ndarray, int, Vector], None] = declare(_put)
+"""The reverse of `get`."""
+words_at: Callable[[np.ndarray, int], Vector] = _loader(1)
+"""(array, k): its words from the k-th on."""
 any_bit: Callable[[Vector], bool] = declare(_any_bit)
 """Whether a vector has a bit set."""
-
-
-@inline
-def get(array: np.ndarray, k: int) -> Vector:
-    """The k-th vector of a contiguous uint64 array."""
-    return words_at(array, U(k) * U(WORDS))
-
-
-@inline
-def put(array: np.ndarray, k: int, value: Vector) -> None:
-    """The reverse of `get`."""
-    _put_at(array, U(k) * U(WORDS), value)
 
 
 @inline

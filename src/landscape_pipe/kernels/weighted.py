@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from landscape_pipe.intrinsics import mask, widen_vectors
-from landscape_pipe.jit import I32, I64, U, inline
+from landscape_pipe.jit import I32, I64, U, compiled, inline
 from landscape_pipe.kernels.counter import (
     Counter,
     Grid,
@@ -98,8 +97,17 @@ def _thresholds(ln_weight: LnWeight, first: int, rows: int, columns: int) -> np.
     """For each cell of the counts, the largest 32-bit number that accepts the move."""
     band = columns // 2
     weights = ln_weight(first - band + np.arange(rows + 2 * band))
-    gain = sliding_window_view(weights, columns) - weights[band : band + rows, None]
-    return (np.exp(np.minimum(gain, 0)) * (2**32 - 1)).astype(np.uint32).ravel()
+    table = np.empty(rows * columns, np.uint32)
+    compiled(_fill_thresholds)(weights.astype(float), columns, table)
+    return table
+
+
+def _fill_thresholds(weights: np.ndarray, columns: int, table: np.ndarray) -> None:
+    for row in range(len(table) // columns):
+        for column in range(columns):
+            gain = weights[row + column] - weights[row + columns // 2]
+            chance = 1.0 if gain >= 0 else np.exp(gain) if gain > -23 else 0.0  # e⁻²³ < 2⁻³²
+            table[row * columns + column] = chance * (2**32 - 1)
 
 
 @inline

@@ -16,7 +16,7 @@ if __name__ == "__main__":
     os.dup2(2, 1)
     os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
     # Left to itself, glibc keeps freed arrays of up to 32 MB, and a worker grows by hundreds.
-    os.environ |= {"MALLOC_MMAP_THRESHOLD_": str(1 << 20), "MALLOC_TRIM_THRESHOLD_": str(4 << 20)}
+    os.environ |= {"MALLOC_MMAP_THRESHOLD_": str(4 << 20), "MALLOC_TRIM_THRESHOLD_": str(16 << 20)}
     if sys.argv[1:2] == ["local"]:
         forkserver.set_forkserver_preload(
             PRELOAD + [f"landscape_pipe.analyses.{n}.stages" for n in sys.argv[2:]]
