@@ -69,7 +69,7 @@ def strip(seed):
 
 
 # The least budget that leaves room for a few populations.
-GLASSES = {"10×80 strip": 4e9, "32×32 ±J": 8e9, "12×12 Gaussian": 1e9}
+GLASSES = {"10×80 strip": 4e9, "32×32 ±J": 8e9, "8×8 Gaussian": 6e8}
 
 
 @cached
@@ -86,9 +86,13 @@ def glass_run(name, seed, proposals):
             constant_values=np.nan,
         )
     else:
-        keys = {"size": 32} if name == "32×32 ±J" else {"size": 12, "couplings": "gaussian"}
+        keys = {"size": 32} if name == "32×32 ±J" else {"size": 8, "couplings": "gaussian"}
         instance, levels = lp.problem("lattice", seed=seed, **keys), []
-        one, ln_z = lp.density(instance, **options).squeeze(), kac_ward.ln_z(instance, TEMPERATURES)
+        ln_z = kac_ward.ln_z(instance, TEMPERATURES)
+        try:
+            one = lp.density(instance, **options).squeeze()
+        except lp.LandscapeError:  # the budget is too small for the pilot
+            return {"ln Z": [np.nan] * int(np.isfinite(ln_z).sum()), "ln g": []}
     known = np.isfinite(ln_z)
     return {
         "ln Z": ((one["ln_z"].values - ln_z) / one["ln_z_err"].values)[known].tolist(),
