@@ -82,9 +82,9 @@ def methods():
 
 
 def coverage():
-    """Default settings, 20 seeds."""
+    """Long walkers with the default target, 20 seeds."""
     for name in ("SK 20", "8×32 strip", "16×16 ferromagnet"):
-        t = {key: values.sum() for key, values in trials(name, 20).items()}
+        t = {key: values.sum() for key, values in trials(name, 20, walkers=4).items()}
         reliable, covered = t["reliable"] / t["levels"], t["within 2"] / t["reliable"]
         yield (
             f"{name}: {reliable:.1%} of levels reliable, 2σ covers {covered:.1%}",
@@ -125,7 +125,7 @@ def windows():
 
 @cached
 def binder_curve(side):
-    options = {"temperature_range": [2.2, 2.34], "temperatures": np.linspace(2.22, 2.32, 21)}
+    options = {"temperature_range": [2.2, 2.34], "temperatures": np.linspace(2.22, 2.32, 21), "walkers": 4}
     one = lp.density(lp.problem("lattice", size=side, couplings="ferro"), proposals=1e9, **options).squeeze()
     return [one[name].values.tolist() for name in ("temperature", "binder_cumulant", "binder_cumulant_err")]
 
