@@ -24,3 +24,7 @@ include: "workflow/rules/report.smk"
 
 onsuccess:
     pipeline.finish()
+
+
+onerror:
+    pipeline.report_on_the_rest()

@@ -16,7 +16,7 @@ PACKAGE = ROOT / "src" / "landscape_pipe"
 FILES = sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"})
 BASICS = {"codec", "deadline", "errors", "identity", "intrinsics", "jit", "limits", "registry", "schema"}
 LAYERS = [
-    BASICS | {"sections", "stopwatch"},
+    BASICS | {"code_identity", "sections", "stopwatch"},
     {"spaces", "formats"},
     {"problems"},
     {"kernels"},

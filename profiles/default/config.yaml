@@ -4,3 +4,5 @@ rerun-incomplete: true
 # Jobs take no cores of their own, so there is nothing to optimise.
 scheduler: greedy
 quiet: [rules, host]
+# One failed study must not stop the others.
+keep-going: true

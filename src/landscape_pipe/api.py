@@ -3,7 +3,7 @@
 Every function takes the keys of its config section, which docs/configuration.md explains, and these:
 
 seed
-    Of the walkers.
+    Of the walkers. None draws a new one, which the result's attribute `seed` records.
 client
     A `distributed.Client` to run on. By default the work runs in threads.
 checkpoints
@@ -17,6 +17,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
+import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
@@ -25,6 +26,7 @@ from landscape_pipe.analyses.base import Options
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.explain import validate
+from landscape_pipe.identity import Seed, seed_from
 from landscape_pipe.problems import KINDS
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.runtime.in_memory import Session
@@ -53,7 +55,7 @@ def density(
     schedule: Literal["linear", "exponential"] | None = None,
     ladder: ArrayLike | None = None,
     kac_ward: bool | None = None,
-    seed: int = 1,
+    seed: Seed = 1,
     client: "Client | None" = None,
     checkpoints: str | Path | None = None,
     progress: bool | None = None,
@@ -82,7 +84,7 @@ def relaxation(
     burn_in: float | None = None,
     cutoffs: ArrayLike | None = None,
     published: Mapping[str, object] | None = None,
-    seed: int = 1,
+    seed: Seed = 1,
     client: "Client | None" = None,
     checkpoints: str | Path | None = None,
     progress: bool | None = None,
@@ -101,6 +103,10 @@ def relaxation(
     session, options = _understand("relaxation", locals())
     if len(options.model_dump()["cutoffs"] or []) > 1:
         raise LandscapeError("cutoffs: one problem has one cutoff")
+    if published:
+        raise LandscapeError(
+            "published has no effect here, since c1 to c4 need a study of three sizes or more"
+        )
     return session.run(ANALYSES["relaxation"], problem, options, {})
 
 
@@ -120,7 +126,7 @@ def optimize(
     tau: float | None = None,
     rank_range: ArrayLike | None = None,
     landscape: tuple[xr.Dataset, xr.Dataset] | None = None,
-    seed: int = 1,
+    seed: Seed = 1,
     client: "Client | None" = None,
     checkpoints: str | Path | None = None,
     progress: bool | None = None,
@@ -149,8 +155,10 @@ def optimize(
         return session.run(ANALYSES["optimize"], problem, options, {})
     if not (landscape and len(landscape) == 2 and "ln_g" in landscape[0] and "tau" in landscape[1]):
         raise LandscapeError("schedule='landscape' needs landscape=(density, relaxation), in that order")
-    if any(list(own["variables"].values) != [problem.variables] for own in landscape):
-        raise LandscapeError("landscape must hold the results of this problem alone")
+    for own in landscape:
+        others = set(np.ravel(own.get("fingerprint", ""))) - {"", problem.fingerprint}
+        if others or list(own["variables"].values) != [problem.variables]:
+            raise LandscapeError("landscape must hold the results of this problem, and of no other")
     given = {schema.store: own for schema, own in zip(options.needs(), landscape, strict=True)}
     return session.run(ANALYSES["optimize"], problem, options, given)
 
@@ -164,7 +172,7 @@ def control(
     model: Literal["states", "barrier-tree"] | None = None,
     q: float | None = None,
     flat_histogram: int | None = None,
-    seed: int = 1,
+    seed: Seed = 1,
     client: "Client | None" = None,
     checkpoints: str | Path | None = None,
     progress: bool | None = None,
@@ -195,5 +203,5 @@ def _understand(analysis: str, arguments: dict) -> tuple[Session, Options]:
     if folder := given.pop("checkpoints", None):
         (folder := Path(folder).expanduser().resolve()).mkdir(parents=True, exist_ok=True)
     watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    session = Session(seed, given.pop("client", None), folder, given.pop("progress", watched))
+    session = Session(seed_from(seed), given.pop("client", None), folder, given.pop("progress", watched))
     return session, validate(ANALYSES[analysis].options, given)

@@ -3,6 +3,7 @@
 A matrix of couplings or edge weights may be symmetric or one triangle; either way each pair counts once.
 """
 
+import sys
 from typing import TYPE_CHECKING, TypeAlias, cast
 
 import numpy as np
@@ -99,6 +100,11 @@ def from_dimod(model: "BinaryQuadraticModel", *, name: str = "bqm") -> Instance:
     >>> from_dimod(dimod.BQM({"a": 1}, {("a", "b"): -2}, 0, "BINARY")).variables
     2
     """
+    _require(
+        isinstance(model, getattr(sys.modules.get("dimod"), "BinaryQuadraticModel", ())),
+        f"from_dimod takes a BinaryQuadraticModel, not a {type(model).__name__}; make one with "
+        "dimod.BQM.from_qubo or from_ising from dicts, or with dimod.cqm_to_bqm from a constrained model",
+    )
     fields, (i, j, biases), offset = cast(tuple, model.to_numpy_vectors(list(model.variables)))
     size, arrays = _pairs(
         sparse.coo_array((biases, (np.minimum(i, j), np.maximum(i, j))), (len(fields),) * 2), "biases"

@@ -12,6 +12,7 @@ import functools
 import threading
 import time
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from pathlib import Path
 from types import FunctionType
 from typing import ParamSpec, TypeVar, cast
@@ -21,6 +22,7 @@ import numba
 import numpy as np
 
 from landscape_pipe import stopwatch
+from landscape_pipe.code_identity import describe
 from landscape_pipe.identity import digest
 
 P = ParamSpec("P")
@@ -68,9 +70,15 @@ def compiled(kernel: Callable[P, R], **bindings: Binding) -> Callable[P, R]:
         with _lock:
             if key not in _entry_points:
                 types = tuple(map(numba.typeof, arguments))
-                dispatcher = _njit(_filled(kernel, bindings, f"{_environment()} {types}"), cache=True)
+                begun, function = time.perf_counter(), _filled(kernel, bindings, f"{_environment()} {types}")
+                dispatcher = _njit(function)
+                with suppress(
+                    RuntimeError
+                ):  # neither the package's folder nor the user's home can be written
+                    dispatcher.enable_caching()  # type: ignore[attr-defined]
                 dispatcher.compile(types)  # type: ignore[attr-defined]
                 _entry_points[key] = dispatcher.overloads[types].entry_point  # type: ignore[attr-defined]
+                stopwatch.add(time.perf_counter() - begun, "compiling")
         begun = time.perf_counter()
         result = _entry_points[key](*arguments)
         stopwatch.add(time.perf_counter() - begun)
@@ -88,16 +96,17 @@ def _outline(value: object) -> object:
 
 def _filled(template: Callable[P, R], bindings: dict[str, Binding], version: str) -> Callable[P, R]:
     names = {name: _identity(value) if callable(value) else value for name, value in bindings.items()}
-    copy = FunctionType(template.__code__, template.__globals__ | bindings)
+    copy = FunctionType(template.__code__, template.__globals__ | bindings, closure=template.__closure__)
     copy.__qualname__ = f"{template.__name__}_{digest(_identity(template), names, version)}"
     return copy
 
 
-def _identity(function: Function) -> list[str]:
-    """Its name, and for our own functions the text of its file."""
-    file = getattr(function, "py_func", function).__code__.co_filename
+def _identity(function: Function) -> list[object]:
+    """Its name, with its closure and the text of its file if that is ours, and else all that it uses."""
+    plain = getattr(function, "py_func", function)
+    file, cells = plain.__code__.co_filename, [cell.cell_contents for cell in plain.__closure__ or ()]
     own = Path(file).is_relative_to(Path(__file__).parent)
-    return [function.__module__, function.__qualname__, _source(file) if own else ""]
+    return [function.__qualname__, [_source(file), describe(cells)] if own else describe(plain)]
 
 
 @functools.cache

@@ -7,3 +7,4 @@ MOST_COLORS = 10_000
 MOST_BYTES = 2_000_000_000  # of an instance file
 KAC_WARD_SIDE = 128
 MOST_INSTANCES = 100_000
+MOST_STEPS = 10**13  # of one walker, which cannot be shared among cores: some days

@@ -2,12 +2,14 @@
 
 import dataclasses
 from collections.abc import Iterator
+from numbers import Integral
 from typing import Annotated
 
 from pydantic import PlainValidator, RootModel, ValidationInfo
 
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.explain import validate
+from landscape_pipe.identity import Seed, seed_from
 from landscape_pipe.problems import KINDS
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.problems.kind import Kind
@@ -31,7 +33,7 @@ AnyKind = Annotated[Kind, PlainValidator(_of_its_kind)]
 """A `problem` section, checked by the class that its `kind` names."""
 
 
-def problem(kind: str, *, seed: int = 1, index: int = 0, **keys: object) -> Instance:
+def problem(kind: str, *, seed: Seed = 1, index: int = 0, **keys: object) -> Instance:
     """The instance that a study with this `problem` section, and this seed, has at `index`.
 
     `keys` depend on the kind; docs/configuration.md lists them.
@@ -43,13 +45,21 @@ def problem(kind: str, *, seed: int = 1, index: int = 0, **keys: object) -> Inst
     section = validate(RootModel[AnyKind], {"kind": kind, **keys}).root
     if len(section.systems) > 1:
         raise LandscapeError("give one size or one file")
-    return _make(section, next(iter(section.systems)), seed, index, check=True)
+    if section.instances:
+        raise LandscapeError(
+            "instances has no effect here, since one problem is one instance; pick it with index"
+        )
+    if not isinstance(index, Integral) or index < 0 or (index and section.file):
+        raise LandscapeError(f"index: should be a whole number from 0, and 0 for a file, not {index!r}")
+    return _make(section, next(iter(section.systems)), seed_from(seed), int(index), check=True)
 
 
-def systems(section: Kind, seed: int, count: int) -> Iterator[Iterator[Instance]]:
-    """For each system its `count` instances, made when they are asked for."""
-    for name in section.systems:
-        yield (_make(section, name, seed, index, check=index == 0) for index in range(count))
+def instances(section: Kind, seed: int, count: int, first: int = 0) -> Iterator[tuple[int, str, Instance]]:
+    """`count` of each system, from the `first` of all on: the system's number, a name, and the instance."""
+    names = list(section.systems)
+    for system, index in (divmod(k, count) for k in range(first, count * len(names))):
+        name = names[system]
+        yield system, f"{name} #{index}" if count > 1 else name, _make(section, name, seed, index, index == 0)
 
 
 def _make(section: Kind, name: str, seed: int, index: int, check: bool) -> Instance:

@@ -5,14 +5,14 @@ import threading
 _own = threading.local()
 
 
-def add(seconds: float) -> None:
-    """Count time spent in a kernel."""
-    _own.seconds = take() + seconds
+def add(seconds: float, what: str = "kernels") -> None:
+    """Count time spent in a kernel, or on "compiling" one."""
+    setattr(_own, what, take(what) + seconds)
 
 
-def take() -> float:
+def take(what: str = "kernels") -> float:
     """The time so far, after which it starts from zero."""
-    return vars(_own).pop("seconds", 0.0)
+    return vars(_own).pop(what, 0.0)
 
 
 def duration(seconds: float) -> str:

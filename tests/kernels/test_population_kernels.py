@@ -7,7 +7,8 @@ import pytest
 import landscape_pipe as lp
 from landscape_pipe.identity import generator
 from landscape_pipe.kernels import packed
-from landscape_pipe.kernels.counter import Counter, Levels
+from landscape_pipe.kernels.counter import Counter
+from landscape_pipe.kernels.levels import Levels
 from landscape_pipe.kernels.population import WALKERS, Sweeps, sweeper_for
 
 N = 12

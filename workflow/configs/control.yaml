@@ -20,5 +20,5 @@ studies:
 
   # Fig. 4.3: four acceptance rules that flatten the histogram of the long-range Ising model.
   flat-histogram:
-    problem: {kind: sk, size: 10, couplings: ferro}
+    problem: {kind: sk, size: 10, couplings: antiferro}
     control: {schedules: [threshold], flat_histogram: 2000}

@@ -1,9 +1,11 @@
 """The protocol of analyses. Snakemake imports this and each analysis's `__init__`, so they stay light."""
 
 import importlib
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
+
+from pydantic import JsonValue
 
 from landscape_pipe.problems.kind import Kind
 from landscape_pipe.schema import Schema
@@ -22,6 +24,21 @@ class Options(Section):
 
     def check(self, problem: Kind, others: Mapping[str, "Options"]) -> None:
         """Raise a `ValueError` if these options do not fit the study's problem or its other analyses."""
+
+    def in_force(self, kind: str) -> dict[str, JsonValue]:
+        """The options that apply to a problem of this kind and have a value before any instance is seen."""
+        return self.model_dump(mode="json", exclude_none=True)
+
+    def refuse_unread(
+        self, chosen: Sequence[str], every: Iterable[str], keys: Callable[[str], set[str]]
+    ) -> None:
+        """Raise a `ValueError` for a given key that is among the `keys` of none of the `chosen` methods."""
+        given = {key for key in self.model_fields_set if getattr(self, key) is not None}
+        for key in sorted(given.difference(*map(keys, chosen))):
+            readers = " or ".join(name for name in every if key in keys(name))
+            raise ValueError(
+                f"{key} has no effect with {' and '.join(chosen)}; it is for the method {readers}"
+            )
 
     def needs(self) -> list[Schema]:
         """The results of other analyses that this one reads."""
@@ -50,6 +67,8 @@ class Analysis:
     """In order. The last one's store is the result."""
     figures: tuple[str, ...]
     """Those that every result has, and that can therefore be asked for by name."""
+    versions: tuple[int, ...] = ()
+    """Of its methods. A change makes its stores outdated."""
 
     @property
     def name(self) -> str:

@@ -9,7 +9,8 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Awaitable, Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from pathlib import Path
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import xarray as xr
 
@@ -21,6 +22,8 @@ State = TypeVar("State")
 Result = TypeVar("Result")
 Value = TypeVar("Value", covariant=True)
 OptionsType = TypeVar("OptionsType")
+Writes = Sequence[Callable[[], list[Path]]]
+"""Short steps that each write some files, and list them."""
 
 
 class Loadable(Protocol):
@@ -85,6 +88,16 @@ class Advance(Generic[State, Result]):
     """Whether the state is to be saved although no proposal was made."""
     remark: str = ""
     """For the user."""
+    foreseen: bool = True
+    """False if `total` is only a cap."""
+
+
+class Part(NamedTuple):
+    """What a work unit tells the progress of."""
+
+    like: Hashable
+    """Parts that have this in common cost about the same."""
+    which: Hashable
 
 
 class WorkUnit(ABC, Generic[State, Result]):
@@ -127,12 +140,12 @@ class Job(Protocol[OptionsType]):
         """Run a function as a task. Futures in the arguments arrive as values. Dashboards show `label`."""
 
     async def complete(
-        self, label: str, make: Callable[..., WorkUnit[State, Result]], *arguments: object, part: Hashable
+        self, label: str, make: Callable[..., WorkUnit[State, Result]], *arguments: object, part: Part
     ) -> Future[Result]:
         """Finish the unit that `make` builds from the arguments. It tells the progress of its `part`."""
 
     def complete_each(
-        self, label: str, units: Future[Sequence[WorkUnit[State, Result]]], part: Hashable = None
+        self, label: str, units: Future[Sequence[WorkUnit[State, Result]]], part: Part | None = None
     ) -> AsyncGenerator[list[Future[Result]], None]:
         """Start all units, and yield their results in order, a few dozen at a time, so that none pile up.
 
@@ -154,8 +167,8 @@ class Job(Protocol[OptionsType]):
         Coordinates of other dimensions are taken from the first part. Parts are written as they arrive.
         """
 
-    async def export(self, write: Callable[..., list], *arguments: object) -> None:
-        """Before publishing: `write(folder, *arguments)` puts files in the study's folder, and lists them."""
+    async def export(self, writes: Callable[..., Writes], *arguments: object) -> None:
+        """Before publishing: take the steps `writes(folder, *arguments)`, in the study's folder."""
 
     def say(self, line: str) -> None:
         """Tell the user."""

@@ -6,6 +6,7 @@ import math
 import re
 import zlib
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -33,12 +34,20 @@ class Text:
         """To be raised by the reader."""
         return LandscapeError(f"{self.path}{f', line {line}' if line else ''}: {cause}")
 
+    @cached_property
+    def _size(self) -> int:
+        """Of the text, as far as the limit."""
+        if self.path.suffix.lower() != ".gz":
+            return self.path.stat().st_size
+        with gzip.open(self.path) as file:
+            return file.seek(MOST_BYTES + 1)
+
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each with its number, from 1."""
         try:
-            if self.path.stat().st_size > MOST_BYTES:
-                raise self.error(None, f"the file is larger than the limit of {MOST_BYTES:,} bytes")
             opener = gzip.open if self.path.suffix.lower() == ".gz" else open
+            if self._size > MOST_BYTES:
+                raise self.error(None, f"its text is larger than the limit of {MOST_BYTES:,} bytes")
             with opener(self.path, "rt", encoding="utf-8-sig", errors="replace") as file:
                 yield from enumerate(file, 1)
         except (OSError, EOFError, zlib.error) as error:

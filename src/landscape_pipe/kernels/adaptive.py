@@ -13,17 +13,14 @@ from landscape_pipe import jit
 from landscape_pipe.jit import U, inline
 from landscape_pipe.kernels.counter import (
     Counter,
-    Grid,
     Steps,
     Stopped,
     Tables,
-    jump_of,
-    level_of,
     note_arrival,
     note_observation,
     note_position,
-    position_in,
 )
+from landscape_pipe.kernels.levels import Grid, height_of, jump_of, level_of, position_in
 from landscape_pipe.kernels.rng import Words, accept, coin, load, peek, pick, store
 from landscape_pipe.kernels.walker import ONE_INDEX, Position, Walker, apply, delta, observe
 from landscape_pipe.problems.base import Problem
@@ -37,7 +34,7 @@ class Ladder(NamedTuple):
     """Temperatures, and the replicas on them."""
 
     betas: np.ndarray
-    """Inverse temperatures, per level."""
+    """Inverse temperatures, per `Levels.width`."""
     turns: np.ndarray
     """Which replica walks in each sweep of a cycle."""
     rungs: np.ndarray
@@ -54,9 +51,9 @@ class _Trail(NamedTuple):
 
 
 @inline
-def cost(own: tuple, beta: float, row: int, jump: int) -> float:
+def cost(own: tuple, boltzmann: float, row: int, jump: int) -> float:
     """−ln of the probability to accept a jump from this row. Unless the rule has another, Boltzmann's."""
-    return beta * jump
+    return boltzmann
 
 
 @inline
@@ -147,7 +144,8 @@ def _walk(
                 note_position(position_in(row + first, energy, grid), moments, row, 1.0)
             rng, bits = coin(rng, ONE_INDEX)
             step += 1
-            if accept(cost(own, beta, row, jump), bits):
+            rise = height_of(row + first + jump, grid) - height_of(row + first, grid)
+            if accept(cost(own, beta * rise, row, jump), bits):
                 apply(data, state, cache, a, b)
                 row += jump
                 energy += change

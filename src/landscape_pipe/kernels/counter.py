@@ -1,37 +1,15 @@
 """What walkers record level by level, and the inline functions with which kernels record it."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from landscape_pipe.codec import checkpointed
-from landscape_pipe.jit import I64, U, inline
+from landscape_pipe.errors import LandscapeError
+from landscape_pipe.jit import U, inline
+from landscape_pipe.kernels.levels import Grid, Levels
 
 MOMENTS = 5
-
-
-@checkpointed
-@dataclass(frozen=True)
-class Levels:
-    """Level k holds the energies within `width` / 2 of `origin + k * width`."""
-
-    origin: float
-    width: float
-    binned: bool
-    """False if every energy lies exactly on a level; in raw units the width is then 1."""
-
-    def index(self, energy: float) -> int:
-        """Of the level that holds this energy."""
-        return int(np.floor((energy - self.origin) * (1 / self.width) + 0.5))
-
-
-class Grid(NamedTuple):
-    """`Levels` for kernels: `scale` is 1 / width, and `first` the level of the tables' first row."""
-
-    origin: float
-    scale: float
-    first: int
+MOST_CELLS = 5e7  # of the banded Q̃, as planned; a walk may find the spectrum wider
 
 
 class Tables(NamedTuple):
@@ -68,7 +46,7 @@ class Counter:
     @property
     def grid(self) -> Grid:
         """As the tables are now."""
-        return Grid(self.levels.origin, 1 / self.levels.width, self.first)
+        return self.levels.grid(self.first)
 
     @property
     def rows(self) -> int:
@@ -77,6 +55,12 @@ class Counter:
 
     def grow(self, lowest: int, highest: int, jump: int = 0) -> None:
         """Make room for this jump, and for making it from any of these levels."""
+        span = max(highest, self.first + self.rows) - min(lowest, self.first)
+        if jump > self.band and max(span, 2 * jump) * 2 * jump > 4 * MOST_CELLS:
+            raise LandscapeError(
+                f"a rare move jumps {jump:,} levels, too many for memory; lower the largest penalty, "
+                "or set a larger bin_width"
+            )
         if jump > self.band:
             more = jump + jump // 8 - self.band
             self.tables = self.tables._replace(counts=np.pad(self.tables.counts, [(0, 0), (more, more)]))
@@ -111,24 +95,6 @@ class Stopped(NamedTuple):
 def new_excursion(level: int, anchor: int = 0) -> np.ndarray:
     """A walker's lowest and highest level since it was at `anchor`, that level, and its last site."""
     return np.array([min(level, anchor), max(level, anchor), anchor, 0], np.int64)
-
-
-@inline
-def level_of(energy: float, grid: Grid) -> int:
-    """As `Levels.index`."""
-    return I64(np.floor((energy - grid.origin) * grid.scale + 0.5))
-
-
-@inline
-def position_in(level: int, energy: float, grid: Grid) -> float:
-    """From −1/2 to 1/2 across the bin."""
-    return (energy - grid.origin) * grid.scale - level
-
-
-@inline
-def jump_of(binned: bool, energy: float, change: float, level: int, grid: Grid) -> int:
-    """How many levels up a move leads."""
-    return level_of(energy + change, grid) - level if binned else I64(change)
 
 
 @inline

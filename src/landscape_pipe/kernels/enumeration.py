@@ -8,15 +8,8 @@ import numpy as np
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.identity import generator
 from landscape_pipe.jit import U
-from landscape_pipe.kernels.counter import (
-    Counter,
-    Grid,
-    Tables,
-    level_of,
-    note_observation,
-    note_position,
-    position_in,
-)
+from landscape_pipe.kernels.counter import Counter, Tables, note_observation, note_position
+from landscape_pipe.kernels.levels import Grid, level_of, position_in
 from landscape_pipe.kernels.walker import Position, Walker, apply, delta, fitness, observe
 from landscape_pipe.problems.base import Problem
 
@@ -28,7 +21,9 @@ def key(state: np.ndarray) -> int:
     raise NotImplementedError
 
 
-class _States(NamedTuple):
+class States(NamedTuple):
+    """All states of a problem, with their caches and raw energies."""
+
     states: np.ndarray
     caches: np.ndarray
     energies: np.ndarray
@@ -52,7 +47,7 @@ def states_to_visit(problem: Problem) -> int:
     return round(count)
 
 
-def _visit(problem: Problem, walker: Walker, link: bool) -> tuple[_States, np.ndarray, float]:
+def _visit(problem: Problem, walker: Walker, link: bool) -> tuple[States, np.ndarray, float]:
     """All states, with `link` where each move leads, and the largest |ΔE|."""
     count = states_to_visit(problem)
     if count * (walker.state.nbytes + walker.cache.nbytes) > MOST_BYTES:
@@ -65,11 +60,11 @@ def _visit(problem: Problem, walker: Walker, link: bool) -> tuple[_States, np.nd
     index = _Index(np.zeros(slots, np.uint64), np.zeros(slots, np.int32))
     targets = np.zeros((count * link, *problem.space.moves), np.int32)
     search = walker.bind(_search, problem, key=problem.space.key)
-    found, widest = search(_States(states, caches, energies), index, targets)
+    found, widest = search(States(states, caches, energies), index, targets)
     if found != count:
         reached = f"{found:,}" if found < count else "more"
         raise LandscapeError(f"the moves reach {reached} states, but ln_states says that there are {count:,}")
-    return _States(states[:count], caches[:count], energies[:count]), targets, widest
+    return States(states[:count], caches[:count], energies[:count]), targets, widest
 
 
 def graph(problem: Problem) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
@@ -83,21 +78,29 @@ def graph(problem: Problem) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     return every.energies, targets, values
 
 
-def _assess(walker: Position, every: _States, values: np.ndarray) -> None:
+def _assess(walker: Position, every: States, values: np.ndarray) -> None:
     for k in range(len(values)):
         for a in range(U(walker.moves[0])):
             values[k, a] = fitness(walker.data, every.states[k], every.caches[k], a, U(0))
 
 
-def count_all(problem: Problem, walker: Walker, counter: Counter) -> None:
-    """Enter every move of every state in the counter."""
-    (every, _, widest), levels = _visit(problem, walker, link=False), counter.levels
+def visit_all(problem: Problem, walker: Walker) -> tuple[States, float]:
+    """Every state, and the largest |ΔE|."""
+    every, _, widest = _visit(problem, walker, link=False)
+    return every, widest
+
+
+def count_all(problem: Problem, walker: Walker, every: States, widest: float, counter: Counter) -> np.ndarray:
+    """Enter every move of every state in the counter. Returns the observables of each state."""
+    levels, values = counter.levels, np.zeros((len(every.energies), len(problem.observables)))
     counter.lowest, highest = every.energies.min(), every.energies.max()
-    counter.grow(levels.index(counter.lowest), levels.index(highest), int(widest / levels.width) + 1)
-    walker.bind(_count, problem)(every, counter.grid, counter.tables, np.zeros(len(problem.observables)))
+    band = levels.band(widest, counter.lowest, highest)
+    counter.grow(levels.index(counter.lowest), levels.index(highest), band)
+    walker.bind(_count, problem)(every, counter.grid, counter.tables, values)
+    return values
 
 
-def _search(walker: Position, every: _States, index: _Index, targets: np.ndarray) -> tuple[int, float]:
+def _search(walker: Position, every: States, index: _Index, targets: np.ndarray) -> tuple[int, float]:
     """Fill the arrays of `every` from their first entry on."""
     data, moves = walker.data, walker.moves
     states, caches, energies = every
@@ -133,15 +136,15 @@ def _search(walker: Position, every: _States, index: _Index, targets: np.ndarray
     return found, widest
 
 
-def _count(walker: Position, every: _States, grid: Grid, tables: Tables, values: np.ndarray) -> None:
+def _count(walker: Position, every: States, grid: Grid, tables: Tables, values: np.ndarray) -> None:
     data, moves, band = walker.data, walker.moves, tables.counts.shape[1] // 2
     for k in range(len(every.energies)):
         state, cache, energy = every.states[k], every.caches[k], every.energies[k]
         level = level_of(energy, grid)
         row, x = level - grid.first, position_in(level, energy, grid)
         note_position(x, tables.moments, row, 1.0)
-        observe(data, state, values)
-        note_observation(x, values, tables.observed[row], 1.0)
+        observe(data, state, values[k])
+        note_observation(x, values[k], tables.observed[row], 1.0)
         for a in range(U(moves[0])):
             for b in range(U(moves[1])):
                 target = level_of(energy + delta(data, state, cache, a, b), grid)

@@ -1,6 +1,7 @@
 """A quick look at an instance, from which default temperatures and bins follow."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -34,6 +35,51 @@ class Scales:
     spacing: float = 0.0
     """Of which all ΔE seen were multiples, if any."""
 
+    @property
+    def rounding(self) -> float:
+        """Energies closer than this may differ by gathered rounding errors alone."""
+        return 1e-13 * max(abs(self.lowest), abs(self.highest), self.largest_step)
+
+
+@dataclass(frozen=True)
+class Excitations:
+    """The uphill ΔE of single moves from minima, and how many moves of one variable each stands for."""
+
+    energies: np.ndarray
+    weights: np.ndarray
+
+    @classmethod
+    def of(cls, changes: np.ndarray, weight: float) -> Self:
+        """Those within a per cent of each other are taken together."""
+        changes = np.sort(changes)
+        _, firsts, counts = np.unique(np.rint(100 * np.log(changes)), return_index=True, return_counts=True)
+        return cls(changes[firsts], weight * counts)
+
+    def below(self, energy: float) -> float:
+        """How many a variable has."""
+        return float(self.weights[self.energies < energy].sum())
+
+    def heat_capacity(self, temperatures: np.ndarray) -> np.ndarray:
+        """Of a variable, if they were independent and rare."""
+        x = self.energies / temperatures[:, None]
+        return (x * x * np.exp(-x)) @ self.weights
+
+    def melting_point(self, step: float) -> float:
+        """Where each variable has about one way out that it would take; at most `step` / 2."""
+        temperatures = step * 2 ** -np.arange(1, 6, 0.25)
+        ways = np.exp(-self.energies / temperatures[:, None]) @ self.weights
+        return float(temperatures[ways < 1].max(initial=temperatures[-1]))
+
+    def freezing_point(self, step: float) -> float:
+        """Where the heat capacity first drops below `FROZEN`, from `step` / 8 down to `step` / 128."""
+        temperatures = step * 2 ** -np.arange(3, 7.1, 0.25)
+        return float(temperatures[self.heat_capacity(temperatures) < FROZEN].max(initial=temperatures[-1]))
+
+    def frozen_below(self, cold: float) -> float:
+        """The temperature, at most `cold`, below which it stays under `FROZEN` on all smaller scales too."""
+        temperatures = cold * 2 ** -np.arange(0, 50, 0.25)
+        return float(temperatures[self.heat_capacity(temperatures) >= FROZEN].min(initial=cold))
+
 
 def typical_step(problem: Problem, rng: np.random.Generator) -> tuple[float, np.ndarray]:
     """The root mean square ΔE at T = ∞, zero for a flat landscape, and the walks that show it."""
@@ -66,8 +112,9 @@ def probe(problem: Problem, rng: np.random.Generator) -> Scales:
         changes.append(sample_deltas(problem, walker, int(np.clip(8 * neighbours, 1024, 2**18))))
     largest = float(np.abs(np.concatenate(changes)).max())
     spacing = common_unit(np.concatenate(changes[1:]))
-    warm = _melting_point(changes[-1], neighbours / problem.size, step)
-    cold = _freezing_point(changes[-1], neighbours / problem.size, step)
+    uphill = changes[-1][changes[-1] > 1e-9 * step]
+    excitations = Excitations(uphill, np.full(len(uphill), neighbours / problem.size / len(changes[-1])))
+    warm, cold = excitations.melting_point(step), excitations.freezing_point(step)
     return Scales(
         step,
         largest,
@@ -78,22 +125,3 @@ def probe(problem: Problem, rng: np.random.Generator) -> Scales:
         max(ends[0], typical[-1]),
         spacing,
     )
-
-
-def _melting_point(changes: np.ndarray, moves_per_variable: float, step: float) -> float:
-    """Where each variable of a minimum has about one way out that it would take; at most `step` / 2."""
-    uphill = changes[changes > 1e-9 * step]
-    for temperature in step * 2 ** -np.arange(1, 6, 0.25):
-        if np.sum(np.exp(-uphill / temperature)) / len(changes) * moves_per_variable < 1:
-            break
-    return float(temperature)
-
-
-def _freezing_point(changes: np.ndarray, moves_per_variable: float, step: float) -> float:
-    """Where the heat capacity of a minimum's single excitations drops below `FROZEN`."""
-    uphill = changes[changes > 1e-9 * step]
-    for temperature in step * 2 ** -np.arange(3, 7.1, 0.25):
-        x = uphill / temperature
-        if np.sum(x * x * np.exp(-x)) / len(changes) * moves_per_variable < FROZEN:
-            break
-    return float(temperature)

@@ -15,16 +15,14 @@ from landscape_pipe.intrinsics import mask, widen_vectors
 from landscape_pipe.jit import I32, I64, U, compiled, inline
 from landscape_pipe.kernels.counter import (
     Counter,
-    Grid,
     Steps,
     Stopped,
     Tables,
-    jump_of,
     note_arrival,
     note_observation,
     note_position,
-    position_in,
 )
+from landscape_pipe.kernels.levels import Grid, jump_of, position_in
 from landscape_pipe.kernels.rng import coin, load, peek, pick, store
 from landscape_pipe.kernels.walker import (
     BRANCHLESS,

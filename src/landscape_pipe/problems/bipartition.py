@@ -10,7 +10,7 @@ from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.graph import Rows, adjacency, random_edges, rows
 from landscape_pipe.problems.graph_kinds import RandomGraph
 from landscape_pipe.problems.instance import Arrays, Instance
-from landscape_pipe.problems.units import common_unit
+from landscape_pipe.problems.units import common_unit, rough_unit
 from landscape_pipe.spaces.partitions import Partitions, exchange, partners, sides
 
 TABULATE_UP_TO = 512  # nodes; above, an edge is found by bisection
@@ -83,6 +83,9 @@ class Cut(Problem):
         self.space = Partitions(size)
         if unit := common_unit(weights):
             self.unit, self.discrete, weights = unit, True, np.rint(weights / unit)
+        else:
+            self.unit = rough_unit(weights)
+            weights = weights / self.unit
         self._matrix = adjacency(size, edges, weights.astype(float))
         if unit and len(np.unique(self._matrix.sum(axis=1) % 2)) == 1:
             # A cut has the parity of the summed degrees of one side, so every other value is missing.

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Annotated, cast
+from typing import Annotated, Self, cast
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.jit import U, inline
@@ -68,6 +68,12 @@ class Coloring(RandomGraph):
 
     colors: Annotated[Count, Field(ge=2, le=MOST_COLORS)]
     energy_keys, suffix = ("colors",), ".colors"
+
+    @model_validator(mode="after")
+    def _unweighted(self) -> Self:
+        if self.weighted and "weighted" in self.model_fields_set:
+            raise ValueError("weighted has no effect with coloring, in which every edge counts 1; remove it")
+        return self
 
     def generate(self, rng: np.random.Generator, size: int) -> Arrays:
         edges = random_edges(size, self.edge_probability, rng)

@@ -1,15 +1,13 @@
 """The kind whose energy comes from a user's Python file."""
 
-import ast
-import tokenize
-from contextlib import suppress
+import os
 from pathlib import Path
 from typing import cast
 
 from pydantic import Field, JsonValue
 
-from landscape_pipe.errors import LandscapeError
 from landscape_pipe.identity import digest
+from landscape_pipe.problems import plugin_modules
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.problems.kind import Kind, Source, sha256
 from landscape_pipe.problems.plugin import Plugin
@@ -32,22 +30,21 @@ class Custom(Kind):
         return {f"{stem} {size}": size for size in self.size} if self.size else {stem: None}
 
     def make(self, source: Source, seed: int, index: int) -> Instance:
-        """The file's text travels with the instance."""
+        """The texts of the file and of its neighbours travel with the instance."""
         arguments = dict(self.parameters)
         if source is not None:
             arguments |= {"file": str(source)} if isinstance(source, Path) else {"size": source}
-        try:
-            with tokenize.open(self.module) as file:
-                text = file.read()
-        except (OSError, SyntaxError, UnicodeError) as error:
-            raise LandscapeError(f"{self.module}: cannot be read: {error}") from None
+        text, folder = plugin_modules.read(self.module), self.module.parent
+        near = (file for file in plugin_modules.imported_files(self.module) if file.is_relative_to(folder))
+        helpers = {file.relative_to(folder).as_posix(): plugin_modules.read(file) for file in near}
         path, stream = str(self.module), digest(seed, self.parameters, arguments.get("size"), index)
-        built = Plugin(path, text, arguments, stream)
+        built = Plugin(path, text, arguments, stream, helpers=helpers)
         plugin: JsonValue = {
             "path": path,
             "source": text,
             "arguments": arguments,
             "stream": stream,
+            "helpers": dict(helpers),
             "checksum": built.checksum,
         }
         options = {"plugin": plugin, "version": digest(built.checksum, built.code_digest())}
@@ -63,13 +60,13 @@ class Custom(Kind):
         return options["version"]
 
     def settings(self) -> dict[str, JsonValue]:
-        """With the module go the neighbouring files that it imports."""
-        files = [self.module]
-        for file in files:
-            with suppress(SyntaxError, ValueError):  # reported when the module is run
-                for node in ast.walk(ast.parse(file.read_bytes())):
-                    names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-                    names += [node.module or ""] if isinstance(node, ast.ImportFrom) else []
-                    near = (self.module.parent / f"{name.replace('.', '/')}.py" for name in names)
-                    files += [path for path in near if path.is_file() and path not in files]
-        return super().settings() | {"module": {file.name: sha256(file) for file in files}}
+        """With the module go the files that it imports."""
+        files = [self.module, *plugin_modules.imported_files(self.module)]
+        return super().settings() | {
+            "module": {os.path.relpath(f, self.module.parent): sha256(f) for f in files}
+        }
+
+    @property
+    def places(self) -> list[str]:
+        """Its `setup` runs again on every worker, and may open files by their paths."""
+        return [str(path) for path in (self.module, *(self.file or ()))]

@@ -116,6 +116,11 @@ class Kind(Section):
             settings["file"] = dict(zip(self.systems, map(sha256, self.file), strict=True))
         return settings
 
+    @property
+    def places(self) -> list[str]:
+        """The paths that its stored instances refer to. If they change, the instances are made again."""
+        return []
+
     @model_validator(mode="after")
     def _possible(self) -> Self:
         given = [key for key in ("size", "file") if getattr(self, key)]

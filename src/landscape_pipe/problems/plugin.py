@@ -1,23 +1,22 @@
 """A problem that a user's Python file defines. The file's text travels with the instance."""
 
+import ast
 import functools
 import inspect
-import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
-from types import FunctionType, ModuleType
 
 import numba
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 from numba.core.errors import NumbaError
-from numba.extending import register_jitable
 
 from landscape_pipe import jit
+from landscape_pipe.code_identity import describe
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.identity import digest, generator
+from landscape_pipe.problems import plugin_modules
 from landscape_pipe.problems.base import Data, Problem
 from landscape_pipe.spaces.base import Space
 
@@ -60,14 +59,20 @@ class Plugin(Problem):
         arguments: Mapping[str, object],
         stream: str,
         checksum: str | None = None,
+        helpers: Mapping[str, str] | None = None,
     ) -> None:
-        """`arguments` go to the file's `setup`. `checksum` is that of an earlier build, if any."""
-        self.path = path
+        """`arguments` go to the file's `setup`. `checksum` is that of an earlier build, if any.
+
+        `helpers` are the texts of the neighbours that it imports.
+        """
+        self.path, self._helpers = path, helpers or {}
         with self.blamed():
-            module = self.module = _load(path, source)
+            module = self.module = plugin_modules.load(path, source, self._helpers)
+            if missing := [name for name in REQUIRED if not callable(getattr(module, name, None))]:
+                raise self.fault(f"a plug-in must define {', '.join(missing)}")
             wants_rng = "rng" in inspect.signature(module.setup).parameters
             self.data = module.setup(**arguments, **({"rng": generator(stream)} if wants_rng else {}))
-            self.checksum = digest(_describe(self.data))
+            self.checksum = digest(describe(self.data))
             if checksum not in (None, self.checksum):
                 raise self.fault("setup gave other data than before; draw random numbers from its rng only")
             counts = [int(count) for count in np.atleast_1d(module.moves(self.data))]
@@ -100,7 +105,8 @@ class Plugin(Problem):
     def code_digest(self) -> str:
         """Changes with the functions, and with all that they use."""
         names = (*REQUIRED, "cache", "fitness", "observe", "OBSERVABLES")
-        return digest(_describe([vars(self.module).get(name) for name in names]))
+        own = describe([vars(self.module).get(name) for name in names])
+        return digest(own, *map(_without_comments, self._helpers.values()))
 
     def cache(self, state: np.ndarray) -> np.ndarray:
         return self._array("cache", state) if hasattr(self.module, "cache") else np.zeros(0)
@@ -134,6 +140,8 @@ class Plugin(Problem):
             array = np.array(getattr(self.module, name)(self.data, argument), order="C")
         if array.dtype.kind not in "biuf" or not array.ndim:
             raise self.fault(f"{name} must return an array of numbers")
+        if name == "random_state" and array.ndim > 1:
+            raise self.fault(f"a state must be a 1-D array, not one of shape {array.shape}; flatten it")
         return array
 
     def _compile(self, name: str, caller: jit.Function, *arguments: object) -> tuple[Callable, object]:
@@ -142,7 +150,7 @@ class Plugin(Problem):
         try:
             types = tuple(map(numba.typeof, (self.data, *arguments)))
             compiled, wrapper = _wrap(
-                getattr(function, "py_func", function), caller, digest(_describe(function))
+                getattr(function, "py_func", function), caller, digest(describe(function))
             )
             compiled.compile(types)
         except (NumbaError, ValueError, TypeError) as error:
@@ -158,48 +166,8 @@ def _wrap(function: jit.Function, caller: jit.Function, version: str) -> tuple[D
     return compiled, jit.composed(caller, version, users=compiled)
 
 
-@functools.cache
-def _load(path: str, source: str) -> ModuleType:
-    module = ModuleType(f"landscape_plugin_{digest(path, source)}")
-    module.__file__, sys.modules[module.__name__] = path, module
-    sys.path.append(str(Path(path).parent))  # as for a script, its neighbours can be imported
-    exec(compile(source, path, "exec"), vars(module))
-    if missing := [name for name in REQUIRED if not callable(getattr(module, name, None))]:
-        raise LandscapeError(f"{path}: a plug-in must define {', '.join(missing)}")
-    for value in list(vars(module).values()):
-        if isinstance(value, FunctionType) and Path(value.__code__.co_filename).parent == Path(path).parent:
-            register_jitable(value)  # so that delta and apply can call plain helpers
-    return module
-
-
-def _describe(value: object, seen: frozenset[int] = frozenset()) -> object:
-    """What a value is made of, down to the constants and functions that Numba would compile into it."""
-    value = getattr(value, "py_func", value)
-    if isinstance(value, tuple | list):
-        return [_describe(item, seen) for item in value]
-    if isinstance(value, np.ndarray | np.generic | int | float | str | None):
-        return value
-    if (
-        not isinstance(value, FunctionType)
-        or id(value) in seen
-        or "site-packages" in value.__code__.co_filename
-    ):
-        return type(value).__name__
-    codes, names, parts = [value.__code__], set(), []
-    for code in codes:
-        codes += [constant for constant in code.co_consts if inspect.iscode(constant)]
-        names |= set(code.co_names)
-        parts.append([code.co_code.hex(), code.co_names, [_describe(c) for c in code.co_consts]])
-    used = [value.__globals__[name] for name in sorted(names) if name in value.__globals__]
-    used += [
-        vars(m)[name]
-        for m in used
-        if isinstance(m, ModuleType) and _is_own(m)
-        for name in sorted(names & vars(m).keys())
-    ]
-    used += [*(cell.cell_contents for cell in value.__closure__ or ()), value.__defaults__]
-    return [parts, _describe(used, seen | {id(value)})]
-
-
-def _is_own(module: ModuleType) -> bool:
-    return "site-packages" not in (getattr(module, "__file__", None) or "site-packages")
+def _without_comments(text: str) -> str:
+    try:
+        return ast.dump(ast.parse(text))
+    except SyntaxError:  # in a file of a helper package that is never run
+        return text

@@ -11,9 +11,9 @@ from landscape_pipe.problems.spin_model import SpinModel, draw_couplings
 
 
 class SherringtonKirkpatrick(Kind):
-    """E = Σ J s s / √N over all pairs."""
+    """E = Σ J s s / √N over all pairs. J = ∓1/√N makes the mean-field ferromagnet and antiferromagnet."""
 
-    couplings: Literal["pm1", "gaussian", "ferro"] = "pm1"
+    couplings: Literal["pm1", "gaussian", "ferro", "antiferro"] = "pm1"
     generator_keys = ("couplings",)
 
     def demands(self, size: int) -> list[Demand]:
@@ -21,6 +21,8 @@ class SherringtonKirkpatrick(Kind):
 
     def generate(self, rng: np.random.Generator, size: int) -> Arrays:
         edges = np.column_stack(np.triu_indices(size, 1)).astype(np.int32)
+        if sign := {"ferro": -1, "antiferro": 1}.get(self.couplings):
+            return {"edges": edges, "weights": np.full(len(edges), sign / np.sqrt(size))}
         return {"edges": edges, "weights": draw_couplings(rng, self.couplings, len(edges))}
 
     @staticmethod

@@ -8,7 +8,7 @@ import numpy as np
 from landscape_pipe.jit import I32, U, inline
 from landscape_pipe.problems.base import Data, Problem
 from landscape_pipe.problems.graph import Rows, adjacency, equal_rows, rows
-from landscape_pipe.problems.units import common_unit, narrowest_integer
+from landscape_pipe.problems.units import common_unit, narrowest_integer, rough_unit
 from landscape_pipe.spaces.spins import Spins
 
 FEW_NEIGHBOURS = 8
@@ -103,6 +103,9 @@ class SpinModel(Problem):
         unit = common_unit(np.concatenate([couplings, fields]))
         if unit:
             couplings, fields = np.rint(couplings / unit), np.rint(fields / unit)
+        else:
+            self.unit = rough_unit(np.concatenate([couplings, fields]))
+            couplings, fields = couplings / self.unit, fields / self.unit
         # The cache holds 2(ΣJs + h) for each site, which changes by 4J when a neighbour flips.
         matrix, fields = adjacency(size, edges, 4.0 * couplings), 2.0 * fields
         self._dtype: type = np.float64

@@ -16,7 +16,7 @@ from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.instance import Arrays, Instance
 from landscape_pipe.problems.kind import Demand, Kind, labels
 from landscape_pipe.problems.metrics import TABLE, Towns, distance, path_length, prepare, tabulate
-from landscape_pipe.problems.units import common_unit
+from landscape_pipe.problems.units import common_unit, rough_unit
 from landscape_pipe.spaces.tours import ONE, Tours, around, positions, reverse, swap
 
 TABULATE_UP_TO = 1500  # towns; a larger table misses the CPU cache more than it saves
@@ -60,8 +60,8 @@ class TourLength(Problem):
                 return
         table = tabulate(self.data) if "points" in arrays else squareform(arrays["distances"].astype(float))
         unit = common_unit(table)
-        self.unit, self.discrete = unit or 1.0, bool(unit)
-        self.data = Towns(np.rint(table / unit) if unit else table, TABLE)
+        self.unit, self.discrete = unit or rough_unit(table), bool(unit)
+        self.data = Towns(np.rint(table / unit) if unit else table / self.unit, TABLE)
 
     def raw_energy(self, state: np.ndarray) -> float:
         return path_length(self.data, state)

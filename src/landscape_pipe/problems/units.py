@@ -1,5 +1,6 @@
 """Find the unit in which a problem's weights are integers."""
 
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -27,6 +28,11 @@ def common_unit(values: np.ndarray) -> float:
             break
         parts *= denominator
     return 0.0
+
+
+def rough_unit(values: np.ndarray) -> float:
+    """A power of two that brings the values within the range of single precision. It is 1 for usual ones."""
+    return 2.0 ** (60 * round(math.frexp(np.abs(values).max(initial=0))[1] / 60))
 
 
 def narrowest_integer(largest: float) -> type[np.signedinteger]:

@@ -1,5 +1,6 @@
 """What an analysis contributes to the report, and writing its figures and tables."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,28 +31,32 @@ class Chapter:
     overviews: tuple[Callable[[xr.Dataset], Table], ...]
     """The tables on the page."""
 
-    def write(self, result: xr.Dataset, folder: Path) -> list[Path]:
-        """Save the figures and tables in a study's folder, and list the files."""
-        written = []
+    def writes(self, result: xr.Dataset, folder: Path) -> list[Callable[[], list[Path]]]:
+        """Steps that save the figures and tables in a study's folder, and list the files."""
+
+        def save_figure(draw: Callable[[xr.Dataset], Figure | None]) -> list[Path]:
+            paths = [folder / "figures" / f"{draw.__name__}.{suffix}" for suffix in ("png", "pdf")]
+            with mpl.rc_context(style.RC):
+                if not (figure := draw(result)):
+                    return []
+                figure.savefig(paths[0])
+                figure.set_layout_engine("none")  # the second format can keep the layout
+                figure.savefig(paths[1], metadata={"CreationDate": None})
+            return paths
+
+        def save_tables() -> list[Path]:
+            tables = {
+                folder / "tables" / f"{name}.csv": own
+                for name, own in self.tables(result).items()
+                if len(own)
+            }
+            for path, table in tables.items():
+                _as_text(table).to_csv(path, index=False)
+            return list(tables)
+
         for name in ("figures", "tables"):
             (folder / name).mkdir(exist_ok=True)
-        with mpl.rc_context(style.RC):
-            for draw in self.figures:
-                figure = draw(result)
-                for suffix, metadata in (("png", None), ("pdf", {"CreationDate": None})):
-                    path = folder / "figures" / f"{draw.__name__}.{suffix}"
-                    path.unlink(missing_ok=True)
-                    if figure:
-                        figure.savefig(path, metadata=metadata)
-                        figure.set_layout_engine("none")  # the second format can keep the layout
-                        written.append(path)
-        for name, table in self.tables(result).items():
-            path = folder / "tables" / f"{name}.csv"
-            path.unlink(missing_ok=True)
-            if len(table):
-                _as_text(table).to_csv(path, index=False)
-                written.append(path)
-        return written
+        return [*(functools.partial(save_figure, draw) for draw in self.figures), save_tables]
 
 
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:

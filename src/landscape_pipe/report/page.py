@@ -20,26 +20,26 @@ class Entry(NamedTuple):
     chapter: Chapter
     store: str
     result: xr.Dataset
+    figures: Path
+    """The folder with its own figures, and no others."""
 
 
-def render(output: Path, studies: dict[str, list[Entry]]) -> str:
-    """The page, with the figures that lie in each study's folder."""
-    described = {
-        study: [_describe(output / study, entry) for entry in entries] for study, entries in studies.items()
-    }
+def render(studies: dict[str, list[Entry]], failures: dict[str, str]) -> str:
+    """The page. `failures` says why steps of the run gave no result."""
+    described = {study: list(map(_describe, entries)) for study, entries in studies.items()}
     loader = jinja2.PackageLoader(__package__, ".")
     templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     return templates.get_template("page.html").render(
-        studies=described, version=__version__, most_rows=MOST_ROWS
+        studies=described, failures=failures, version=__version__, most_rows=MOST_ROWS
     )
 
 
-def _describe(folder: Path, entry: Entry) -> dict[str, object]:
+def _describe(entry: Entry) -> dict[str, object]:
     chapter, result = entry.chapter, entry.result.load()
-    files = {draw: folder / "figures" / f"{draw.__name__}.png" for draw in chapter.figures}
+    files = {draw: entry.figures / f"{draw.__name__}.png" for draw in chapter.figures}
     return {
         "title": chapter.title,
-        "store": f"{folder.name}/{entry.store}",
+        "store": entry.store,
         "settings": json.dumps(
             {"seed": result.attrs["seed"], **json.loads(result.attrs["config"])}, indent=1
         ),

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from landscape_pipe import codec
+from landscape_pipe.identity import ANY_UUID
 
 CHECKPOINTS = "checkpoints"
 
@@ -53,7 +54,7 @@ class Checkpoints:
 
     def tidy(self) -> None:
         """Remove what killed writers left behind."""
-        for partial in self.folder.glob("*.partial"):
+        for partial in self.folder.glob(f"*.{ANY_UUID}.partial"):
             partial.unlink(missing_ok=True)
 
 

@@ -16,7 +16,6 @@ from landscape_pipe.runtime.cluster_options import Cluster, Site
 
 LOOPBACK = "127.0.0.1"
 SETTINGS = {
-    "distributed.scheduler.allowed-failures": 10,  # wall times and scancel are no fault of a task
     "distributed.worker.multiprocessing-method": "forkserver",
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.limit": "1 minute",  # Numba holds the GIL while it compiles
@@ -27,7 +26,8 @@ SETTINGS = {
 @contextmanager
 def connect(site: Site) -> Iterator[tuple[Client, slurm.Jobs | None, list[str]]]:
     """Yields the client, the Slurm jobs to look after if any, and lines for the user."""
-    with dask.config.set(SETTINGS):
+    # A task is given up when so many workers have died on it. Wall times and scancel are no fault of its own.
+    with dask.config.set(SETTINGS | {"distributed.scheduler.allowed-failures": 10 if site.slurm else 2}):
         if site.cluster.attached:
             with _attach(site.cluster) as client:
                 yield client, None, [f"Attached to the Dask cluster at {client.scheduler.address}"]

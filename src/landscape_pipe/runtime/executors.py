@@ -117,8 +117,10 @@ class OnDask:
             report = self._reports[key] if future.status == "finished" else None
             return future, report or (await asyncio.to_thread(future.result)).report
         except KilledWorker:
-            cause = "most likely short of memory; on Slurm, raise cluster.memory"
-            raise LandscapeError(f"workers keep dying on one task, {cause}") from None
+            raise LandscapeError(
+                "workers keep dying on one task. Either a plug-in crashes, as by an index out of bounds in "
+                "delta or apply, or memory is short; on Slurm, raise cluster.memory"
+            ) from None
         except asyncio.CancelledError:
             future.release()
             raise

@@ -17,7 +17,7 @@ from landscape_pipe.problems.instance import Instance
 from landscape_pipe.runtime.checkpoints import Checkpoints
 from landscape_pipe.runtime.executors import OnDask, Threads
 from landscape_pipe.runtime.runner import Runner, StageJob
-from landscape_pipe.runtime.stores import provenance
+from landscape_pipe.runtime.stores import provenance, resolved
 from landscape_pipe.runtime.tasks import Limits, single_threaded
 from landscape_pipe.schema import Schema
 
@@ -64,9 +64,9 @@ class Session:
                 raise
             finally:
                 executor.close()
-        return ended.result().assign_attrs(
-            provenance(self.seed, {analysis.name: options.model_dump(mode="json")})
-        )
+        result = ended.result()
+        config = {analysis.name: resolved(options.in_force(instance.kind), result)}
+        return result.assign_attrs(provenance(self.seed, config))
 
     async def _stages(
         self,

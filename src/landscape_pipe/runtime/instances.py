@@ -12,6 +12,7 @@ import xarray as xr
 import zarr
 
 from landscape_pipe.analyses.work import Member
+from landscape_pipe.deadline import Deadline
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.problems.variables import INSTANCES
@@ -40,27 +41,30 @@ class StoredInstance:
         return _load(self)
 
 
-def draft(store: stores.Draft, systems: Iterable[Iterable[Instance]]) -> xr.Dataset:
-    """Write the arrays, a few at a time, and return the rest of the store."""
-    rows, ends, written = [], collections.Counter[str](), dict[str, int]()
+def append(
+    store: stores.Draft,
+    made: Iterable[tuple[int, str, Instance]],
+    lengths: dict[str, int],
+    deadline: Deadline,
+) -> tuple[list[tuple], dict[str, int]]:
+    """Write some instances after arrays of these `lengths`. Returns their rows, and the new lengths."""
+    rows, ends, nbytes = [], collections.Counter(lengths), 0
     pending: list[Row] = []
-    nbytes = 0
-    for system, instances in enumerate(systems):
-        own = []
-        for instance in instances:
-            name, recipe = (
-                instance.name,
-                {k: getattr(instance, k) for k in ("kind", "variables", "options", "index")},
-            )
-            recipe["rows"] = {key: (ends[key], ends[key] + len(a)) for key, a in instance.arrays.items()}
-            recipe |= {"fingerprint": instance.fingerprint, "system": name}
-            own.append((instance.size, instance.variables, system, json.dumps(recipe)))
-            ends.update({key: len(array) for key, array in instance.arrays.items()})
-            pending.append(dict(instance.arrays))
-            if (nbytes := nbytes + sum(array.nbytes for array in instance.arrays.values())) > BATCH_BYTES:
-                written, pending, nbytes = store.append(pending, written)[1], [], 0
-        rows += [(f"{name} #{k}" if len(own) > 1 else name, *row) for k, row in enumerate(own)]
-    store.append(pending, written)
+    for system, name, instance in made:
+        recipe = {key: getattr(instance, key) for key in ("kind", "variables", "options", "index")}
+        recipe["rows"] = {key: (ends[key], ends[key] + len(a)) for key, a in instance.arrays.items()}
+        recipe |= {"fingerprint": instance.fingerprint, "system": instance.name}
+        rows.append((name, instance.size, instance.variables, system, json.dumps(recipe)))
+        ends.update({key: len(array) for key, array in instance.arrays.items()})
+        pending.append(dict(instance.arrays))
+        nbytes += sum(array.nbytes for array in instance.arrays.values())
+        if nbytes > BATCH_BYTES or deadline.passed:
+            break
+    return rows, store.append(pending, lengths)[1]
+
+
+def table(rows: list[tuple]) -> xr.Dataset:
+    """The rest of the store."""
     return INSTANCES.dataset(dict(zip((*INSTANCE, "recipe"), zip(*rows, strict=True), strict=True)))
 
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
+from landscape_pipe.analyses.work import Part
 from landscape_pipe.runtime.tasks import Report
 from landscape_pipe.stopwatch import duration
 
@@ -16,6 +17,27 @@ class _Part:
     done: dict[int | None, float] = field(default_factory=dict)
     """Of the part as it last told, under None, and of each unit of its current round."""
     total: float | None = None
+    foreseen: bool = False
+
+
+@dataclass
+class _Alike:
+    """Parts that cost about the same, and the work of their tasks in this run."""
+
+    parts: dict[Hashable, _Part] = field(default_factory=dict)
+    worked: float = 0.0
+    seconds: float = 0.0
+
+    def totals(self) -> tuple[float, float, bool]:
+        """Proposals done and expected, and whether that is foreseen; if not, it is only those done.
+
+        Parts whose end is not foreseen are taken to be like the others.
+        """
+        parts = [(sum(own.done.values()), own) for own in list(self.parts.values())]
+        known = [max(done, own.total or 0) for done, own in parts if own.foreseen]
+        usual = sum(known) / max(len(known), 1)
+        expected = sum(known) + sum(max(done, usual) for done, own in parts if not own.foreseen)
+        return sum(done for done, _ in parts), expected, bool(known)
 
 
 @dataclass
@@ -26,11 +48,15 @@ class StageProgress:
     tasks: int = 0
     seconds: float = 0.0
     kernel_seconds: float = 0.0
-    parts: dict[Hashable, _Part] = field(default_factory=dict)
+    parts: int = 0
+    groups: dict[Hashable, _Alike] = field(default_factory=dict)
 
-    def rank(self, part: Hashable) -> int:
-        """The part's place, from 1, in the order in which parts began."""
-        return self.parts.setdefault(part, _Part(len(self.parts) + 1)).rank
+    def rank(self, part: Part) -> int:
+        """The part's place, from 1, in the order in which parts began. The first of its like goes ahead,
+        so that the cost of the others is soon known."""
+        parts = self.groups.setdefault(part.like, _Alike()).parts
+        self.parts += part.which not in parts
+        return parts.setdefault(part.which, _Part(self.parts if parts else 1)).rank
 
     def count(self, report: Report) -> None:
         """Enter any task."""
@@ -38,18 +64,22 @@ class StageProgress:
         self.seconds += report.seconds
         self.kernel_seconds += report.kernel_seconds
 
-    def advance(self, part: Hashable, unit: int | None, report: Report) -> None:
+    def advance(self, part: Part, unit: int | None, report: Report) -> None:
         """Enter what a task says of its whole part, or else of one unit in it."""
-        own = self.parts[part]
+        group = self.groups[part.like]
+        group.worked += report.worked
+        group.seconds += report.seconds - report.compile_seconds
+        own = group.parts[part.which]
         if unit is None:
-            own.done, own.total = {}, report.total
+            own.done, own.total, own.foreseen = {}, report.total, report.foreseen
         own.done[unit] = report.done
 
-    def totals(self) -> tuple[float, float]:
-        """Proposals done and expected. Parts that have not begun are taken to be like the others."""
-        known = [(sum(p.done.values()), p.total) for p in list(self.parts.values()) if p.total is not None]
-        expected = sum(max(own) for own in known) * len(self.parts) / max(len(known), 1)
-        return sum(done for done, _ in known), expected
+    def totals(self) -> tuple[float, float | None]:
+        """Proposals done, and those expected if they are foreseen."""
+        each = [group.totals() for group in list(self.groups.values())]
+        return sum(own[0] for own in each), sum(own[1] for own in each) if all(
+            own[2] for own in each
+        ) else None
 
 
 class Progress:
@@ -67,21 +97,28 @@ class Progress:
         return f"{tasks} tasks took {seconds:.1f} s, of which {kernels:.1f} s in kernels"
 
     def line(self, workers: int) -> str | None:
-        """For the user, if one is due. Proposals differ in cost, so the share is one of time."""
-        now, walks = time.monotonic(), [stage for stage in self.stages if stage.worked]
-        if not (walks and workers):
+        """For the user, if one is due. Proposals differ in cost, so the share is one of time.
+
+        While some walks have not begun, or cannot yet tell how far their target is, only a bound is known.
+        """
+        now, groups = time.monotonic(), [own for stage in self.stages for own in list(stage.groups.values())]
+        if not (workers and any(group.worked for group in groups)):
             return None
         if self._begun is None:
             self._begun = self._told = now
         if now - self._told < min(max(FIRST_PAUSE, (now - self._begun) / 5), LONGEST_PAUSE):
             return None
         self._told = now
-        past = left = 0.0
-        for stage in walks:
-            (done, expected), cost = stage.totals(), stage.seconds / stage.worked
+        past, left, certain = 0.0, 0.0, True
+        for group in groups:
+            (done, expected, foreseen), cost = group.totals(), group.seconds / (group.worked or float("inf"))
             past, left = past + done * cost, left + (expected - done) * cost
-        return (
-            f"Walking: {past / (past + left):.0%}, about {duration(left / workers)} left"
-            if left > 0
-            else None
-        )
+            certain &= foreseen and (group.worked > 0 or done >= expected)
+        if certain:
+            return (
+                f"Walking: {past / (past + left):.0%}, about {duration(left / workers)} left"
+                if left
+                else None
+            )
+        least = f", at least {duration(left / workers)} more" * (left > 2 * workers)
+        return f"Walking: {duration(past)} of CPU time so far{least}"

@@ -3,14 +3,25 @@
 import asyncio
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, Awaitable, Callable, Hashable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, cast
 
 import numpy as np
 import xarray as xr
 
-from landscape_pipe.analyses.work import Future, Member, OptionsType, Result, State, WorkUnit, side_by_side
+from landscape_pipe.analyses.work import (
+    Future,
+    Member,
+    OptionsType,
+    Part,
+    Result,
+    State,
+    WorkUnit,
+    Writes,
+    side_by_side,
+)
+from landscape_pipe.deadline import Deadline
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.runtime.checkpoints import Checkpoints
 from landscape_pipe.runtime.executors import Executor
@@ -40,18 +51,18 @@ class Runner:
         return Future(handle, report.nbytes, report.length)
 
     async def complete(
-        self, label: str, make: Callable[..., WorkUnit[State, Result]], *arguments: object, part: Hashable
+        self, label: str, make: Callable[..., WorkUnit[State, Result]], *arguments: object, part: Part
     ) -> Future[Result]:
         """See `Job`."""
         return await self._complete(label, pack(make, arguments), part, None)
 
     async def complete_each(
-        self, label: str, units: Future[Sequence[WorkUnit[State, Result]]], part: Hashable = None
+        self, label: str, units: Future[Sequence[WorkUnit[State, Result]]], part: Part | None = None
     ) -> AsyncGenerator[list[Future[Result]], None]:
         """See `Job`."""
-        waiting = []
+        waiting, like = [], object()
         for k in range(units.length):
-            place = (part, k) if part else (object(), None)
+            place = (part, k) if part else (Part(like, k), None)
             waiting.append(
                 asyncio.create_task(self._complete(label, pack(operator.getitem, (units, k)), *place))
             )
@@ -63,13 +74,22 @@ class Runner:
             for task in waiting:
                 task.cancel()
 
+    async def in_turn(
+        self, label: str, steps: Callable[..., Sequence[Callable[[], Result]]], *arguments: object
+    ) -> list[Result]:
+        """Take the `steps` that follow from the arguments, in as many tasks as the time limit asks for."""
+        results: list[Result] = []
+        while True:
+            place = len(results), self.limits.seconds
+            more, count = await self.fetch(await self.call(label, _take_steps, steps, arguments, *place))
+            if len(results := results + more) == count:
+                return results
+
     async def fetch(self, future: Future[Result]) -> Result:
         """See `Job`."""
         return cast(Result, await self.executor.fetch(future.handle))
 
-    async def _complete(
-        self, label: str, packed: tuple[bytes, list], part: Hashable, unit: int | None
-    ) -> Future:
+    async def _complete(self, label: str, packed: tuple[bytes, list], part: Part, unit: int | None) -> Future:
         # Parts that began earlier go first, so that few are half done and held in memory at any time.
         task, rank = Task(packed[0], self.limits, True, self.checkpoints), self.progress.rank(part)
         earlier = None
@@ -93,6 +113,17 @@ class Runner:
         return handle, report
 
 
+def _take_steps(
+    steps: Callable[..., Sequence[Callable[[], Result]]], arguments: tuple, first: int, seconds: float
+) -> tuple[list[Result], int]:
+    deadline, results, every = Deadline(seconds), [], steps(*arguments)
+    for step in every[first:]:
+        results.append(step())
+        if deadline.passed:
+            break
+    return results, len(every)
+
+
 class StageJob(ABC, Generic[OptionsType]):
     """An `analyses.work.Job`, but for reading and publishing stores."""
 
@@ -103,7 +134,7 @@ class StageJob(ABC, Generic[OptionsType]):
     ) -> None:
         self.schema, self.options, self.seed, self.members = schema, options, seed, members
         self.call, self.complete, self.complete_each = runner.call, runner.complete, runner.complete_each
-        self.fetch, self.say = runner.fetch, runner.say
+        self.runner, self.fetch, self.say = runner, runner.fetch, runner.say
 
     @abstractmethod
     async def read(self, schema: Schema) -> Future[xr.Dataset]:
@@ -117,7 +148,7 @@ class StageJob(ABC, Generic[OptionsType]):
         """See `Job`."""
         await self.publish(await self.call("store", joined, self.schema, await side_by_side(parts)))
 
-    async def export(self, write: Callable[..., list], *arguments: object) -> None:
+    async def export(self, writes: Callable[..., Writes], *arguments: object) -> None:
         """See `Job`. Without a study's folder there is nowhere to write."""
 
 

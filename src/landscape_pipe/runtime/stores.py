@@ -1,9 +1,11 @@
 """Write Zarr stores so that a reader never meets a half-written one."""
 
+import functools
+import itertools
 import json
 import shutil
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -16,11 +18,13 @@ from pydantic import JsonValue
 
 from landscape_pipe import __version__
 from landscape_pipe.errors import LandscapeError
+from landscape_pipe.identity import ANY_UUID
 from landscape_pipe.runtime.migration import FORMAT_VERSION
 from landscape_pipe.schema import Row, Schema
 
 ZARR_FORMAT: Literal[2] = 2  # the one whose consolidated metadata is stable
 CHUNK_VALUES = 1 << 19
+PIECE_BYTES = 1e7
 COMPRESSORS = [numcodecs.Blosc("zstd", 3)]
 Attributes = dict[str, JsonValue]
 
@@ -35,6 +39,20 @@ def provenance(seed: int, config: Mapping[str, object]) -> Attributes:
     }
 
 
+def resolved(options: dict[str, JsonValue], store: xr.Dataset) -> dict[str, JsonValue]:
+    """The options, with defaults filled in from the store's `settings`. One that varies is a list."""
+    each = [json.loads(text) for text in store["settings"].values.flat] if "settings" in store else []
+    found: dict[str, JsonValue] = {}
+    for key in dict.fromkeys(key for own in each for key in own):
+        values = [own[key] for own in each if key in own]
+        found[key] = values[0] if values.count(values[0]) == len(values) else values
+    if "temperature" in store.coords:
+        found["temperatures"] = [
+            t if t < np.inf else "Infinity" for t in store["temperature"].values.tolist()
+        ]
+    return found | options
+
+
 @dataclass(frozen=True)
 class Draft:
     """A store in the making, under a hidden name. Each step may be done twice."""
@@ -45,7 +63,7 @@ class Draft:
     @classmethod
     def begin(cls, folder: Path, schema: Schema) -> Self:
         """Also clears away the drafts of killed runs."""
-        for abandoned in folder.glob(f".{schema.store}.*"):
+        for abandoned in folder.glob(f".{schema.store}.{ANY_UUID}"):
             shutil.rmtree(abandoned, ignore_errors=True)
         return cls(folder / f".{schema.store}.{uuid.uuid4().hex}", schema)
 
@@ -80,26 +98,59 @@ class Draft:
             array.with_config({"write_empty_chunks": True})[start:] = values
         return [{k: v for k, v in part.items() if not self.schema.is_long(k)} for part in parts], lengths
 
-    def finish(self, dataset: xr.Dataset, attributes: Attributes) -> Path:
-        """Add the other variables."""
+    def writes(self, dataset: xr.Dataset, attributes: Attributes) -> list[Callable[[], None]]:
+        """The steps that add the other variables: the small ones together, and large ones piece by piece."""
+        large = [
+            str(name)
+            for name, own in dataset.data_vars.items()
+            if own.nbytes > PIECE_BYTES and own.dtype != object
+        ]
+        steps = [functools.partial(self._begin_variables, dataset.assign_attrs(attributes), large)]
+        for name in large:
+            values = dataset[name].values
+            chunks = _chunks(values)
+            for corner in itertools.product(*map(range, [0] * values.ndim, values.shape, chunks)):
+                piece = tuple(map(slice, corner, np.add(corner, chunks).tolist()))
+                steps.append(functools.partial(self._write_piece, name, values, piece))
+        return [*steps]
+
+    def _begin_variables(self, dataset: xr.Dataset, large: list[str]) -> None:
         (self.path / ".zmetadata").unlink(missing_ok=True)
         for name in dataset.variables:
             shutil.rmtree(self.path / str(name), ignore_errors=True)
-        dataset.assign_attrs(attributes).to_zarr(
+        # Without `compute`, xarray writes only the description of a variable that is in Dask chunks.
+        lazy = {
+            name: own.chunk(dict(zip(own.dims, _chunks(own.values), strict=True)), name=name)
+            for name, own in ((name, dataset[name].variable) for name in large)
+        }
+        dataset.assign(lazy).to_zarr(
             self.path,
             mode="a",
             zarr_format=ZARR_FORMAT,
             consolidated=True,
             write_empty_chunks=True,
             encoding={name: {"compressors": COMPRESSORS} for name in dataset.variables},
+            compute=not large,  # type: ignore[call-overload]
         )
-        return self.path
+
+    def _write_piece(self, name: str, values: np.ndarray, piece: tuple[slice, ...]) -> None:
+        array = zarr.open_array(self.path / name, mode="r+", zarr_format=ZARR_FORMAT)
+        array.with_config({"write_empty_chunks": True})[piece] = values[piece]
 
     def commit(self) -> None:
         """Give the finished draft the store's name."""
         if self.path.exists():
             shutil.rmtree(self.path.with_name(self.schema.store), ignore_errors=True)
             self.path.rename(self.path.with_name(self.schema.store))
+
+
+def _chunks(values: np.ndarray) -> tuple[int, ...]:
+    """Of `PIECE_BYTES` at most, and whole along the last dimensions."""
+    chunks, room = list[int](), int(PIECE_BYTES // values.itemsize)
+    for length in values.shape[::-1]:
+        chunks.insert(0, min(length, max(room, 1)))
+        room //= length
+    return tuple(chunks)
 
 
 def read(folder: Path, schema: Schema) -> xr.Dataset:

@@ -58,7 +58,9 @@ class Report:
     total: float = 0.0
     seconds: float = 0.0
     kernel_seconds: float = 0.0
+    compile_seconds: float = 0.0
     remark: str = ""
+    foreseen: bool = True
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,7 @@ def execute(
         length=len(value) if isinstance(value, Sized) else 0,
         seconds=time.monotonic() - begun,
         kernel_seconds=stopwatch.take(),
+        compile_seconds=stopwatch.take("compiling"),
     )
     return Outcome(report, value)
 
@@ -148,9 +151,8 @@ def _advance(
     if checkpoints and (step.worked or step.changed):
         checkpoints.save(name, step.state)
     finished = step.result is not None
-    report = Report(
-        finished=finished, worked=step.worked, done=step.done, total=step.total, remark=step.remark
-    )
+    told = {name: getattr(step, name) for name in ("worked", "done", "total", "remark", "foreseen")}
+    report = Report(finished=finished, **told)
     return step.result if finished else (unit, step.state), report
 
 

@@ -58,3 +58,7 @@ class Space(ABC):
     @abstractmethod
     def random_state(self, rng: np.random.Generator) -> np.ndarray:
         """A state drawn uniformly from all."""
+
+    def labels(self, states: np.ndarray) -> np.ndarray:
+        """For each row of `states`, whole numbers that depend on the state and not on how it is listed."""
+        return states

@@ -45,6 +45,12 @@ class Partitions(Space):
     def random_state(self, rng: np.random.Generator) -> np.ndarray:
         return rng.permutation(self.size).astype(np.uint32)
 
+    def labels(self, states: np.ndarray) -> np.ndarray:
+        """The side of each node."""
+        own = np.zeros(states.shape, np.int8)
+        np.put_along_axis(own, states[:, : self.size // 2], 1, axis=1)
+        return own
+
 
 def sides(nodes: np.ndarray) -> np.ndarray:
     """+1 for each node of the first side, and −1 for the others."""

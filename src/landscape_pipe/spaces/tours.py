@@ -69,3 +69,12 @@ class Tours(Space):
 
     def random_state(self, rng: np.random.Generator) -> np.ndarray:
         return rng.permutation(self.size).astype(np.uint16)
+
+    def labels(self, states: np.ndarray) -> np.ndarray:
+        """Each town's lower and higher neighbour, whichever way the tour runs."""
+        before, after = (np.roll(states, shift, axis=1) for shift in (1, -1))
+        own = np.zeros((2, *states.shape), states.dtype)
+        np.put_along_axis(
+            own, states[None], np.array([np.minimum(before, after), np.maximum(before, after)]), 2
+        )
+        return np.hstack(list(own))

@@ -13,6 +13,7 @@ from landscape_pipe.problems.variables import INSTANCES
 from landscape_pipe.workflow.config import Config
 
 GENERATE, REPORT = "generate", "report"
+REPORT_ON_THE_REST = "report_on_the_rest"  # no rule, but a request to the host after some jobs have failed
 FIGURES = ".figures"
 """In a study's folder: a copy of each analysis's figures, which Snakemake may delete and put in a report."""
 
@@ -34,6 +35,11 @@ class Step:
     """None for the analysis's figures."""
 
     @property
+    def folder(self) -> Path:
+        """Of its study."""
+        return self.output.parents[self.output.parent.name == FIGURES]
+
+    @property
     def label(self) -> str:
         """For messages."""
         return self.rule.replace("_", " ") + f" of {self.study}" * bool(self.study)
@@ -45,13 +51,16 @@ def steps(config: Config) -> dict[tuple[str, str], Step]:
     for name, study in config.studies.items():
         folder = config.output / name
         problem: dict[str, JsonValue] = {"problem": study.problem.settings() | {"instances": study.instances}}
-        digests = {INSTANCES.store: digest(__version__, config.seed, problem)}
+        digests = {INSTANCES.store: digest(__version__, config.seed, problem, study.problem.places)}
         found.append(Step(GENERATE, name, folder / INSTANCES.store, problem, digests[INSTANCES.store]))
         for section, options in study.analyses.items():
             analysis, needs = ANALYSES[section], [digests[s.store] for s in (INSTANCES, *options.needs())]
             for stage in analysis.stages:
-                settings = problem | {section: options.model_dump(mode="json", exclude=set(stage.ignores))}
-                digests[stage.schema.store] = own = digest(settings, needs)
+                in_force = options.in_force(study.problem.kind).items()
+                settings = problem | {
+                    section: {key: value for key, value in in_force if key not in stage.ignores}
+                }
+                digests[stage.schema.store] = own = digest(settings, needs, analysis.versions)
                 found.append(
                     Step(stage.rule, name, folder / stage.schema.store, settings, own, analysis, stage)
                 )

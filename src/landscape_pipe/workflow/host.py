@@ -22,6 +22,7 @@ from landscape_pipe.runtime.slurm import Jobs
 from landscape_pipe.runtime.tasks import Limits
 from landscape_pipe.stopwatch import duration
 from landscape_pipe.workflow import rules
+from landscape_pipe.workflow.graph import REPORT, REPORT_ON_THE_REST
 from landscape_pipe.workflow.launch import READY, Launch
 
 TASK_SECONDS = 20.0
@@ -37,19 +38,29 @@ class Host:
         self.listeners: list[asyncio.StreamWriter] = []
         self.failure: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         """Why the cluster is of no further use."""
+        self._most_deaths = 1
+        self.failed: dict[str, str] = {}
+        """The error of each step that has failed."""
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Do one job. Send it lines of text, and at last its exit status."""
-        step, begun = self.launch.steps[tuple(json.loads(await reader.readline()))], time.monotonic()
+        rule, study = json.loads(await reader.readline())
+        after_error = rule == REPORT_ON_THE_REST
+        step, begun = self.launch.steps[REPORT if after_error else rule, study], time.monotonic()
+        if after_error and (self.failure.done() or not self.failed):
+            _send(writer, 1)
+            writer.close()
+            return
         runner = Runner(
             self.executor, self.limits, lambda line: _send(writer, f"{step.label}: {line}"), step.study
         )
         self.progress.stages.append(runner.progress)
         self.listeners.append(writer)
-        work, hung_up = (
-            asyncio.create_task(rules.do(step, self.launch.config, runner)),
-            asyncio.create_task(reader.read()),
-        )
+        if step.rule == REPORT:
+            job = rules.report(step, list(self.launch.steps.values()), self.failed, runner)
+        else:
+            job = rules.do(step, self.launch.config, runner)
+        work, hung_up = asyncio.create_task(job), asyncio.create_task(reader.read())
         ends: list[asyncio.Future] = [work, hung_up, self.failure]
         await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
         self.listeners.remove(writer)
@@ -60,6 +71,7 @@ class Host:
         elif not hung_up.done():  # else Snakemake has ended the job
             error = work.exception() if work.done() else LandscapeError(self.failure.result())
             text = error if isinstance(error, LandscapeError) else "".join(traceback.format_exception(error))
+            self.failed[step.label] = str(error)
             _send(writer, f"error: {step.label}: {text}")
             _send(writer, 1)
         for task in (work, hung_up):
@@ -71,9 +83,18 @@ class Host:
         client, tasks = self.executor.client, self.executor.unfinished
         if client.status == "closed":
             raise OSError("the connection is closed")
-        news = [slurm and slurm.tend(tasks)]
+        news = [slurm and slurm.tend(tasks), self._deaths()]
         news.append(self.progress.line(min(client.scheduler_info(n_workers=0)["total_threads"], tasks)))
         return [line for line in news if isinstance(line, str)]
+
+    def _deaths(self) -> str | None:
+        """A word when workers have died on a task twice, since Dask may try it for a long time yet."""
+        scheduler = getattr(self.executor.client.cluster, "scheduler", None)
+        most = (
+            max((task.suspicious for task in list(scheduler.tasks.values())), default=0) if scheduler else 0
+        )
+        told, self._most_deaths = self._most_deaths, max(most, self._most_deaths)
+        return f"{most} workers have died on one task; trying it again" if most > told else None
 
     async def watch(self, slurm: Jobs | None) -> None:
         """Tend the cluster twice a second, until that fails."""

@@ -9,10 +9,12 @@ import subprocess
 import sys
 import tempfile
 import threading
+import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
 from landscape_pipe.errors import LandscapeError
+from landscape_pipe.identity import ANY_UUID
 from landscape_pipe.runtime.cluster_options import Site
 from landscape_pipe.workflow.config import Config
 from landscape_pipe.workflow.graph import Step
@@ -40,9 +42,9 @@ def start(config: Config, steps: dict[tuple[str, str], Step], slurm: bool, cores
     `held` is the lock on the output, which stays locked until the workers are gone.
     """
     output = config.output
-    for abandoned in output.glob(".run-*"):
+    for abandoned in output.glob(f".run-{ANY_UUID}"):
         shutil.rmtree(abandoned, ignore_errors=True)
-    folder = Path(tempfile.mkdtemp(prefix=".run-", dir=output))
+    (folder := output / f".run-{uuid.uuid4().hex}").mkdir(mode=0o700)
     site = Site(config.cluster, slurm, cores, folder, Path(tempfile.mkdtemp(prefix="landscape-")))
     analyses = {name for study in config.studies.values() for name in study.analyses}
     local = [] if slurm or config.cluster.attached else ["local", *analyses]

@@ -20,6 +20,7 @@ from landscape_pipe.errors import LandscapeError, explaining_a_full_disk
 from landscape_pipe.identity import digest
 from landscape_pipe.runtime import lock, migration
 from landscape_pipe.workflow import config, graph, launch, receipts
+from landscape_pipe.workflow.request import request
 
 JOBS_AT_ONCE = 32  # they only wait for the cluster, but each is a process
 Wildcards = Mapping[str, str]
@@ -156,8 +157,8 @@ class Pipeline:
             workflow.executor_plugin and workflow.is_main_process and not (workflow.dryrun or workflow.touch)
         )
         if runs and not self._started:
-            self._started, request = True, Path(__file__).with_name("request.py")
-            os.environ.update(LANDSCAPE_PYTHON=sys.executable, LANDSCAPE_REQUEST=str(request))
+            self._started, script = True, Path(__file__).with_name("request.py")
+            os.environ.update(LANDSCAPE_PYTHON=sys.executable, LANDSCAPE_REQUEST=str(script))
             with plain_errors():
                 held = lock.acquire(self.config.output)
                 for study in self.config.studies:
@@ -174,6 +175,15 @@ class Pipeline:
         report = self.steps[graph.REPORT, ""]
         if receipts.holds(report.output, report.digest):
             print(f"Report: {report.output}", file=sys.stderr)
+
+    def report_on_the_rest(self) -> None:
+        """After a failure, write the report on the studies that are finished."""
+        if host := os.environ.get(self._variable):
+            report, log = self.steps[graph.REPORT, ""].output, Path(os.devnull)
+            before = report.exists() and report.stat().st_mtime_ns
+            request(host, graph.REPORT_ON_THE_REST, "", log)
+            if report.exists() and report.stat().st_mtime_ns != before:
+                print(f"Report on the other results: {report}", file=sys.stderr)
 
     def _on_slurm(self) -> bool:
         """Any other flag can replace what a profile sets, so ask also whether the profile was named."""

@@ -4,23 +4,27 @@ Snakemake notices a missing store, but not a damaged one, and it forgets the set
 So each job lists its files in a receipt. If that no longer holds, the job runs again.
 """
 
+import functools
 import json
 import os
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
+Stamp = tuple[Path, list[int]]
 
-def write(output: Path, digest: str, others: Iterable[Path] = (), draft: Path | None = None) -> None:
-    """For a job's first output, which may still be a `draft` beside its place, and its other files."""
-    own = draft or output
-    receipt, inside = (
-        _place(own),
-        [file for file in own.rglob("*") if file.is_file()] if own.is_dir() else [own],
-    )
-    files = {
-        os.path.relpath(file, receipt.parent): _stamp(file) for file in [*inside, *others] if file != receipt
-    }
+
+def stampings(output: Path, others: Iterable[Path] = ()) -> list[Callable[[], Stamp]]:
+    """A step for each file of a job: of its first output, which may still be a draft, and its others."""
+    inside = sorted(file for file in output.rglob("*") if file.is_file()) if output.is_dir() else [output]
+    files = (file for file in [*inside, *others] if file != _place(output))
+    return [functools.partial(lambda own: (own, _stamp(own)), file) for file in files]
+
+
+def write(output: Path, digest: str, stamps: Iterable[Stamp]) -> None:
+    """With the results of those steps."""
+    receipt = _place(output)
+    files = {os.path.relpath(file, receipt.parent): stamp for file, stamp in stamps}
     receipt.write_text(json.dumps({"settings": digest, "files": files}), encoding="utf-8")
 
 

@@ -1,17 +1,18 @@
 """What the host does for each rule. All reading and writing happens in tasks, on the workers."""
 
 import asyncio
+import itertools
 import shutil
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import cast
 
 import xarray as xr
 
 from landscape_pipe import sources
-from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.analyses.base import Options
-from landscape_pipe.analyses.work import Future, Job, Member
+from landscape_pipe.analyses.work import Future, Job, Member, Writes
+from landscape_pipe.deadline import Deadline
 from landscape_pipe.problems.kind import Kind
 from landscape_pipe.problems.variables import INSTANCES
 from landscape_pipe.runtime import instances, migration, stores
@@ -19,7 +20,7 @@ from landscape_pipe.runtime.checkpoints import CHECKPOINTS, Checkpoints
 from landscape_pipe.runtime.runner import Runner, StageJob, joined
 from landscape_pipe.runtime.stores import Draft
 from landscape_pipe.schema import Row, Schema
-from landscape_pipe.workflow import receipts
+from landscape_pipe.workflow import owned, receipts
 from landscape_pipe.workflow.config import Config
 from landscape_pipe.workflow.graph import GENERATE, Step
 
@@ -27,29 +28,24 @@ BATCH_BYTES = 3e7  # of parts that one task writes
 
 
 async def do(step: Step, config: Config, runner: Runner) -> None:
-    """Make the step's outputs."""
-    folder = config.output / step.study
+    """Make the outputs of any step but the report."""
+    folder, study = config.output / step.study, config.studies[step.study]
     if step.rule == GENERATE:
-        study = config.studies[step.study]
-        await runner.call("generate", _generate, step, study.problem, config.seed, study.instances)
+        await _generate(step, runner, study.problem, config.seed, study.instances)
     elif step.analysis and step.stage:
         runner.checkpoints = Checkpoints(folder / CHECKPOINTS / step.analysis.name)
         draft, members, old = await runner.fetch(await runner.call("open", _open, step, runner.checkpoints))
-        job = StoreJob(
-            runner,
-            draft.schema,
-            config.studies[step.study].analyses[step.analysis.name],
-            config.seed,
-            members,
-        )
+        job = StoreJob(runner, draft.schema, study.analyses[step.analysis.name], config.seed, members)
         job.step, job.draft, job.first_format = step, draft, 1 if old else job.first_format
         await step.analysis.coroutine(step.stage)(cast(Job, job))
-    elif step.analysis:
-        await runner.call("plot", _plot, step, folder)
     else:
-        await runner.call(
-            "report", _report, step, {name: list(s.analyses) for name, s in config.studies.items()}
-        )
+        written = await _write_files(step, runner, _plots, step, folder)
+        await runner.call("plot", _list_figures, step, written)
+
+
+async def report(step: Step, steps: Sequence[Step], failures: Mapping[str, str], runner: Runner) -> None:
+    """On all results that are up to date. `failures` are by the labels of their steps."""
+    await runner.call("report", _report, step, [own for own in steps if own.analysis], dict(failures))
 
 
 class StoreJob(StageJob[Options]):
@@ -63,8 +59,7 @@ class StoreJob(StageJob[Options]):
         return await self.call("open", stores.read, self.step.output.parent, schema)
 
     async def publish(self, dataset: Future[xr.Dataset]) -> None:
-        await self.call("write", _publish, self.step, self.draft, dataset, self.seed, self.exported)
-        await self.call("commit", Draft.commit, self.draft)
+        await _publish(self.step, self.runner, self.draft, (dataset, self.seed), self.exported)
 
     async def publish_parts(self, parts: Sequence[Awaitable[Future[Row]]]) -> None:
         """A few at a time, so that workers can forget them."""
@@ -95,9 +90,9 @@ class StoreJob(StageJob[Options]):
                 task.cancel()
         await self.publish(await self.call("store", joined, self.schema, rest))
 
-    async def export(self, write: Callable[..., list], *arguments: object) -> None:
-        self.exported = await self.fetch(
-            await self.call("export", write, self.step.output.parent, *arguments)
+    async def export(self, writes: Callable[..., Writes], *arguments: object) -> None:
+        self.exported = await _write_files(
+            self.step, self.runner, writes, self.step.output.parent, *arguments
         )
 
 
@@ -112,38 +107,85 @@ def _open(step: Step, checkpoints: Checkpoints) -> tuple[Draft, list[Member], bo
     )
 
 
-def _publish(step: Step, draft: Draft, dataset: xr.Dataset, seed: int, others: Sequence[Path] = ()) -> None:
-    receipts.write(
-        step.output, step.digest, others, draft.finish(dataset, stores.provenance(seed, step.settings))
-    )
+async def _write_files(
+    step: Step, runner: Runner, writes: Callable[..., Writes], *arguments: object
+) -> list[Path]:
+    written = [file for files in await runner.in_turn("write", writes, *arguments) for file in files]
+    await runner.call("write", owned.replace, step.folder, step.rule, written)
+    return written
 
 
-def _generate(step: Step, problem: Kind, seed: int, count: int) -> None:
-    draft = Draft.begin(step.output.parent, INSTANCES)
-    _publish(step, draft, instances.draft(draft, sources.systems(problem, seed, count)), seed)
+async def _publish(
+    step: Step,
+    runner: Runner,
+    draft: Draft,
+    contents: tuple[Future[xr.Dataset], int],
+    others: Sequence[Path] = (),
+) -> None:
+    await runner.in_turn("write", _store_writes, step, draft, *contents)
+    stamps = await runner.in_turn("write", receipts.stampings, draft.path, others)
+    await runner.call("commit", _commit, step, draft, stamps)
+
+
+def _store_writes(step: Step, draft: Draft, dataset: xr.Dataset, seed: int) -> list[Callable[[], None]]:
+    config = dict(step.settings)
+    if step.analysis:
+        config[step.analysis.name] = stores.resolved(cast(dict, config[step.analysis.name]), dataset)
+    return draft.writes(dataset, stores.provenance(seed, config))
+
+
+def _commit(step: Step, draft: Draft, stamps: list[receipts.Stamp]) -> None:
+    if draft.path.exists():  # else this task has run before
+        receipts.write(draft.path, step.digest, stamps)
     draft.commit()
 
 
-def _plot(step: Step, folder: Path) -> None:
+async def _generate(step: Step, runner: Runner, problem: Kind, seed: int, count: int) -> None:
+    draft = await runner.fetch(await runner.call("open", Draft.begin, step.folder, INSTANCES))
+    rows, lengths = list[tuple](), dict[str, int]()
+    while len(rows) < count * len(problem.systems):
+        place = len(rows), count, lengths, runner.limits.seconds
+        more, lengths = await runner.fetch(
+            await runner.call("generate", _generate_some, draft, problem, seed, place)
+        )
+        rows += more
+    await _publish(step, runner, draft, (await runner.call("store", instances.table, rows), seed))
+
+
+def _generate_some(
+    draft: Draft, problem: Kind, seed: int, place: tuple[int, int, dict[str, int], float]
+) -> tuple[list[tuple], dict[str, int]]:
+    first, count, lengths, seconds = place
+    return instances.append(draft, sources.instances(problem, seed, count, first), lengths, Deadline(seconds))
+
+
+def _plots(step: Step, folder: Path) -> Writes:
     assert step.analysis
-    written = step.analysis.chapter.write(stores.read(folder, step.analysis.result).load(), folder)
+    return step.analysis.chapter.writes(stores.read(folder, step.analysis.result).load(), folder)
+
+
+def _list_figures(step: Step, written: list[Path]) -> None:
     step.output.mkdir(parents=True, exist_ok=True)
     for file in written:
         if file.suffix == ".png":
             shutil.copyfile(file, step.output / file.name)
-    receipts.write(step.output, step.digest, written)
+    receipts.write(step.output, step.digest, [stamp() for stamp in receipts.stampings(step.output, written)])
 
 
-def _report(step: Step, analyses: dict[str, list[str]]) -> None:
+def _report(step: Step, steps: list[Step], failures: dict[str, str]) -> None:
     from landscape_pipe.report import page  # only workers need Matplotlib
 
-    output = step.output.parent
-    studies = {
-        study: [
-            page.Entry(own.chapter, own.result.store, stores.read(output / study, own.result))
-            for own in map(ANALYSES.__getitem__, names)
-        ]
-        for study, names in analyses.items()
-    }
-    step.output.write_text(page.render(output, studies), encoding="utf-8")
-    receipts.write(step.output, step.digest)
+    studies: dict[str, list[page.Entry]] = {}
+    for stored, own in itertools.pairwise(steps):  # an analysis's figures come right after its result
+        if own.analysis and not own.stage:
+            if failures and not all(receipts.holds(s.output, s.digest) for s in (stored, own)):
+                continue
+            result = stores.read(own.folder, own.analysis.result)
+            entry = page.Entry(
+                own.analysis.chapter, f"{own.study}/{own.analysis.result.store}", result, own.output
+            )
+            studies.setdefault(own.study, []).append(entry)
+    if studies:
+        step.output.write_text(page.render(studies, failures), encoding="utf-8")
+    if not failures:
+        receipts.write(step.output, step.digest, [stamp() for stamp in receipts.stampings(step.output)])

@@ -1,9 +1,9 @@
 """The `control` section of a study."""
 
 import math
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from landscape_pipe.analyses.base import Options
 from landscape_pipe.sections import Count, Distinct, Lowered, Number
@@ -21,3 +21,11 @@ class ControlOptions(Options):
     steps: Distinct[Annotated[Count, Field(le=10**7)]] = Field(default=[100])
     q: Annotated[float, Field(lt=math.inf), Number] = 1.0
     flat_histogram: Annotated[Count, Field(le=10**6)] | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if "q" in self.model_fields_set and "temperature" not in self.schedules:
+            raise ValueError(
+                f"q has no effect with {' and '.join(self.schedules)}; it is for the schedule temperature"
+            )
+        return self

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from landscape_pipe.analyses.control import METHOD_VERSION
 from landscape_pipe.analyses.control.options import ControlOptions
 from landscape_pipe.analyses.control.variables import CONTROL
 from landscape_pipe.analyses.work import (
@@ -17,6 +18,7 @@ from landscape_pipe.analyses.work import (
     Job,
     Loadable,
     Member,
+    Part,
     WorkUnit,
     labels,
     side_by_side,
@@ -26,8 +28,6 @@ from landscape_pipe.markov import Model, barrier_tree, control
 from landscape_pipe.markov.control import Goal, Search
 from landscape_pipe.markov.objectives import Objective
 from landscape_pipe.schema import Row, stacked
-
-METHOD_VERSION = 1  # raise when a change alters the iteration
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ async def solve(job: Job[ControlOptions]) -> None:
 
     async def one_instance(rank: int, source: Loadable) -> Future[Row]:
         searches = (
-            job.complete("control", Schedules, source, options, goal, part=(rank, goal)) for goal in goals
+            job.complete("control", Schedules, source, options, goal, part=Part(goal, rank)) for goal in goals
         )
         return await job.call("tree", _describe, await side_by_side(searches), source, options)
 

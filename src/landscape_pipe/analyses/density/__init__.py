@@ -8,6 +8,9 @@ from landscape_pipe.analyses.base import Analysis, Stage
 from landscape_pipe.analyses.density.options import DensityOptions
 from landscape_pipe.analyses.density.variables import DENSITY, TRANSITIONS
 
+METHOD_VERSION = 1  # raise when a change to problems, kernels or weights alters what walkers count
+POPULATION_VERSION = 1  # likewise for populations
+
 ANALYSIS = Analysis(
     __name__,
     DensityOptions,
@@ -15,5 +18,6 @@ ANALYSIS = Analysis(
         Stage("walk_density", "walk", TRANSITIONS, frozenset({"temperatures", "kac_ward"})),
         Stage("reduce_density", "reduce", DENSITY),
     ),
+    versions=(METHOD_VERSION, POPULATION_VERSION),
     figures=("ln_g", "heat_capacity", "coverage"),
 )

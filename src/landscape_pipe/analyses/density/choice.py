@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from landscape_pipe.analyses.density import POPULATION_VERSION
 from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.analyses.density.plan import Plan, Walk
-from landscape_pipe.analyses.density.population.ensemble import FIRST_ROUND, VERSION, Populations
+from landscape_pipe.analyses.density.population.ensemble import FIRST_ROUND, Populations
 from landscape_pipe.analyses.density.population.pilot import (
     COOLING,
     HEATING,
@@ -83,10 +84,15 @@ class Piloting(Sampler[Pilot]):
         forced = self.plan.options.sampler == "population"
         sides = (COOLING, HEATING) if self.plan.sweeper().mirror is None else (COOLING,)
         limit = self.choice.budget // (2 if forced else FIRST_ROUND // 2) // len(sides)
-        return [PilotSegment(self.plan, f"pilot{VERSION}.{side}", limit, side) for side in sides]
+        return [
+            PilotSegment(self.plan, f"{self.plan.tag}pilot{POPULATION_VERSION}.{side}", limit, side)
+            for side in sides
+        ]
 
     def after(self, states: list[Pilot]) -> Sampler:
-        plan, spent = self.plan, sum(pilot.steps for pilot in states)
+        plan, spent = self.plan, self.proposals + sum(pilot.steps for pilot in states)
+        if deeper := self.deeper(min(pilot.lowest for pilot in states), spent):
+            return deeper
         forced, kernel = plan.options.sampler == "population", sweeper_for(plan.problem).name
         reason = "the budget is too small for populations"
         if not any(pilot.lineage for pilot in states):

@@ -1,29 +1,21 @@
 """From the estimates of a study to the contents of `density.zarr`."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 import xarray as xr
 
-from landscape_pipe.analyses.density import observables
+from landscape_pipe.analyses.density import observables, peaks
 from landscape_pipe.analyses.density.estimate import Estimate
 from landscape_pipe.analyses.density.reliability import arrivals_needed
-from landscape_pipe.analyses.density.thermodynamics import QUANTITIES, bin_shape, thermodynamics
+from landscape_pipe.analyses.density.thermodynamics import QUANTITIES, Canonical, bin_shape
 from landscape_pipe.analyses.density.variables import DENSITY, WALK
 from landscape_pipe.analyses.statistics import standard_error
 from landscape_pipe.analyses.work import Member, labels
 from landscape_pipe.schema import Row, stacked
 
-PER_DECADE = 48
 ONE_INSTANCE = "one instance gives no sample-to-sample error"
 INCOMPLETE = "withheld for at least one instance"
-
-
-def default_temperatures(cold: float, hot: float) -> np.ndarray:
-    """Points of one fixed logarithmic grid, so that studies share them."""
-    low, high = math.ceil(PER_DECADE * math.log10(cold)), math.floor(PER_DECADE * math.log10(hot))
-    return 10 ** (np.arange(low, high + 1) / PER_DECADE) if high - low > 10 else np.linspace(cold, hot, 11)
 
 
 def summarise(estimate: Estimate, temperatures: np.ndarray) -> Row:
@@ -34,16 +26,22 @@ def summarise(estimate: Estimate, temperatures: np.ndarray) -> Row:
         estimate.sample.spectrum.observables,
     )
     within = bin_shape(estimate.table("moments")[0])[0]
-    energy = levels.origin + levels.width * (estimate.levels + levels.binned * within)
-    values, errors, reasons = thermodynamics(estimate, temperatures)
+    energy = levels.centres(estimate.levels) + levels.binned * levels.widths(estimate.levels) * within
+    low, high = levels.bounds(estimate.levels) if levels.binned else (energy, energy)
+    canonical = Canonical(estimate)
+    values, errors, reasons = map(np.array, zip(*map(canonical.at, temperatures), strict=True))
+    peak = peaks.locate(canonical, *peaks.scan(canonical))
     row: Row = {
         "energy": energy,
+        "bin_low": low,
+        "bin_high": high,
+        **{f"peak_{name}": value for name, value in peak._asdict().items()},
         **{name: getattr(estimate, name) for name in ("ln_g", "ln_g_err", "reliable", "visits", "arrivals")},
         **{name: getattr(sample, name) for name in WALK},
         "lowest_reliable_energy": energy[estimate.reliable].min(initial=np.inf),
-        "lowest_reliable_temperature": temperatures[np.array(reasons) == ""].min(initial=np.inf),
+        "lowest_reliable_temperature": temperatures[reasons == ""].min(initial=np.inf),
         "suggested_proposals": _suggestion(estimate),
-        "bin_width": levels.width * levels.binned,
+        "bin_width": np.nan if levels.uneven else levels.width * levels.binned,
         "reason": np.array(reasons, object),
     }
     for name in ("lowest_reliable_energy", "lowest_reliable_temperature"):
@@ -81,7 +79,8 @@ def assemble(
         by_level = "level" in DENSITY.variables[name].dims
         table = stacked(arrays, False if name == "reliable" else np.nan, 0) if by_level else np.array(arrays)
         own[name] = table.reshape(-1, len(methods), *table.shape[1:])
-    own |= {name: own[name][:, 0] for name in own.keys() & {"bin_width", "exact_ln_z"}}
+    own |= {name: np.fmax.reduce(own[name], axis=1) for name in own.keys() & {"bin_width", "exact_ln_z"}}
+    own["fingerprint"] = np.array([member.source.fingerprint for member in members])
     values: Row = {"method": methods, "temperature": temperatures, **own, **labels(members)}
     if rows[0]["observable"]:
         values["observable"] = rows[0]["observable"]

@@ -34,7 +34,8 @@ class Estimate:
         if len(self.solved.systematic):  # enters all errors as more replicas
             self.ln_g_without = np.vstack([self.ln_g_without, self.ln_g + self.solved.systematic])
         self.ln_g_err = self.error(self.ln_g, self.ln_g_without)
-        self.aim = aim.levels(sample.spectrum.levels, Profile(self.levels, self.ln_g, self.ln_g))
+        bins = sample.spectrum.levels
+        self.aim = aim.levels(bins, Profile(self.levels, bins.heights(self.levels), self.ln_g, self.ln_g))
         """The lowest and the highest level that the user cares about."""
 
     def _at_levels(self, table: np.ndarray) -> np.ndarray:

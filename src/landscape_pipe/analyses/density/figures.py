@@ -5,9 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.typing import ColorType
 
+from landscape_pipe.analyses.density.peaks import Peak
 from landscape_pipe.analyses.density.variables import MAGNETIC, THERMODYNAMICS
 from landscape_pipe.report import style
 from landscape_pipe.report.chapter import Chapter, Table
@@ -23,6 +25,7 @@ WALKS = [
     "proposals",
     "stopped",
     "suggested_proposals",
+    *(f"peak_{name}" for name in Peak._fields),
 ]
 
 
@@ -44,6 +47,21 @@ def _systems(result: xr.Dataset, method: int = 0) -> Iterator[tuple[str, xr.Data
         yield name, own, c, error
 
 
+def _spread_out(axes: Axes, result: xr.Dataset) -> None:
+    """With uneven bins, make the axis of energy logarithmic in the height above the lowest level."""
+    ones = [one for one, _, _ in _firsts(result)]
+    if len(ones) > 1 or not np.isnan(ones[0]["bin_width"]):
+        return
+    energy = ones[0]["energy"].dropna("level").values
+    lowest, unit = energy[0], 10 * float((ones[0]["bin_high"] - ones[0]["bin_low"])[0])
+    scale = (lambda e: np.arcsinh((e - lowest) / unit), lambda x: lowest + unit * np.sinh(x))
+    axes.set_xscale("function", functions=scale)
+    ticks = scale[1](np.linspace(0, scale[0](energy[-1]), 4))
+    digits = (2 + np.log10(np.abs(ticks) / (ticks - lowest + unit) + 1)).astype(int)
+    axes.set_xticks(ticks, [number(*own) for own in zip(ticks, digits, strict=True)])
+    axes.set_xlim(*scale[1](np.array([-0.03, 1.03]) * max(scale[0](energy[-1]), 1)))
+
+
 def ln_g(result: xr.Dataset) -> Figure:
     """ln g with its error band for the first instance of each system, and the error itself.
     Dotted parts are not reliable."""
@@ -57,6 +75,7 @@ def ln_g(result: xr.Dataset) -> Figure:
         bottom.plot(energy, np.where(reliable, error, np.nan), color=colour, linewidth=0.7)
         bottom.plot(energy, error, ":", color=colour, linewidth=0.7)
     top.set(ylabel="$\\ln g$")
+    _spread_out(bottom, result)
     bottom.set(xlabel="Energy $E$", ylabel="Error", ylim=(0, None))
     style.legend(top)
     return figure
@@ -88,6 +107,7 @@ def coverage(result: xr.Dataset) -> Figure:
         bottom.plot(one["energy"], np.maximum(one["arrivals"], 0.5), color=colour)
     top.set(ylabel="Share of steps", yscale="log")
     bottom.set(xlabel="Energy $E$", ylabel="Arrivals", yscale="log")
+    _spread_out(bottom, result)
     style.log_ticks(top.yaxis)
     style.log_ticks(bottom.yaxis)
     style.legend(top)
@@ -176,7 +196,7 @@ def _tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
     def frame(names: list[str]) -> pd.DataFrame:
         return result[names].to_dataframe(result[names[0]].dims).reset_index()
 
-    levels = frame(["energy", "ln_g", "ln_g_err", "reliable"]).dropna(subset="energy")
+    levels = frame(["energy", "ln_g", "ln_g_err", "reliable", "bin_low", "bin_high"]).dropna(subset="energy")
     with_errors = [name + x for name in THERMODYNAMICS | MAGNETIC if name in result for x in ("", "_err")]
     averages = [f"average_{name}" for name in (*with_errors, "reason")]
     curves = [*with_errors, "reason"]
@@ -187,19 +207,14 @@ def _tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
     return {
         "observables": means,
         "walks": frame(WALKS)[["name", "size", "method", *WALKS]],
-        "density": levels[["name", "size", "method", "energy", "ln_g", "ln_g_err", "reliable"]],
+        "density": levels[
+            ["name", "size", "method", "energy", "ln_g", "ln_g_err", "reliable", "bin_low", "bin_high"]
+        ],
         "thermodynamics": frame(curves)[["name", "size", "method", "temperature", *curves]],
         "disorder_averages": frame(averages)[
             ["system_name", "system_size", "method", "temperature", *averages]
         ],
     }
-
-
-def _peak(c: np.ndarray) -> int | None:
-    """The highest point, if it has a known point on either side."""
-    padded = np.concatenate([[np.nan], c, [np.nan]])
-    top = int(np.nan_to_num(padded, nan=-np.inf).argmax())
-    return top - 1 if top and np.isfinite(padded[top - 1 : top + 2]).all() else None
 
 
 def _overview(result: xr.Dataset) -> Table:
@@ -212,8 +227,13 @@ def _overview(result: xr.Dataset) -> Table:
 
 def _rows(result: xr.Dataset, method: int) -> Table:
     temperature, rows = result["temperature"].values, []
-    for name, own, c, error in _systems(result, method):
-        peak, known, count = _peak(c), temperature[np.isfinite(c)], own.sizes["instance"]
+    for system, (name, own, c, _) in enumerate(_systems(result, method)):
+        known, count = temperature[np.isfinite(c)], own.sizes["instance"]
+        prefix, row = ("average_peak_", system) if count > 1 else ("peak_", 0)
+        height, place = (
+            measured(*(own[prefix + quantity + end].values[row] for end in ("", "_err")))
+            for quantity in ("heat_capacity", "temperature")
+        )
         best = own["best_energy" if result.sizes["method"] == 1 else "own_best_energy"].values
         spread = f" (mean of {count})" if count > 1 else ""
         rows.append(
@@ -223,8 +243,8 @@ def _rows(result: xr.Dataset, method: int) -> Table:
                 "Reliable levels": f"{int(own['reliable'].sum()):,} of {int(own['ln_g'].count()):,}",
                 "down to E": number(own["lowest_reliable_energy"].values.mean(), 6),
                 "Largest error of ln g": number(own["ln_g_err"].where(own["reliable"]).max(), 2),
-                "Peak of C": "–" if peak is None else measured(c[peak], error[peak]),
-                "at T": "–" if peak is None else number(temperature[peak], 3),
+                "Peak of C": height + spread * (height != "–"),
+                "at T": place,
                 "C known down to T": number(known.min(), 3) if len(known) else "–",
                 "Sampler": ", ".join(sorted(set(own["sampler"].values))),
                 "Proposals": number(own["proposals"].sum(), 2),
@@ -250,7 +270,7 @@ def _findings(result: xr.Dataset) -> list[str]:
     subject = row["System"] + f" with {result['method'].values[0]}" * (result.sizes["method"] > 1)
     peak = "no peak of the heat capacity is resolved"
     if row["at T"] != "–":
-        peak = f"the heat capacity peaks near T = {row['at T']}, at C = {row['Peak of C']}"
+        peak = f"the heat capacity peaks at T = {row['at T']}, with C = {row['Peak of C']}"
     return [
         f"For {subject}, {peak}. The lowest energy found is {row['Lowest energy found']}, "
         f"and {row['Reliable levels']} levels are reliable."
@@ -268,6 +288,8 @@ def _caveats(result: xr.Dataset) -> list[str]:
             notes.append(
                 f"Not all levels are reliable with {method}. To go further, try {budget:.0e} proposals."
             )
+    if result["bin_width"].isnull().any():
+        notes.append("The bins are uneven, and ln g counts the states in each; see bin_low and bin_high.")
     for reason in sorted(set(reasons.ravel()) - {""}):
         where = result["temperature"].values[(reasons == reason).any(axis=(0, 1))]
         span = f"T = {number(where.min(), 3)} to {number(where.max(), 3)}"

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
+from pydantic import JsonValue
 
 from landscape_pipe.analyses.density.counts import Counts, total
 from landscape_pipe.analyses.density.plan import Plan
@@ -36,6 +37,8 @@ class LongWalkers(Sampler[LongWalker]):
 
     keys: ClassVar[tuple[str, ...]] = ()
     """The options that only this method and its like read."""
+    walks = True
+    """Whether it has walkers and a budget at all."""
     burn_in = False
     """Whether walkers need the first period to reach equilibrium, so that it is left out."""
     local = False
@@ -103,7 +106,7 @@ class LongWalkers(Sampler[LongWalker]):
         else:
             opening = OpeningAnneal(self.anneal, snapshots=self.plan.windows > 1)
             pairs = [(opening, LongWalker.at(self.plan, [self.fresh(k)])) for k in range(self.walkers)]
-        prefix = f"{self.anneal}.{self.rounds}"
+        prefix = f"{self.plan.tag}{self.anneal}.{self.rounds}"
         return [WalkerSegment(self.plan, f"{prefix}.{k}", self.steps, *pair) for k, pair in enumerate(pairs)]
 
     def add(self, states: list[LongWalker]) -> None:
@@ -125,10 +128,14 @@ class LongWalkers(Sampler[LongWalker]):
 
     def after(self, states: list[LongWalker]) -> Sampler:
         later, target = super().after(states), self.plan.options.target
+        lowest = min((state.counts.lowest for state in states if state.counts), default=np.inf)
+        if deeper := self.deeper(lowest, later.proposals):
+            return deeper
         if target and self.rounds >= 2 * ROUNDS_PER_DOUBLING:  # an error from fewer blocks is too often lucky
             error = later.estimate().worst_error()
             later.target_met = error <= target
             later.expected = min(self.choice.budget, later.proposals * max(error / target, 1) ** 2)
+            later.foreseen = error < np.inf or 3 * later.proposals > self.choice.budget
         return later
 
     @property
@@ -144,16 +151,22 @@ class LongWalkers(Sampler[LongWalker]):
     @cached_property
     def opening_profile(self) -> Profile:
         """A rough ln g from round 0 alone, for what must stay the same in all later rounds."""
-        return Profile.of(self.opening_counts, None)
+        return Profile.of(self.plan.levels, self.opening_counts, None)
 
     @cached_property
     def profile(self) -> Profile:
         """A rough ln g from all transitions so far, to choose weights by."""
-        return Profile.of(self.opening_counts, self.total) if self.periods else self.opening_profile
+        if not self.periods:
+            return self.opening_profile
+        return Profile.of(self.plan.levels, self.opening_counts, self.total)
+
+    def settings(self) -> dict[str, JsonValue]:
+        windows: dict[str, JsonValue] = {"windows": self.plan.windows} if "windows" in self.keys else {}
+        return super().settings() | {"walkers": self.chains * self.plan.windows} | windows
 
     def sample(self) -> Sample:
         plan, own = self.plan, self._everything[0].lowest
-        lowest, problem = min(own, self.opening_counts.lowest), plan.problem
+        lowest, problem = min(own, self.opening_counts.lowest, plan.lowest_known), plan.problem
         return Sample(
             plan.spectrum,
             plan.method,

@@ -29,6 +29,17 @@ def at_points(levels: np.ndarray, observed: np.ndarray, positions: np.ndarray) -
     return means[..., None, :] + slopes[..., None, :] * (positions - x)[..., None]
 
 
+def scatter(levels: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """Two gauges, on the first axis, of how the observables differ among the states of each bin.
+
+    One is their change along the slope. The other is how far the bin's means lie from its neighbours'.
+    """
+    x, means, slopes = by_level(levels, observed)
+    variance = observed[:, 2:3] / np.where(observed[:, :1] > 0, observed[:, :1], 1) - x**2
+    around = np.pad(means, [(1, 1), (0, 0)], "reflect")
+    return np.array([slopes * np.sqrt(np.maximum(variance, 0)), means - (around[2:] + around[:-2]) / 2])
+
+
 def derived(means: np.ndarray, spins: int, temperature: float) -> np.ndarray:
     """Susceptibility and Binder cumulant, from the thermal means of `MAGNETISATION` on the last axis."""
     abs_m, m2, m4 = np.moveaxis(means, -1, 0)

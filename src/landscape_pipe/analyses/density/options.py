@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from landscape_pipe.analyses.base import Options
 from landscape_pipe.analyses.density.methods import METHODS
@@ -14,9 +14,9 @@ from landscape_pipe.sections import Count, Distinct, Number, OneOrMore, Positive
 TARGET_ERROR = 0.02
 LEAST_STEPS = 1000  # of a long walker
 CHAINS = 4  # long walkers in each window
-SHARED_KEYS = {"methods", "proposals", "target_error", "max_proposals", "walkers", "bin_width"}
-SHARED_KEYS |= {"temperatures", "kac_ward"}
-"""Those that all methods read. Each method lists the others that it does as its `keys`."""
+SHARED_KEYS = {"methods", "bin_width", "temperatures", "kac_ward"}
+WALKING_KEYS = {"proposals", "target_error", "max_proposals", "walkers"}
+"""Those that all methods read, and all that walk. Each method lists the others that it does as its `keys`."""
 
 
 def _ends(pair: list[float]) -> list[float]:
@@ -59,6 +59,10 @@ class DensityOptions(Options):
         """Whether the user has said how many long walkers there are."""
         return bool(self.walkers or self.windows)
 
+    def in_force(self, kind: str) -> dict[str, JsonValue]:
+        read = set().union(*map(_keys_of, self.methods))
+        return {key: value for key, value in super().in_force(kind).items() if key in read}
+
     def check(self, problem: Kind, others: Mapping[str, Options]) -> None:
         planar = problem.kind == "lattice" and problem.model_dump()["dimensions"] == 2
         if self.kac_ward and not (planar and max(problem.size or [0]) <= KAC_WARD_SIDE):
@@ -81,8 +85,9 @@ class DensityOptions(Options):
             raise ValueError("give either energy_range or temperature_range")
         if self.sampler == "population" and self.names_walkers:
             raise ValueError("walkers and windows are for long walkers; remove them, or sampler: population")
-        for key in sorted(self.model_fields_set - SHARED_KEYS):
-            if not any(key in METHODS[method].keys for method in self.methods):
-                readers = " or ".join(name for name, method in METHODS.items() if key in method.keys)
-                raise ValueError(f"{key} has no effect; it is for the method {readers}")
+        self.refuse_unread(self.methods, METHODS, _keys_of)
         return self
+
+
+def _keys_of(method: str) -> set[str]:
+    return SHARED_KEYS | set(METHODS[method].keys) | (WALKING_KEYS if METHODS[method].walks else set())

@@ -1,5 +1,7 @@
 """What is fixed before a method walks an instance: its levels, its aim, and the name of its checkpoints."""
 
+import dataclasses
+import functools
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,21 +9,19 @@ from typing import Self
 
 import numpy as np
 
+from landscape_pipe.analyses.density import METHOD_VERSION, binning
 from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.analyses.density.options import CHAINS, DensityOptions
 from landscape_pipe.analyses.density.sample import Spectrum
 from landscape_pipe.analyses.density.weights import Aim
-from landscape_pipe.errors import LandscapeError
-from landscape_pipe.identity import digest
-from landscape_pipe.kernels.counter import Counter, Levels
+from landscape_pipe.identity import digest, generator
+from landscape_pipe.kernels.counter import Counter
+from landscape_pipe.kernels.levels import Levels
 from landscape_pipe.kernels.population import Sweeper, sweeper_for
 from landscape_pipe.kernels.probe import Scales
+from landscape_pipe.kernels.survey import survey
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.instance import Instance
-
-METHOD_VERSION = 1  # raise when a change to problems, kernels or weights alters what walkers count
-# Cells of the banded Q̃: at most this many for default bins, for exact levels, and for any bins.
-DEFAULT_CELLS, EXACT_CELLS, MOST_CELLS = 2e5, 1e6, 5e7
 
 
 @dataclass(frozen=True)
@@ -64,12 +64,51 @@ class Plan(Walk):
     stream: str
     scales: Scales
     levels: Levels
+    outline: binning.Outline | None = None
+    """What uneven levels follow from."""
 
     @classmethod
     def make(cls, walk: Walk, scales: Scales) -> Self:
         """All methods get the same levels."""
-        levels = _levels(walk.instance.problem, scales, walk.options.bin_width)
-        return cls(**vars(walk), stream=walk.instance.stream(walk.seed), scales=scales, levels=levels)
+        problem, stream, width = (
+            walk.instance.problem,
+            walk.instance.stream(walk.seed),
+            walk.options.bin_width,
+        )
+        surveyed = functools.partial(survey, problem, scales, generator(stream, "survey"))
+        own = (
+            binning.given(problem, scales, width)
+            if width
+            else binning.default(problem, scales, surveyed, walk.format_1)
+        )
+        if isinstance(own, Levels):
+            return cls(**vars(walk), stream=stream, scales=scales, levels=own)
+        scales = dataclasses.replace(scales, cold=min(scales.cold, own.finest / 2))
+        return cls(**vars(walk), stream=stream, scales=scales, levels=own.levels, outline=own)
+
+    def deepened(self, lowest: float) -> Self | None:
+        """With the finest bins moved down to an energy that walkers have found, if it lies below them."""
+        if not (self.outline and self.outline.passed_by(lowest)):
+            return None
+        outline = dataclasses.replace(self.outline, lowest=lowest)
+        return dataclasses.replace(self, levels=outline.levels, outline=outline)
+
+    @cached_property
+    def tag(self) -> str:
+        """For the keys of its segments: tells levels apart that do not follow from the scales alone."""
+        levels = self.levels
+        usual = not levels.uneven and levels.origin in (self.scales.centre, self.scales.centre + 0.25)
+        return "" if usual else f"{digest(levels.origin, levels.width, levels.edges)[:8]}."
+
+    @property
+    def lowest_known(self) -> float:
+        """An energy that was found before the counting began, if the levels were built around one."""
+        return self.outline.lowest if self.outline else math.inf
+
+    @property
+    def largest_scale(self) -> float:
+        """The |ΔE| from which anneals begin."""
+        return max(self.scales.step, self.levels.uneven * self.scales.largest_step / 4)
 
     @property
     def problem(self) -> Problem:
@@ -79,8 +118,8 @@ class Plan(Walk):
     @property
     def spectrum(self) -> Spectrum:
         """The same in physical units."""
-        problem, raw = self.problem, self.levels
-        levels = Levels(problem.offset + problem.unit * raw.origin, problem.unit * raw.width, raw.binned)
+        problem = self.problem
+        levels = self.levels.scaled(problem.unit, problem.offset)
         return Spectrum(levels, problem.space.ln_states, problem.size, problem.observables)
 
     @property
@@ -91,7 +130,7 @@ class Plan(Walk):
     @property
     def cells(self) -> float:
         """About how many the banded Q̃ has."""
-        return _area(self.scales) / self.levels.width**2
+        return binning.cells(self.levels, self.scales)
 
     @cached_property
     def population_nanoseconds(self) -> float:
@@ -100,18 +139,22 @@ class Plan(Walk):
 
     def sweeper(self) -> Sweeper:
         """The kernel for its populations."""
-        return sweeper_for(self.problem)(self.problem, self.scales.step, self.levels.binned)
+        step = min(self.scales.step, 100 * self.scales.cold) if self.levels.uneven else self.scales.step
+        return sweeper_for(self.problem)(self.problem, step, self.levels.binned)
 
     def counter(self, observables: int, dtype: type = np.int64) -> Counter:
         """An empty one."""
-        return Counter(
-            self.levels, math.ceil(self.scales.largest_step / self.levels.width), observables, dtype
-        )
+        levels, scales = self.levels, self.scales
+        band = math.ceil(scales.largest_step / levels.width)
+        if levels.uneven:
+            band = levels.band(scales.largest_step, scales.lowest, scales.highest)
+        return Counter(levels, band, observables, dtype)
 
     def temperature_range(self) -> tuple[float, float]:
         """From frozen, or as cold as the bins allow, to well above any peak of C. Or the user's aim."""
-        cold, unit = max(self.scales.cold, self.levels.binned * self.levels.width / 1.5), self.problem.unit
-        cold, hot = unit * cold, unit * max(2 * self.scales.step, 8 * cold)
+        even_bins, unit = self.levels.binned and not self.levels.uneven, self.problem.unit
+        cold = max(self.scales.cold, even_bins * self.levels.width / binning.WIDEST)
+        cold, hot = unit * cold, unit * max(2 * self.largest_scale, 8 * cold)
         low, high = self.aim.temperatures or (cold, hot)
         return low, high if high < math.inf else max(hot, 2 * low)
 
@@ -120,36 +163,3 @@ def aim_of(options: DensityOptions, method: str) -> Aim:
     """The ranges, if the method heeds them."""
     heeds = "energy_range" in METHODS[method].keys
     return Aim(options.energy_range, options.temperature_range) if heeds else Aim()
-
-
-def _area(scales: Scales) -> float:
-    """Cells of the banded Q̃ for levels of width 1."""
-    return (scales.highest - scales.lowest) * 2 * scales.largest_step
-
-
-def _levels(problem: Problem, scales: Scales, bin_width: float | None) -> Levels:
-    area = _area(scales)
-    if bin_width is not None:
-        width = bin_width / problem.unit
-        if area / max(width, problem.discrete) ** 2 > MOST_CELLS:
-            least = 1.1 * math.sqrt(area / MOST_CELLS) * problem.unit
-            raise LandscapeError(
-                f"bin_width {bin_width:g} needs more than {MOST_CELLS:.0e} matrix cells; "
-                f"use at least {least:.2g}, or leave it out"
-            )
-    elif problem.discrete and area <= EXACT_CELLS:
-        width = 1.0
-    elif area <= EXACT_CELLS * scales.spacing**2:
-        width = scales.spacing  # bins of one level each, which stay right if another turns up
-    else:
-        width = min(max(1.5 * scales.cold, scales.step / 16), scales.step / 8)
-        width = max(
-            width, min(math.sqrt(area / DEFAULT_CELLS), scales.step), 2 * math.sqrt(area / MOST_CELLS)
-        )
-        if problem.discrete:
-            width = float(math.ceil(width)) if scales.step > 8 or area > MOST_CELLS else 1.0
-    if not problem.discrete:
-        return Levels(scales.centre, width, binned=True)
-    if width <= 1 + 1e-9:
-        return Levels(scales.centre, 1.0, binned=False)
-    return Levels(scales.centre + 0.25, width, binned=True)  # no energy then lies on a bin's edge

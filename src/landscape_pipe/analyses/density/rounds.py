@@ -60,7 +60,7 @@ class ShortRounds(WorkUnit[Bundle, Standing]):
             if sampler.piecewise or not rest:
                 sampler, held = sampler.after(held), []
             if rest:
-                return Advance(bundle, Standing(sampler, rest, held), 0, sampler.proposals, sampler.expected)
+                return Advance(bundle, Standing(sampler, rest, held), 0, **_progress(sampler))
         while (segments := sampler.segments()) and self._is_short(segments):
             states = []
             for segment in segments:
@@ -69,14 +69,16 @@ class ShortRounds(WorkUnit[Bundle, Standing]):
                 if step.worked:
                     bundle[key], worked = codec.encode(step.state), worked + step.worked
                 if not step.result or (step.worked and context.deadline.passed):
-                    return Advance(bundle, None, worked, sampler.proposals, sampler.expected)
+                    return Advance(bundle, None, worked, **_progress(sampler))
                 states.append(step.result)
             sampler = sampler.after(states)
         waiting = [dataclasses.replace(own, known=self._bundled(own, own.key, bundle)) for own in segments]
-        total = max(sampler.expected, sampler.proposals) if waiting else sampler.proposals
+        progress: dict = _progress(sampler) | (
+            {} if waiting else {"total": sampler.proposals, "foreseen": True}
+        )
         remark = self._switch(sampler, bundle)
         changed = any(value is not before.get(key) for key, value in bundle.items())
-        return Advance(bundle, Standing(sampler, waiting), worked, sampler.proposals, total, changed, remark)
+        return Advance(bundle, Standing(sampler, waiting), worked, changed=changed, remark=remark, **progress)
 
     def _begin(self, bundle: Bundle) -> Sampler:
         instance = self.walk.instance
@@ -114,3 +116,7 @@ class ShortRounds(WorkUnit[Bundle, Standing]):
         bundle["sampler"] = now
         news = f"{self.walk.instance.name}: switching from {earlier} to {now}, so the walk starts again"
         return news if earlier else ""
+
+
+def _progress(sampler: Sampler) -> dict:
+    return {"done": sampler.proposals, "total": sampler.expected, "foreseen": sampler.foreseen}

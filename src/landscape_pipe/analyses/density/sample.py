@@ -11,7 +11,7 @@ import xarray as xr
 
 from landscape_pipe.analyses.density.counts import PER_LEVEL, Counts, total
 from landscape_pipe.analyses.density.variables import WALK
-from landscape_pipe.kernels.counter import Levels
+from landscape_pipe.kernels.levels import Levels
 from landscape_pipe.schema import Row
 
 POPULATION, LONG_WALKERS, ENUMERATION = "population", "walkers", "enumeration"
@@ -44,6 +44,7 @@ class Sample:
     best_energy: float
     own_best_energy: float
     stopped: str = ""
+    settings: str = ""
 
     @cached_property
     def total(self) -> Counts:
@@ -66,7 +67,12 @@ class Solved:
 
 def to_row(samples: Sequence[Sample]) -> Row:
     """One instance's part of `transitions.zarr`, from the sample of each method."""
-    spectrum, blocks = samples[0].spectrum, [(k, b, s) for s in samples for k, b in enumerate(s.blocks)]
+    spectrum = min((s.spectrum for s in samples), key=lambda own: own.levels.uneven)
+    blocks = [(k, b, s) for s in samples for k, b in enumerate(s.blocks)]
+    extras = [
+        s.extras | ({"edges": e} if (e := s.spectrum.levels.edges) is not None else {}) for s in samples
+    ]
+    step = np.nan if spectrum.levels.uneven else spectrum.levels.width
     long: dict[str, Iterable[np.ndarray]] = {  # the largest are made one at a time
         "block": (np.full(len(b.counts), k, np.int8) for k, b, _ in blocks),
         "walker": (np.full(len(b.counts), k % s.chains, np.int8) for k, b, s in blocks),
@@ -76,20 +82,20 @@ def to_row(samples: Sequence[Sample]) -> Row:
         "row_block": [np.full(len(b.rows), k, np.int8) for k, b, _ in blocks],
         "row_level": [np.arange(b.first, b.rows.stop, dtype=np.int32) for _, b, _ in blocks],
         **{name: [getattr(b, name) for _, b, _ in blocks] for name in PER_LEVEL},
-        "extra": [np.ravel(array) for s in samples for array in s.extras.values()],
+        "extra": [np.ravel(array) for own in extras for array in own.values()],
     }
     row: Row = {name: np.concatenate(list(parts)) for name, parts in long.items()}
     row |= {name: [[getattr(s, name) for s in samples]] for name in (*WALK, "chains")}
     return row | {
         "entries": [[sum(len(b.counts) for b in s.blocks) for s in samples]],
         "rows": [[sum(len(b.rows) for b in s.blocks) for s in samples]],
-        "extras": [[json.dumps({name: np.shape(a) for name, a in s.extras.items()}) for s in samples]],
+        "extras": [[json.dumps({name: np.shape(a) for name, a in own.items()}) for own in extras]],
         "method": [s.method for s in samples],
         "observable": list(spectrum.observables),
         "ln_states": [spectrum.ln_states],
         "level_origin": [spectrum.levels.origin],
-        "level_step": [spectrum.levels.width],
-        "bin_width": [spectrum.levels.width * spectrum.levels.binned],
+        "level_step": [step],
+        "bin_width": [step * spectrum.levels.binned],
     }
 
 
@@ -114,11 +120,15 @@ def from_store(store: xr.Dataset, instances: range) -> Iterator[list[Sample]]:
             arrays[name][instance].item()
             for name in ("level_origin", "level_step", "bin_width", "ln_states", "variables")
         )
+        extras = _extras(arrays["extra"][extra], shapes[walks.start + k])
+        edges_of_bins = extras.pop("edges", None)
+        step = step if edges_of_bins is None else float(np.diff(edges_of_bins).max())
+        levels = Levels(origin, step, width != 0, edges_of_bins)
         return Sample(
-            Spectrum(Levels(origin, step, width > 0), ln_states, variables, tuple(arrays["observable"])),
+            Spectrum(levels, ln_states, variables, tuple(arrays["observable"])),
             methods[m],
             _blocks(arrays, entry, row),
-            extras=_extras(arrays["extra"][extra], shapes[walks.start + k]),
+            extras=extras,
             **{name: arrays[name][instance].tolist()[m] for name in (*WALK, "chains")},
         )
 

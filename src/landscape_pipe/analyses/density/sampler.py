@@ -2,10 +2,13 @@
 
 import copy
 import dataclasses
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
+
+from pydantic import JsonValue
 
 from landscape_pipe.analyses.density.estimate import Estimate
 from landscape_pipe.analyses.density.plan import Plan
@@ -77,7 +80,7 @@ class Choice:
     budget: int
     """Proposals in all."""
     pilot: int = 0
-    """Those of them that a pilot has already made."""
+    """Those of them that a pilot, or a start on other bins, has already made."""
 
 
 class Sampler(ABC, Generic[State]):
@@ -91,6 +94,8 @@ class Sampler(ABC, Generic[State]):
         self.proposals = choice.pilot
         self.expected: float = choice.budget
         """The proposals that it will probably have made at the end."""
+        self.foreseen = not plan.options.target
+        """Whether `expected` is more than a cap."""
         self.target_met = False
 
     @abstractmethod
@@ -112,6 +117,11 @@ class Sampler(ABC, Generic[State]):
         later.add(states)
         return later
 
+    def deeper(self, lowest: float, spent: int) -> "Sampler | None":
+        """A fresh start on other bins, if `lowest` lies below the finest and most of the budget is left."""
+        plan = self.plan.deepened(lowest) if 3 * spent <= self.choice.budget else None
+        return type(self)(plan, dataclasses.replace(self.choice, pilot=spent)) if plan else None
+
     def estimate(self) -> Estimate:
         """From the rounds so far."""
         return Estimate(self.sample(), self.plan.aim)
@@ -119,4 +129,13 @@ class Sampler(ABC, Generic[State]):
     def result(self) -> Sample:
         """The sample, with why it ended."""
         capped = "max_proposals reached" if self.plan.options.target else "budget spent"
-        return dataclasses.replace(self.sample(), stopped="target_error met" if self.target_met else capped)
+        stopped, sample = "target_error met" if self.target_met else capped, self.sample()
+        return dataclasses.replace(sample, stopped=stopped, settings=json.dumps(self.settings()))
+
+    def settings(self) -> dict[str, JsonValue]:
+        """What the options that have no fixed default came to."""
+        levels, target = self.plan.spectrum.levels, self.plan.options.target
+        own: dict[str, JsonValue] = (
+            {"target_error": target, "max_proposals": self.choice.budget} if target else {}
+        )
+        return own | ({"bin_width": levels.width} if levels.binned and not levels.uneven else {})

@@ -19,6 +19,7 @@ from landscape_pipe.kernels.walker import Walker
 from landscape_pipe.kernels.weighted import WeightedWalk
 
 ANNEAL_STAGES = 64  # temperatures in each direction
+REFRESH = 1 << 20  # steps after which a walker on uneven bins sheds its rounding errors
 
 
 @checkpointed
@@ -77,11 +78,13 @@ class WalkerSegment(Segment[LongWalker]):
         for counter, counts in zip(counters, (walker.counts, walker.control), strict=True):
             if counts:
                 counts.restore(counter)
-        if not walker.steps:
-            for replica in walker.replicas:
-                replica.refresh(plan.problem, plan.scales.step / 100)
+        interval = REFRESH if plan.levels.uneven else self.steps
         for stride in deadline.strides():
-            steps = range(walker.steps, min(walker.steps + stride, self.steps))
+            if not walker.steps % interval:
+                for replica in walker.replicas:
+                    replica.refresh(plan.problem, plan.largest_scale / 100)
+            refreshed = (walker.steps // interval + 1) * interval
+            steps = range(walker.steps, min(walker.steps + stride, refreshed, self.steps))
             self.dynamics.walk(plan, walker, counters, steps)
             walker.steps = steps.stop
             if walker.steps == self.steps:
@@ -122,13 +125,15 @@ class OpeningAnneal:
 
     def walk(self, plan: Plan, walker: LongWalker, counters: list[Counter], steps: range) -> None:
         scales, length, hot = plan.scales, self.steps // (2 * ANNEAL_STAGES), ANNEAL_STAGES // 4
-        warm = np.linspace(0, 1 / scales.step, hot, endpoint=False)
-        betas = np.concatenate([warm, np.geomspace(1 / scales.step, 1 / scales.cold, ANNEAL_STAGES - hot)])
+        warm = np.linspace(0, 1 / plan.largest_scale, hot, endpoint=False)
+        betas = np.concatenate(
+            [warm, np.geomspace(1 / plan.largest_scale, 1 / scales.cold, ANNEAL_STAGES - hot)]
+        )
         betas = np.concatenate([betas, -betas]) * plan.levels.width
         for stage in range(steps.start // length, (steps.stop - 1) // length + 1):
             own = range(max(steps.start, stage * length), min(steps.stop, (stage + 1) * length))
             if own.start == ANNEAL_STAGES * length:
                 walker.restart(plan)
-            FixedWeights(canonical(betas[stage])).walk(plan, walker, counters, own)
+            FixedWeights(canonical(betas[stage], plan.levels)).walk(plan, walker, counters, own)
             if self.snapshots and own.stop % length == 0:
                 walker.memory[f"stage {stage}"] = walker.replicas[0].state.copy()

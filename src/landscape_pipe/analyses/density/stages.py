@@ -7,18 +7,21 @@ from contextlib import aclosing
 import numpy as np
 import xarray as xr
 
-from landscape_pipe.analyses.density import choice, dataset, kac_ward, sample
+from landscape_pipe.analyses.density import choice, dataset, kac_ward, peaks, sample
 from landscape_pipe.analyses.density.estimate import Estimate
+from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.analyses.density.options import DensityOptions
 from landscape_pipe.analyses.density.plan import Walk, aim_of
 from landscape_pipe.analyses.density.rounds import ShortRounds, Standing
 from landscape_pipe.analyses.density.sampler import Segment
+from landscape_pipe.analyses.density.thermodynamics import Canonical
 from landscape_pipe.analyses.density.variables import TRANSITIONS
-from landscape_pipe.analyses.work import Future, Job, Loadable, Member, labels, side_by_side, systems
+from landscape_pipe.analyses.work import Future, Job, Loadable, Member, Part, labels, side_by_side, systems
 from landscape_pipe.schema import Row
 from landscape_pipe.stopwatch import duration
 
 ENTRIES_A_TASK, INSTANCES_A_TASK = 100_000, 32  # small instances are reduced together
+SHAPE_THE_GRID = 4  # instances of each system, whose peaks the default temperatures resolve
 
 
 async def walk(job: Job[DensityOptions]) -> None:
@@ -30,8 +33,8 @@ async def walk(job: Job[DensityOptions]) -> None:
     sooner = ", and less where target_error is met" * bool(options.target)
     job.say(f"up to about {duration(seconds)} of CPU time{sooner}")
 
-    async def one_method(rank: int, source: Loadable, method: str) -> Future[Standing]:
-        part = rank, method
+    async def one_method(rank: int, member: Member, method: str) -> Future[Standing]:
+        part, source = Part((member.system_index, method), rank), member.source
         standing = await job.complete(method, _begin, source, walk_of, method, count, part=part)
         while standing.length:
             segments = await job.call("round", _waiting, standing)
@@ -42,7 +45,7 @@ async def walk(job: Job[DensityOptions]) -> None:
         return standing
 
     async def one_instance(rank: int, member: Member) -> Future[Row]:
-        ends = await side_by_side(one_method(rank, member.source, method) for method in options.methods)
+        ends = await side_by_side(one_method(rank, member, method) for method in options.methods)
         return await job.call("collect", _transitions, ends, member)
 
     await job.publish_parts([one_instance(rank, member) for rank, member in enumerate(job.members)])
@@ -51,7 +54,7 @@ async def walk(job: Job[DensityOptions]) -> None:
 def _forecast(firsts: list[tuple[Loadable, int]], walk_of: Callable[..., Walk], methods: list[str]) -> float:
     seconds = 0.0
     for source, count in firsts:
-        for own in (walk_of(source.load(), method=m) for m in methods if m != "exact"):
+        for own in (walk_of(source.load(), method=m) for m in methods if METHODS[m].walks):
             population = not choice.against_populations(own)
             seconds += count * 1e-9 * choice.budget(own, population) * choice.nanoseconds(own, population)
     return max(seconds, 1)
@@ -78,7 +81,13 @@ def _transitions(ends: list[Standing], member: Member) -> Row:
 async def reduce(job: Job[DensityOptions]) -> None:
     """Solve for ln g and the thermodynamics, from nothing but `transitions.zarr`."""
     walked, options = await job.read(TRANSITIONS), job.options
-    temperatures, groups = await job.fetch(await job.call("plan", _plan_reduction, walked, options))
+    ranks = {id(member): rank for rank, member in enumerate(job.members)}
+    firsts = [[ranks[id(m)] for m in own[:SHAPE_THE_GRID]] for own in systems(job.members)]
+    wanted = await side_by_side(
+        job.call("peaks", _resolving, walked, range(own[0], own[-1] + 1), options)
+        for own in firsts * (not options.temperatures)
+    )
+    temperatures, groups = await job.fetch(await job.call("plan", _plan_reduction, walked, options, wanted))
 
     async def solve(group: range) -> Future[list[Row]]:
         sources = [job.members[k].source for k in group if options.kac_ward]
@@ -90,9 +99,20 @@ async def reduce(job: Job[DensityOptions]) -> None:
     )
 
 
-def _plan_reduction(walked: xr.Dataset, options: DensityOptions) -> tuple[np.ndarray, list[range]]:
+def _resolving(walked: xr.Dataset, group: range, options: DensityOptions) -> np.ndarray:
+    firsts = (samples[0] for samples in sample.from_store(walked, group))
+    points = np.concatenate(
+        [peaks.resolving(Canonical(Estimate(own, aim_of(options, own.method)))) for own in firsts]
+    )
+    low, high = options.temperature_range or (0, np.inf)
+    return points[(low <= peaks.temperature_at(points)) & (peaks.temperature_at(points) <= high)]
+
+
+def _plan_reduction(
+    walked: xr.Dataset, options: DensityOptions, wanted: list[np.ndarray]
+) -> tuple[np.ndarray, list[range]]:
     ends = float(walked["cold"].values.min()), float(walked["hot"].values.max())
-    temperatures = np.sort(options.temperatures or dataset.default_temperatures(*ends))
+    temperatures = np.sort(options.temperatures or peaks.default_temperatures(*ends, np.concatenate(wanted)))
     entries = walked["entries"].values.sum(axis=1)
     work = np.maximum(
         entries / ENTRIES_A_TASK, 1 if options.kac_ward else 1 / min(INSTANCES_A_TASK, len(entries) / 4)

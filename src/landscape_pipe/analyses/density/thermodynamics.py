@@ -1,6 +1,7 @@
 """ln Z, U, C, S and F with error bars, withheld where the density cannot support them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +9,9 @@ from landscape_pipe.analyses.density import observables
 from landscape_pipe.analyses.density.estimate import Estimate
 
 QUANTITIES = ("ln_z", "mean_energy", "heat_capacity", "entropy", "free_energy")
+ENERGY, HEAT_CAPACITY = 1, 2
 NEGLIGIBLE = 45  # in ln of the Boltzmann weight
+RESOLUTION = 3e-4  # of a bin; the sums of its moments cannot tell a smaller spread from none
 UNRELIABLE = "levels that are unreliable or unreached carry too much weight; raise the budget"
 TOO_COARSE = "the bins are too wide for this temperature; lower bin_width"
 
@@ -32,7 +35,7 @@ def bin_shape(moments: np.ndarray) -> tuple[np.ndarray, ...]:
     """Mean, variance, μ3/μ2, and the part of μ4/μ2 that two points cannot account for."""
     _, mean, m2, m3, m4 = np.moveaxis(moments / np.where(moments[..., :1] > 0, moments[..., :1], 1), -1, 0)
     variance = m2 - mean**2
-    spread = variance > 1e-7  # anything less is the rounding of the sums
+    spread = variance > RESOLUTION**2
     safe = np.where(spread, variance, 1.0)
     skew = np.clip((m3 - 3 * mean * m2 + 2 * mean**3) / safe, -1, 1)
     excess = (m4 - 4 * mean * m3 + 6 * mean**2 * m2 - 3 * mean**4) / safe - skew**2 - variance
@@ -47,7 +50,7 @@ class Points:
     energies: np.ndarray
     observables: np.ndarray
 
-    def __getitem__(self, levels: np.ndarray) -> "Points":
+    def __getitem__(self, levels: np.ndarray | slice) -> "Points":
         own = (
             self.ln_weights[..., levels, :],
             self.energies[..., levels, :],
@@ -58,8 +61,8 @@ class Points:
     def at(self, temperature: float) -> np.ndarray:
         """`QUANTITIES` and then the means of the observables, along the last axis."""
         reference, points = self.energies.min(), (-2, -1)
-        x = self.energies - reference
-        exponent = self.ln_weights - x / temperature
+        x = (self.energies - reference) / temperature
+        exponent = self.ln_weights - x
         peak = exponent.max(axis=points, keepdims=True)
         p = np.exp(exponent - peak)
         norm = p.sum(axis=points, keepdims=True)
@@ -67,89 +70,137 @@ class Points:
         mean = (p * x).sum(axis=points)
         variance = (p * (x - mean[..., None, None]) ** 2).sum(axis=points)
         ln_sum = (peak + np.log(norm))[..., 0, 0]
-        ln_z, entropy = ln_sum - reference / temperature, ln_sum + mean / temperature
-        values = np.stack(
-            [ln_z, mean + reference, variance / temperature**2, entropy, -temperature * ln_z], -1
+        ln_z = ln_sum - reference / temperature
+        own = [ln_z, temperature * mean + reference, variance, ln_sum + mean, -temperature * ln_z]
+        return np.concatenate([np.stack(own, -1), np.einsum("...lp,...lpk->...k", p, self.observables)], -1)
+
+
+class Thermal(NamedTuple):
+    """At one temperature: `QUANTITIES`, the observables, and for spins what derives from those."""
+
+    values: np.ndarray
+    errors: np.ndarray
+    reason: str
+    """Why any are NaN."""
+
+
+class Canonical:
+    """An estimate of g, weighted for any temperature."""
+
+    def __init__(self, estimate: Estimate) -> None:
+        self.estimate, sample = estimate, estimate.sample
+        self._magnetic = sample.spectrum.observables == observables.MAGNETISATION
+        self._columns = len(QUANTITIES) + len(sample.spectrum.observables) + 2 * self._magnetic
+        if (listed := sample.extras.get("spectrum")) is not None:
+            self.whole = self._rougher = Points(listed[:, 1:2], listed[:, :1], listed[:, None, 2:])
+            self._replicas, self._reliable = self.whole, np.ones(len(listed), bool)
+            self._widths = self._curved = np.zeros(len(listed))
+            self._scatter = np.zeros((0, *listed[:, 2:].shape))
+        else:
+            (moments, moments_without), (observed, observed_without) = map(
+                estimate.table, ("moments", "observed")
+            )
+            self.whole, self._rougher = (self._points(estimate.ln_g, moments, observed, n) for n in (3, 2))
+            self._replicas = self._points(estimate.ln_g_without, moments_without, observed_without, 3)
+            _, variance, _, excess = bin_shape(moments)
+            self._reliable, self._curved = estimate.reliable, np.sqrt(variance * excess)
+            self._widths = sample.spectrum.levels.widths(estimate.levels) * sample.spectrum.levels.binned
+            self._scatter = observables.scatter(estimate.levels, observed)
+        self._ln_g = np.logaddexp.reduce(self.whole.ln_weights, axis=1)
+        self._means = np.sum(
+            np.exp(self.whole.ln_weights - self._ln_g[:, None]) * self.whole.energies, axis=1
         )
-        return np.concatenate([values, np.einsum("...lp,...lpk->...k", p, self.observables)], -1)
+        self._rounding = 1e-14 * np.abs(self._means).max() * sample.spectrum.levels.binned
+        self._unsolved = self._guess() if len(estimate.unsolved) and estimate.reliable.any() else None
 
-
-def _beyond(estimate: Estimate) -> np.ndarray:
-    """A generous ln g for the unsolved levels. The entropy is concave, so a secant bounds it from above."""
-    levels, ln_g = estimate.levels[estimate.reliable], estimate.ln_g[estimate.reliable]
-    inner = min(max(4, len(levels) // 20), len(levels) - 1)
-    slope = (ln_g[inner] - ln_g[0]) / max(levels[inner] - levels[0], 1)
-    drop = max(slope, 0) * np.maximum(levels[0] - estimate.unsolved, 0)
-    return np.maximum(np.interp(estimate.unsolved, levels, ln_g) - drop, 0)
-
-
-def thermodynamics(estimate: Estimate, temperatures: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """Values and errors over (temperature, quantity), and why any are NaN.
-
-    The quantities are `QUANTITIES`, the problem's observables, and for spins what derives from those.
-    """
-    spectrum, levels = estimate.sample.spectrum, estimate.sample.spectrum.levels
-    magnetic = spectrum.observables == observables.MAGNETISATION
-    values, errors = np.full(
-        (2, len(temperatures), len(QUANTITIES) + len(spectrum.observables) + 2 * magnetic), np.nan
-    )
-    reasons = [UNRELIABLE] * len(temperatures)
-    if not estimate.reliable.any():
-        return values, errors, reasons
-
-    def points(ln_g: np.ndarray, moments: np.ndarray, observed: np.ndarray, count: int = 3) -> Points:
+    def _points(self, ln_g: np.ndarray, moments: np.ndarray, observed: np.ndarray, count: int) -> Points:
+        bins, levels = self.estimate.sample.spectrum.levels, self.estimate.levels
         positions, weights = quadrature(moments, count)
-        if not levels.binned:
+        if not bins.binned:
             positions, weights = 0 * positions[..., :1], np.ones(1)
         with np.errstate(divide="ignore"):
             ln_weights = ln_g[..., None] + np.log(weights)
-        energies = levels.origin + levels.width * (estimate.levels[:, None] + positions)
-        return Points(ln_weights, energies, observables.at_points(estimate.levels, observed, positions))
+        energies = bins.centres(levels)[:, None] + bins.widths(levels)[:, None] * positions
+        return Points(ln_weights, energies, observables.at_points(levels, observed, positions))
 
-    def evaluate(part: Points, temperature: float) -> np.ndarray:
-        found = part.at(temperature)
-        extra = (
-            observables.derived(found[..., -3:], spectrum.variables, temperature)
-            if magnetic
-            else found[..., :0]
+    def _guess(self) -> Points:
+        """The unsolved levels, with a generous ln g. The entropy is concave, so a secant bounds it."""
+        estimate, bins = self.estimate, self.estimate.sample.spectrum.levels
+        known, ln_g = bins.heights(estimate.levels[estimate.reliable]), estimate.ln_g[estimate.reliable]
+        inner, unsolved = min(max(4, len(known) // 20), len(known) - 1), bins.heights(estimate.unsolved)
+        slope = (ln_g[inner] - ln_g[0]) / (known[inner] - known[0]) if inner else 0
+        drop = max(slope, 0) * np.maximum(known[0] - unsolved, 0)
+        generous, ones = (
+            np.maximum(np.interp(unsolved, known, ln_g) - drop, 0),
+            np.ones(len(self.whole.energies.T)),
         )
-        return np.concatenate([found, extra], -1)
+        nearest = np.minimum(np.searchsorted(estimate.levels, estimate.unsolved), len(estimate.levels) - 1)
+        return Points(
+            generous[:, None] - np.log(len(ones)) * ones,
+            bins.centres(estimate.unsolved)[:, None] * ones,
+            self.whole[nearest].observables,
+        )
 
-    (moments, moments_without), (observed, observed_without) = map(estimate.table, ("moments", "observed"))
-    whole, rougher = (points(estimate.ln_g, moments, observed, count) for count in (3, 2))
-    replicas = points(estimate.ln_g_without, moments_without, observed_without)
-    _, variance, _, excess = bin_shape(moments)
-    nearest = whole[np.minimum(np.searchsorted(estimate.levels, estimate.unsolved), len(estimate.levels) - 1)]
-    ones = np.ones(whole.energies.shape[1])
-    guessed = Points(
-        np.concatenate([whole.ln_weights, _beyond(estimate)[:, None] - np.log(len(ones)) * ones]),
-        np.concatenate([whole.energies, (levels.origin + levels.width * estimate.unsolved[:, None]) * ones]),
-        np.concatenate([whole.observables, nearest.observables]),
-    )
+    def near(self, temperature: float) -> slice:
+        """The levels that have any weight. The lowest two make up C when all else is frozen out."""
+        ln_p = self._ln_g - (self._means - self._means[0]) / temperature
+        floor = np.maximum(self.whole.energies.min(axis=1) - self._means, -self._widths) / temperature
+        matter = np.flatnonzero(ln_p - floor > ln_p.max() - NEGLIGIBLE)
+        return slice(matter[0], max(matter[-1] + 1, 2))
 
-    for t, temperature in enumerate(temperatures):
-        ln_p = estimate.ln_g - whole.energies.mean(axis=1) / temperature
-        near = ln_p > ln_p.max() - NEGLIGIBLE - 2 * levels.width * levels.binned / temperature
-        near[:2] = True  # they make up C when all else is frozen out
-        if not (near & estimate.reliable).any():
-            continue
-        p = np.exp(ln_p - ln_p.max())
-        if np.sum(p * variance * excess) / p.sum() * (levels.width / temperature) ** 4 > 1:
-            reasons[t] = TOO_COARSE
-            continue
-        value = evaluate(whole[near], temperature)
-        statistical = estimate.error(value, evaluate(replicas[near], temperature))
+    def variants(self, temperature: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """All quantities: as they are, for each replica, and by a rougher rule for the bins."""
+        near = self.near(temperature)
+        value = self._evaluate(self.whole[near], temperature)
+        replicas, rougher = (
+            value if own is self.whole else self._evaluate(own[near], temperature)
+            for own in (self._replicas, self._rougher)
+        )
+        return value, np.atleast_2d(replicas), rougher
+
+    def _evaluate(self, points: Points, temperature: float) -> np.ndarray:
+        return self._with_derived(points.at(temperature), temperature)
+
+    def _with_derived(self, found: np.ndarray, temperature: float) -> np.ndarray:
+        if not self._magnetic:
+            return found
+        spins = self.estimate.sample.spectrum.variables
+        return np.concatenate([found, observables.derived(found[..., -3:], spins, temperature)], -1)
+
+    def at(self, temperature: float) -> Thermal:
+        """With errors from the jackknife and from the bins."""
+        near, nothing = self.near(temperature), np.full(self._columns, np.nan)
+        if not self._reliable[near].any():
+            return Thermal(nothing, nothing, UNRELIABLE)
+        ln_p = self._ln_g[near] - (self._means[near] - self._means[0]) / temperature
+        p, widths = np.exp(ln_p - np.logaddexp.reduce(ln_p)), self._widths[near] / temperature
+        # How far the Boltzmann factor departs from a straight line over the energies in each bin.
+        bent, blur = self._curved[near] * widths**2, p @ (RESOLUTION * widths) ** 2
+        if p @ bent**2 > 1 or blur > 0.01 or temperature < 100 * self._rounding:
+            return Thermal(nothing, nothing, TOO_COARSE)
+
+        value, replicas, rougher = self.variants(temperature)
         # The two-point rule is far worse than the three-point rule, so this bounds the binning error.
-        binning = evaluate(rougher[near], temperature) - value if levels.binned else 0
-        error = np.sqrt(statistical**2 + binning**2 + (1e-12 * value) ** 2)
+        squares = self.estimate.error(value, replicas) ** 2 + (rougher - value) ** 2 + (1e-12 * value) ** 2
+        unresolved = blur + self._rounding / temperature
+        squares[: len(QUANTITIES)] += (unresolved * np.array([1, temperature, 1, 1, temperature])) ** 2
+        # Observables follow that straight line, and scatter about it.
+        own = slice(len(QUANTITIES), len(QUANTITIES) + self._scatter.shape[-1])
+        moved = np.tile(value[: own.stop], (*self._scatter[:, near].shape[:2], 1))
+        moved[..., own] += (p * bent / 2)[:, None] * self._scatter[:, near]
+        squares += np.sum((self._with_derived(moved, temperature) - value) ** 2, axis=(0, 1))
 
-        shift = np.zeros(len(value))
-        if not estimate.reliable[near].all():
-            shift = np.abs(evaluate(whole[near & estimate.reliable], temperature) - value)
-        if len(estimate.unsolved):
-            more = guessed[np.concatenate([near, np.ones(len(estimate.unsolved), bool)])]
-            shift = np.maximum(shift, np.abs(evaluate(more, temperature) - value))
-        sound = shift <= error
-        values[t, sound], errors[t, sound] = value[sound], error[sound]
-        reasons[t] = "" if sound.all() else UNRELIABLE
-    return values, errors, reasons
+        error = np.sqrt(squares)
+        sound = self._shift(near, temperature, value) <= error
+        value, error = np.where(sound, [value, error], np.nan)
+        return Thermal(value, error, "" if sound.all() else UNRELIABLE)
+
+    def _shift(self, near: slice, temperature: float, value: np.ndarray) -> np.ndarray:
+        """By how much the values change without the unreliable levels, or with the unsolved ones."""
+        own, others = self.whole[near], [value]
+        if not self._reliable[near].all():
+            others.append(self._evaluate(own[self._reliable[near]], temperature))
+        if self._unsolved:
+            both = map(np.concatenate, zip(vars(own).values(), vars(self._unsolved).values(), strict=True))
+            others.append(self._evaluate(Points(*both), temperature))
+        return np.abs(np.array(others) - value).max(axis=0)

@@ -6,7 +6,7 @@ from landscape_pipe.schema import INSTANCE, TEMPERATURE, Schema, Variable, label
 
 _SHARED = {
     "method": Variable("method", str, "method of estimation", True),
-    "bin_width": Variable("instance", float, "width of a bin; 0 if the levels are exact"),
+    "bin_width": Variable("instance", float, "width of a bin; 0 if the levels are exact, NaN if uneven"),
     "observable": Variable("observable", str, "quantity other than the energy", True),
 }
 _WALK = "instance method"
@@ -17,6 +17,7 @@ WALK = {
     "stopped": Variable(_WALK, str, "why the walk ended"),
     "best_energy": Variable(_WALK, float, "lowest energy visited"),
     "own_best_energy": Variable(_WALK, float, "the same without the opening anneal or pilot"),
+    "settings": Variable(_WALK, str, "JSON: what the options that depend on the instance came to"),
 }
 """What both stores say about each walk."""
 
@@ -28,6 +29,10 @@ THERMODYNAMICS = {
     "free_energy": "free energy F",
 }
 MAGNETIC = {"susceptibility": "N (<m²> − <|m|>²) / T", "binder_cumulant": "1 − <m⁴> / (3 <m²>²)"}
+PEAK = {
+    "peak_temperature": "temperature at which C is highest",
+    "peak_heat_capacity": "C at that temperature",
+}
 
 TRANSITIONS = Schema(
     "transitions.zarr",
@@ -37,7 +42,7 @@ TRANSITIONS = Schema(
     | {
         "ln_states": Variable("instance", float, "logarithm of the number of states"),
         "level_origin": Variable("instance", float, "energy of level 0"),
-        "level_step": Variable("instance", float, "energy from one level to the next"),
+        "level_step": Variable("instance", float, "energy from one level to the next; NaN if uneven"),
         "cold": Variable("instance", float, "lowest temperature worth a look"),
         "hot": Variable("instance", float, "highest temperature worth a look"),
         "chains": Variable(_WALK, int, "independent walkers or chains of windows, up to 8"),
@@ -60,6 +65,17 @@ TRANSITIONS = Schema(
     long=("entry", "row", "extra_entry"),
 )
 
+
+def _with_averages(quantities: dict[str, str], dims: str) -> dict[str, Variable]:
+    declared: dict[str, Variable] = {}
+    for name, text in quantities.items():
+        declared |= with_error(name, f"instance {dims}", text)
+        declared |= with_error(
+            f"average_{name}", f"system {dims}", f"{text}, averaged over instances", "sample-to-sample error"
+        )
+    return declared
+
+
 _LEVEL, _CURVE, _AVERAGE = "instance method level", "instance method temperature", "system method temperature"
 DENSITY = Schema(
     "density.zarr",
@@ -72,6 +88,8 @@ DENSITY = Schema(
         **with_error("level_mean", f"{_LEVEL} observable", "mean of the observable at the level"),
         **with_error("thermal_mean", f"{_CURVE} observable", "mean of the observable at the temperature"),
         "energy": Variable(_LEVEL, float, "energy of the level, or mean energy in the bin"),
+        "bin_low": Variable(_LEVEL, float, "lower edge of the bin; for an exact level, its energy"),
+        "bin_high": Variable(_LEVEL, float, "upper edge of the bin; for an exact level, its energy"),
         **with_error("ln_g", _LEVEL, "logarithm of the number of states at the level or in the bin"),
         "reliable": Variable(_LEVEL, bool, "whether ln_g and its error can be trusted"),
         "visits": Variable(_LEVEL, float, "share of the walk spent at the level"),
@@ -81,18 +99,10 @@ DENSITY = Schema(
         "lowest_reliable_temperature": Variable("instance method", float, "lowest with nothing withheld"),
         "suggested_proposals": Variable("instance method", float, "budget to go further; NaN if no need"),
         "reason": Variable(_CURVE, str, "why thermodynamic values are NaN"),
+        "peak_reason": Variable(_WALK, str, "why the peak is NaN"),
+        "fingerprint": Variable("instance", str, "checksum of the instance"),
         "average_reason": Variable(_AVERAGE, str, "why disorder averages or their errors are NaN"),
     }
-    | {
-        k: v
-        for name, text in (THERMODYNAMICS | MAGNETIC).items()
-        for k, v in with_error(name, _CURVE, text).items()
-    }
-    | {
-        k: v
-        for name, text in (THERMODYNAMICS | MAGNETIC).items()
-        for k, v in with_error(
-            f"average_{name}", _AVERAGE, f"{text}, averaged over instances", "sample-to-sample error"
-        ).items()
-    },
+    | _with_averages(THERMODYNAMICS | MAGNETIC, "method temperature")
+    | _with_averages(PEAK, "method"),
 )

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from landscape_pipe.analyses.density.counts import Counts
 from landscape_pipe.analyses.density.solver import Solution
-from landscape_pipe.kernels.counter import Levels
+from landscape_pipe.kernels.levels import Levels
 
 ANNEAL_ROW = 30.0  # proposals' worth that the anneal adds to a level at most
 TAIL = 18.0  # in ln of the Boltzmann weight: the levels beyond do not matter at that temperature
@@ -38,9 +38,12 @@ def outside(levels: np.ndarray, low: np.ndarray | float, high: np.ndarray | floa
     return np.maximum(np.maximum(low - levels, levels - high), 0)
 
 
-def canonical(beta_per_level: float) -> Weights:
-    """Boltzmann's weights."""
-    return Weights(np.zeros(1), np.zeros(1), (-beta_per_level, -beta_per_level))
+def canonical(beta: float, levels: Levels) -> Weights:
+    """Boltzmann's weights, with β per `Levels.width`."""
+    if levels.edges is None:
+        return Weights(np.zeros(1), np.zeros(1), (-beta, -beta))
+    every = levels.index(-np.inf) + np.arange(len(levels.edges) - 1)
+    return Weights(every, -beta * levels.heights(every))
 
 
 @dataclass(frozen=True)
@@ -48,12 +51,14 @@ class Profile:
     """A rough ln g, and how fast walkers move through it."""
 
     levels: np.ndarray
+    heights: np.ndarray
+    """See `Levels.heights`."""
     ln_g: np.ndarray
     diffusion: np.ndarray
     """The mean squared step, in levels, of a walker with a flat histogram."""
 
     @classmethod
-    def of(cls, anneal: Counts, counted: Counts | None) -> Self:
+    def of(cls, bins: Levels, anneal: Counts, counted: Counts | None) -> Self:
         """The anneal is out of equilibrium, so it is scaled down to matter only where little is known."""
         spans = [counts.span() for counts in (anneal, counted) if counts]
         span = range(min(span.start for span in spans), max(span.stop for span in spans))
@@ -64,17 +69,17 @@ class Profile:
         accepted = moves.data * np.exp(np.minimum(ln_g[moves.row] - ln_g[moves.col], 0))
         squares = accepted * (levels[moves.col] - levels[moves.row]).astype(float) ** 2
         diffusion = np.bincount(moves.row, squares, len(levels)) / solution.proposals
-        return cls(levels, ln_g, np.maximum(diffusion, 1e-4 * diffusion.max() or 1.0))
+        return cls(levels, bins.heights(levels), ln_g, np.maximum(diffusion, 1e-4 * diffusion.max() or 1.0))
 
-    def boltzmann(self, beta_per_level: float) -> np.ndarray:
-        """The probability of each level at a temperature."""
-        ln_p = self.ln_g - beta_per_level * self.levels
+    def boltzmann(self, beta: float) -> np.ndarray:
+        """The probability of each level, with β per `Levels.width`."""
+        ln_p = self.ln_g - beta * self.heights
         p = np.exp(ln_p - ln_p.max())
         return p / p.sum()
 
-    def reach(self, beta_per_level: float) -> tuple[float, float]:
+    def reach(self, beta: float) -> tuple[float, float]:
         """The levels that matter at a temperature. An end that lies beyond the known levels is infinite."""
-        p = self.boltzmann(beta_per_level)
+        p = self.boltzmann(beta)
         first, last = np.flatnonzero(p > p.max() * np.exp(-TAIL))[[0, -1]]
         return self.levels[first] if first else -np.inf, self.levels[last] if last < len(p) - 1 else np.inf
 
@@ -90,6 +95,8 @@ class Aim:
         """Its lowest and its highest level."""
         if self.energies:
             low, high = (np.array(self.energies) - physical.origin) / physical.width
+            if physical.uneven:
+                low, high = map(physical.index, self.energies)
             # A range beyond all known levels stands for the nearest of them.
             return min(np.floor(low), profile.levels[-1]), max(np.ceil(high), profile.levels[0])
         if self.temperatures:

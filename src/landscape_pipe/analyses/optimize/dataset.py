@@ -1,6 +1,8 @@
 """From finished runs to the contents of `optimization.zarr`."""
 
+import json
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import numpy as np
 import xarray as xr
@@ -22,6 +24,7 @@ OBJECTIVES = ["O1", "O2", "O3", "O4", "O5"]
 MOST_POINTS = 10_000  # of a stored schedule
 NEVER = "no run reached the target, so only a lower limit of the time is known"
 BEATEN = "O3 is unknown, because runs went below the target"
+UNCONFIRMED = "only one run found the lowest energy, so it says nothing of success; give target, or more runs"
 SEARCH = "one search, whose effort is not counted in proposals"
 
 
@@ -50,7 +53,9 @@ def summarise(
         return problem.offset + problem.unit * np.array([[pick(run) for run in own] for own in runs])
 
     best, final = energies(lambda run: run.record[BEST]), energies(lambda run: run.walker.energy)
-    goal = best.min() if target is None else target
+    minima = energies(lambda run: problem.raw_energy(cast(np.ndarray, run.minimum)))
+    proved = any(run.proved for own in runs for run in own)
+    goal = minima.min() if target is None else target
     slack = 1e-12 * abs(goal) + (1e-6 if problem.discrete else 2 * optimisers[0].tolerance) * problem.unit
     limit = goal + slack
     hit, visits = best <= limit, np.array([[run.record[VISITS] for run in own] for own in runs])
@@ -69,15 +74,21 @@ def summarise(
     search = np.array([optimiser.is_search for optimiser in optimisers])
     objectives, errors = samples.mean(axis=0), standard_error(samples)
     times[:, search] = chances[:, search] = objectives[search] = errors[search] = np.nan
+    reasons = np.where(search, SEARCH, np.where(hits, np.where(beaten, BEATEN, ""), NEVER)).astype(object)
+    # Runs of one number start alike under all methods, and so count as one.
+    finders = np.count_nonzero((minima <= limit)[~search].any(axis=0)) + (minima <= limit)[search].any()
+    if target is None and not proved and finders < 2:
+        times[:] = chances[:] = objectives[:, 1:4] = errors[:, 1:4] = np.nan
+        reasons[~search] = UNCONFIRMED
     row: Row = {
         "method": [optimiser.method for optimiser in optimisers],
         "entries": runs[0][0].best_state.size,
-        "best_energy": best,
+        "best_energy": minima,
         "final_energy": final,
-        "best_state": np.array([[run.best_state.ravel() for run in own] for own in runs]),
+        "best_state": np.array([[np.ravel(cast(np.ndarray, run.minimum)) for run in own] for own in runs]),
         "best_so_far": energies(lambda run: run.trace),
         "trace_proposals": trace_sweeps(sweeps) * problem.size,
-        "proved": any(run.proved for own in runs for run in own),
+        "proved": proved,
         "target": goal,
         "objective_mean": objectives,
         "objective_mean_err": errors,
@@ -85,7 +96,8 @@ def summarise(
         **dict(
             zip(("time_to_solution", "time_to_solution_high", "time_to_solution_low"), times, strict=True)
         ),
-        "reason": np.where(search, SEARCH, np.where(hits, np.where(beaten, BEATEN, ""), NEVER)),
+        "reason": reasons,
+        "settings": [json.dumps(optimiser.settings(problem)) for optimiser in optimisers],
     }
     if designed:
         temperatures = designed(np.linspace(0, sweeps - 1, min(sweeps, MOST_POINTS)))

@@ -5,6 +5,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
+from landscape_pipe.analyses.optimize.dataset import UNCONFIRMED
 from landscape_pipe.analyses.optimize.methods import OPTIMISERS
 from landscape_pipe.report import style
 from landscape_pipe.report.chapter import Chapter, Table
@@ -84,7 +85,9 @@ def _overview(result: xr.Dataset) -> Table:
             "Instance": own["name"].item(),
             "Method, best first": own["method"].item(),
             "Lowest energy": number(own["best_energy"].min(), 10),
-            "Mean best": measured(*(own[f"objective_mean{end}"].sel(objective="O5") for end in ("", "_err"))),
+            "Mean best, before the last descent": measured(
+                *(own[f"objective_mean{end}"].sel(objective="O5") for end in ("", "_err"))
+            ),
             "Success (95%)": _interval(own, "success"),
             "Proposals to 99% success (95%)": _interval(own, "time_to_solution"),
         }
@@ -115,6 +118,10 @@ def _caveats(result: xr.Dataset) -> list[str]:
         notes.append(f"Branch and bound reached its work limit without a proof on {open_cases} instances.")
     if (result["best_energy"].min(("method", "run")) == result["target"])[~result["proved"].values].any():
         notes.append("Success means reaching the lowest energy found, which may not be the optimum.")
+    if unconfirmed := int((result["reason"] == UNCONFIRMED).any("method").sum()):
+        notes.append(
+            f"Success is withheld on {unconfirmed} of {result.sizes['instance']} instances: {UNCONFIRMED}."
+        )
     return notes
 
 

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import ClassVar, Self
 
 import numpy as np
+from pydantic import JsonValue
 
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.analyses.optimize.runs import TRACE_POINTS, Run, trace_sweeps
@@ -16,12 +17,15 @@ from landscape_pipe.deadline import Deadline
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.identity import generator
 from landscape_pipe.kernels.best import BEST, WATCH_STEPS_UP_TO
-from landscape_pipe.kernels.probe import Scales, probe
+from landscape_pipe.kernels.descent import descend
+from landscape_pipe.kernels.probe import Excitations, Scales, probe
+from landscape_pipe.kernels.survey import survey
 from landscape_pipe.kernels.walker import Walker
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.sections import Section
 
 WORTHWHILE = 5e7  # proposals that make a batch of runs worth a task
+DESCENT = 2 * 10**8  # moves that the last descent may try; enough for some thousand towns
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,11 @@ class Request:
         """The temperatures at which things happen."""
         return probe(self.problem, generator(self.stream, "probe"))
 
+    @cached_property
+    def excitations(self) -> Excitations:
+        """Of a few minima."""
+        return survey(self.problem, self.scales, generator(self.stream, "survey")).excitations
+
     @property
     def sweeps(self) -> int:
         """Of each run."""
@@ -49,7 +58,12 @@ class Request:
         """Raw energies closer than this count as equal. A descent finds a minimum only so precisely."""
         if self.problem.space.continuous:
             return 1e-6
-        return 0.25 if self.problem.discrete else 1e-7 * self.scales.step
+        finest = (
+            min(self.scales.step, 1e3 * self.excitations.energies.min(initial=np.inf))
+            if not self.problem.discrete
+            else 0
+        )
+        return max(1e-7 * finest, self.scales.rounding) if finest else 0.25
 
     def between(self, start: float, end: float) -> Schedule:
         """From one value to another, in the shape that the user chose."""
@@ -76,6 +90,8 @@ class Optimiser(ABC):
 
     Keys: ClassVar[type[Section]] = Section
     """The keys of the `optimize` section that are this method's own."""
+    reads: ClassVar[frozenset[str]] = frozenset()
+    """Which of `options.OPTIONAL` it heeds."""
     is_search: ClassVar[bool] = False
     """Whether it is a single search, whose effort is not counted in proposals, instead of many runs."""
 
@@ -90,6 +106,10 @@ class Optimiser(ABC):
 
         There is one run, unless the method is `together`.
         """
+
+    def settings(self, problem: Problem) -> dict[str, JsonValue]:
+        """What the options that have no fixed default came to."""
+        return {"sweeps": self.schedule.sweeps}
 
     @property
     def together(self) -> bool:
@@ -121,6 +141,13 @@ class Optimiser(ABC):
         lowest = problem.raw_energy(run.best_state)
         run.trace[run.trace == run.record[BEST]], run.record[BEST] = lowest, lowest
 
+    def polish(self, problem: Problem, run: Run) -> None:
+        """Descend from the best state of a finished run, so that no move improves what is reported."""
+        walker = Walker(run.best_state.copy(), problem.cache(run.best_state), 0.0, np.zeros(4, np.uint64))
+        if not problem.space.continuous:
+            descend(problem, walker, self.tolerance, DESCENT)
+        run.minimum = walker.state
+
     def advance(self, problem: Problem, runs: list[Run], deadline: Deadline) -> int:
         """Continue runs until they are finished or the deadline has passed. Returns the sweeps made."""
         points, last, made = trace_sweeps(self.schedule.sweeps), self.schedule.sweeps, 0
@@ -141,6 +168,10 @@ class Optimiser(ABC):
                     stride = min(4 * stride, 2**20 // len(group))
             for run in group:
                 self.finish(problem, run)
+        for k, run in enumerate(run for run in runs if run.minimum is None):
+            if (made or k) and deadline.passed:
+                break
+            self.polish(problem, run)
         return made
 
 

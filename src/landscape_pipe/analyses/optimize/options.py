@@ -3,11 +3,20 @@
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, ConfigDict, Field, PlainValidator, TypeAdapter, model_validator
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    PlainValidator,
+    TypeAdapter,
+    model_validator,
+)
 
 from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.analyses.base import Options
 from landscape_pipe.analyses.optimize.methods import OPTIMISERS
+from landscape_pipe.limits import MOST_STEPS
 from landscape_pipe.problems import KINDS
 from landscape_pipe.problems.kind import Kind
 from landscape_pipe.schema import Schema
@@ -15,6 +24,8 @@ from landscape_pipe.sections import Count, Distinct, Number, OneOrMore, Positive
 
 Keys = TypeVar("Keys", bound=Section)
 SHAPES = ("geometric", "linear", "logarithmic", "landscape")
+OPTIONAL = {"schedule", "temperature_range", "order"}
+"""Keys that only some optimisers heed. One that `reads` "shape" takes a `schedule` without temperatures."""
 MEASURED = ("density", "relaxation")  # the analyses from which a landscape schedule is designed
 _TEMPERATURES: TypeAdapter[list[float]] = TypeAdapter(OneOrMore[Annotated[float, Field(ge=0), Number]])
 
@@ -35,8 +46,8 @@ class OptimizeOptions(Options):
 
     methods: Distinct[Annotated[str, one_of(OPTIMISERS)]] | None = None
     runs: Annotated[Count, Field(le=10**6)] = 64
-    sweeps: Count | None = None
-    proposals: Count | None = None
+    sweeps: Annotated[Count, Field(le=MOST_STEPS // 100)] | None = None
+    proposals: Annotated[Count, Field(le=MOST_STEPS)] | None = None
     schedule: Annotated[str | list[float], PlainValidator(_schedule)] = "geometric"
     temperature_range: Annotated[OneOrMore[Positive], AfterValidator(sorted_pair)] | None = None
     order: Literal["sequential", "random"] | None = None
@@ -68,12 +79,19 @@ class OptimizeOptions(Options):
 
     def check_keys(self, kind: str) -> None:
         """Raise a `ValueError` for a key that none of the chosen optimisers reads."""
-        for key in self.model_extra or {}:
-            readers = [name for name, own in OPTIMISERS.items() if key in own.Keys.model_fields]
-            if not set(readers) & set(self.methods_for(kind)):
-                raise ValueError(
-                    f"optimize: {key} has no effect; it is for the method {' or '.join(readers)}"
-                )
+        try:
+            self.refuse_unread(self.methods_for(kind), OPTIMISERS, self._keys_of)
+        except ValueError as error:
+            raise ValueError(f"optimize: {error}") from None
+
+    def in_force(self, kind: str) -> dict[str, JsonValue]:
+        read = set().union(*map(self._keys_of, methods := self.methods_for(kind)))
+        return {k: v for k, v in super().in_force(kind).items() if k in read} | {"methods": [*methods]}
+
+    def _keys_of(self, method: str) -> set[str]:
+        own, shared = OPTIMISERS[method], type(self).model_fields.keys() - OPTIONAL
+        shaped = {"schedule"} if "shape" in own.reads and self.schedule in SHAPES[:3] else set()
+        return shared | own.reads | shaped | own.Keys.model_fields.keys()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

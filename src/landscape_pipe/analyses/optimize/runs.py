@@ -27,6 +27,8 @@ class Run:
     """The variables by rising fitness, for extremal methods."""
     sweeps: int = 0
     proved: bool = False
+    minimum: np.ndarray | None = None
+    """Where a last descent from `best_state` has led."""
 
     def best(self, history: np.ndarray) -> Best:
         """As kernels take it."""

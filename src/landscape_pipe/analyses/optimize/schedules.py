@@ -5,8 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from landscape_pipe.kernels import probe
+
 FROZEN = 0.05  # total heat capacity at which a landscape schedule ends
 TAIL_POWER = 4.0
+STRONG = 16  # typical steps, from which excitations have a scale of their own
+HURRY = 0.01  # the time spent per ln T where nothing happens, relative to the main range
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,23 @@ class Schedule:
                     1 / start + (1 / end - 1 / start) * np.log1p(sweeps) / np.log(max(self.sweeps, 2))
                 )
         return np.exp(np.interp(time, np.linspace(0, 1, len(self.values)), np.log(self.values)))
+
+
+def through_all_scales(excitations: probe.Excitations, step: float, size: int) -> np.ndarray:
+    """Temperatures at evenly spaced times, from where minima melt to below their smallest excitation.
+
+    From melting to freezing they fall geometrically, and likewise wherever weaker or far stronger terms
+    have a heat capacity of their own. The rest is passed quickly.
+    """
+    cold = excitations.freezing_point(step)
+    warm, strong = max(excitations.melting_point(step), 2 * cold), excitations.energies > STRONG * step
+    end = min(excitations.energies.min(initial=np.inf) / (np.log(size) + 4), cold)
+    grid = np.geomspace(max(excitations.energies[strong].max(initial=0) / 3, warm), end, 1000)
+    above = probe.Excitations(excitations.energies[strong], excitations.weights[strong])
+    heat = np.where(grid > warm, above.heat_capacity(grid) / 4, excitations.heat_capacity(grid))
+    pace = np.where((cold <= grid) & (grid <= warm), 1, np.clip((heat / probe.FROZEN) ** 3, HURRY, 1))
+    time = np.cumsum(pace)
+    return np.exp(np.interp(np.linspace(time[0], time[-1], 1000), time, np.log(grid)))
 
 
 class Thermal(NamedTuple):

@@ -1,6 +1,7 @@
 """instances.zarr, and for a landscape schedule the other results -> optimization.zarr and best/"""
 
 import dataclasses
+import functools
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from landscape_pipe.analyses.optimize import dataset
+from landscape_pipe.analyses.optimize import METHOD_VERSION, dataset
 from landscape_pipe.analyses.optimize.methods import OPTIMISERS
 from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request, sweeps_of
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
@@ -22,6 +23,7 @@ from landscape_pipe.analyses.work import (
     Loadable,
     Member,
     WorkUnit,
+    Writes,
     side_by_side,
 )
 from landscape_pipe.errors import LandscapeError
@@ -30,7 +32,6 @@ from landscape_pipe.problems import KINDS
 from landscape_pipe.problems.spin_model import SpinModel
 from landscape_pipe.schema import Row
 
-METHOD_VERSION = 1  # raise when a change to problems or kernels alters the runs
 NEUTRAL = {"q": 1.0, "gamma": 0.0, "tau": 0.0, "sequential": False, "packed": False}
 """Part of every checkpoint's name, and so of the stored format."""
 
@@ -54,10 +55,11 @@ class Batch(WorkUnit[list[Run], list[Run]]):
         problem, stream = instance.problem, instance.stream(self.seed)
         count = optimiser.batch_size(problem) if optimiser.whole_batches else len(self.numbers)
         runs += [optimiser.begin(problem, stream, first + k) for k in range(len(runs), count)]
+        changed = any(run.minimum is None for run in runs[:count])
         made, wanted = optimiser.advance(problem, runs[:count], context.deadline), runs[: len(self.numbers)]
         done, total = sum(run.sweeps for run in wanted), len(wanted) * optimiser.schedule.sweeps
-        n = problem.size
-        return Advance(runs, wanted if done == total else None, n * made, n * done, n * total)
+        n, finished = problem.size, all(run.minimum is not None for run in wanted)
+        return Advance(runs, wanted if finished else None, n * made, n * done, n * total, changed)
 
 
 def plan(
@@ -89,7 +91,7 @@ async def optimize(job: Job[OptimizeOptions]) -> None:
 
     rows = await side_by_side(one_instance(*own) for own in enumerate(job.members))
     result = await job.call("store", dataset.assemble, rows, job.members)
-    await job.export(_write_best, result, job.members)
+    await job.export(_best_files, result, job.members)
     await job.publish(result)
 
 
@@ -111,16 +113,21 @@ def _summarise(
     return dataset.summarise(batches[0].source.load(), list(by_method.values()), options, designed)
 
 
-def _write_best(folder: Path, result: xr.Dataset, members: list[Member]) -> list[Path]:
+def _best_files(folder: Path, result: xr.Dataset, members: list[Member]) -> Writes:
     (folder / "best").mkdir(exist_ok=True)
-    names, written = [re.sub(r"[^\w.-]+", "_", member.name).lstrip(".-") for member in members], []
+    names = [re.sub(r"[^\w.-]+", "_", member.name).lstrip(".-") for member in members]
     if len({name.casefold() for name in names}) < len(names):
         names = [f"{k}_{name}" for k, name in enumerate(names)]
-    for k, (member, name) in enumerate(zip(members, names, strict=True)):
-        instance, energies = member.source.load(), result["best_energy"].values[k]
+
+    def write(k: int) -> list[Path]:
+        instance, energies = members[k].source.load(), result["best_energy"].values[k]
         kind, winner = KINDS[instance.kind], np.unravel_index(energies.argmin(), energies.shape)
         state = result["best_state"].values[k][winner][: int(result["entries"][k])]
-        written.append(folder / "best" / f"{name}{kind.suffix}")
-        lines = kind.solution(instance, state, energies[winner])
-        written[-1].write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
-    return written
+        file, lines = (
+            folder / "best" / f"{names[k]}{kind.suffix}",
+            kind.solution(instance, state, energies[winner]),
+        )
+        file.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+        return [file]
+
+    return [functools.partial(write, k) for k in range(len(members))]

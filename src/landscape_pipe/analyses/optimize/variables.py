@@ -10,7 +10,7 @@ OPTIMIZATION = Schema(
     INSTANCE
     | {
         "method": Variable("method", str, "optimiser", True),
-        "best_energy": Variable(_RUN, float, "lowest energy of the run"),
+        "best_energy": Variable(_RUN, float, "lowest energy of the run, after a last descent"),
         "best_state": Variable(f"{_RUN} entry", np.number, "the state with that energy, padded with 0"),
         "entries": Variable("instance", int, "length of the instance's states, without the padding"),
         "final_energy": Variable(_RUN, float, "energy at the end of the run"),
@@ -28,6 +28,7 @@ OPTIMIZATION = Schema(
             )
             for end, limit in (("", ""), ("_low", ", lower 95% limit"), ("_high", ", upper 95% limit"))
         },
+        "settings": Variable(_METHOD, str, "JSON: what the options that depend on the instance came to"),
         "reason": Variable(_METHOD, str, "why values are NaN"),
         "schedule": Variable(
             "instance point", float, "landscape schedule: temperature at evenly spaced times"

@@ -1,5 +1,6 @@
 """The relaxation time of one system at one temperature, or the reason why there is none."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,11 +13,13 @@ LEAST_R_SQUARED = 0.97
 TRAPPED_SHARE = 0.1  # of the energy's variance that may lie between runs on one instance
 
 FROZEN = "the energy hardly changes: the walkers are frozen"
-TOO_SHORT = "the series is too short for this relaxation time; raise steps"
+TOO_SHORT = "the series is too short for this relaxation time"
 TOO_FAST = "R falls below 0.1 in a single step"
 TRAPPED = "runs on one instance are trapped at different energies"
 NOT_EXPONENTIAL = "the decay is not exponential"
-NOT_BURNT_IN = "the burn-in is too short for this relaxation time; raise burn_in"
+NOT_BURNT_IN = "the burn-in is too short for this relaxation time"
+NOT_WALKED = "outside this system's default temperatures"
+ONE_RUN = "one run gives no error bar"
 
 
 @dataclass(frozen=True)
@@ -68,16 +71,28 @@ def measure(lags: np.ndarray, runs: Runs, steps: int, burn_in: int) -> Decay:
     elif _trapped(means, variances, instances):
         reason = TRAPPED
     elif STEPS_PER_TAU * taus.mean() > steps:
-        reason = TOO_SHORT
+        reason = too_short(1.5 * STEPS_PER_TAU * taus.mean(), steps)
     elif not taus.all():
         reason = TOO_FAST
     elif not r_squared >= LEAST_R_SQUARED:
         reason = NOT_EXPONENTIAL
     elif BURN_IN_PER_TAU * taus.mean() > burn_in:
-        reason = NOT_BURNT_IN
+        reason = f"{NOT_BURNT_IN}; raise burn_in to {_rounded_up(1.5 * BURN_IN_PER_TAU * taus.mean())}"
     else:
         return Decay(taus, r_squared)
     return Decay(np.full(len(taus), np.nan), r_squared, reason)
+
+
+def too_short(needed: float, steps: int) -> str:
+    """The reason, with the steps that would do. They are infinite if no decay was seen."""
+    if math.isfinite(needed):
+        return f"{TOO_SHORT}; raise steps to {_rounded_up(max(needed, 2 * steps))}"
+    return f"{TOO_SHORT}; raise steps to {_rounded_up(30 * steps)} at least"
+
+
+def _rounded_up(number: float) -> str:
+    unit = 10.0 ** math.floor(math.log10(number))
+    return f"{math.ceil(number / unit) * unit:.0e}".replace("e+0", "e").replace("e+", "e")
 
 
 def _trapped(means: np.ndarray, variances: np.ndarray, instances: np.ndarray) -> bool:

@@ -8,8 +8,8 @@ import xarray as xr
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from landscape_pipe.analyses.relaxation.dataset import COEFFICIENTS, NOT_WALKED, ONE_RUN
-from landscape_pipe.analyses.relaxation.decay import FLOOR
+from landscape_pipe.analyses.relaxation.dataset import COEFFICIENTS
+from landscape_pipe.analyses.relaxation.decay import FLOOR, NOT_WALKED, ONE_RUN
 from landscape_pipe.report import style
 from landscape_pipe.report.chapter import Chapter, Table
 from landscape_pipe.report.style import measured, number
@@ -20,6 +20,7 @@ RULES = {
     "scatter": "While τ scatters in proportion",
 }
 FITS = ["cutoff", "prefactor", "prefactor_err", "barrier", "barrier_err", "fit_reason"]
+FITS += ["slow_barrier", "slow_barrier_err", "slow_fit_reason"]
 
 
 def _largest(result: xr.Dataset) -> xr.Dataset:
@@ -53,7 +54,7 @@ def correlation(result: xr.Dataset) -> Figure:
 
 
 def arrhenius(result: xr.Dataset) -> Figure:
-    """Relaxation time against inverse temperature. Lines are fitted to the filled points."""
+    """τ of the energy's early decay against inverse temperature. Lines are fitted to the filled points."""
     figure = Figure()
     axes, beta = figure.subplots(), 1 / result["temperature"].values
     if not style.say_if_empty(axes, result["tau"].values):
@@ -77,6 +78,31 @@ def arrhenius(result: xr.Dataset) -> Figure:
     return figure
 
 
+def slow_mode(result: xr.Dataset) -> Figure | None:
+    """The time of the state's slowest mode (points), and for comparison that of the energy (dotted).
+    Lines have the slope of the slow barrier."""
+    if result["slow_tau"].isnull().all():
+        return None
+    figure = Figure()
+    axes, beta = figure.subplots(), 1 / result["temperature"].values
+    for s, colour in enumerate(style.colours(min(result.sizes["system"], style.MOST_CURVES))):
+        one = result.isel(system=s)
+        tau, error, early = (
+            one[k].values / int(one["variables"]) for k in ("slow_tau", "slow_tau_err", "tau")
+        )
+        axes.errorbar(
+            beta, tau, error, fmt="o", color=colour, label=style.literal(one["name"].item()), lw=0.8
+        )
+        axes.plot(beta[np.isfinite(early)], early[np.isfinite(early)], ":", color=colour)
+        if len(last := np.flatnonzero(np.isfinite(tau))[-3:]):
+            rise = float(one["slow_barrier"]) * (beta[last] - beta[last[-1]])
+            axes.plot(beta[last], tau[last[-1]] * np.exp(rise), color=colour, linewidth=0.8)
+    axes.set(xlabel="$1/T$", ylabel="$\\tau/N$", yscale="log")
+    style.log_ticks(axes.yaxis)
+    style.legend(axes)
+    return figure
+
+
 def scaling(result: xr.Dataset) -> Figure | None:
     """The Arrhenius parameters against inverse size. The lines are c1 + c2/N and c3 + c4/N."""
     if len(set(result["variables"].values)) < 2:
@@ -92,13 +118,13 @@ def scaling(result: xr.Dataset) -> Figure | None:
         if a in result:
             axes.plot(x, float(result[a]) + float(result[b]) * x, color=style.PALETTE[1], linewidth=0.8)
     top.set(ylabel="Prefactor / $N$")
-    bottom.set(xlabel="$1/N$", ylabel="Barrier", xlim=x)
+    bottom.set(xlabel="$1/N$", ylabel="Barrier, early decay", xlim=x)
     bottom.locator_params(axis="x", nbins=4)
     return figure
 
 
 def _tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
-    columns = ["tau", "tau_err", "r_squared", "fitted", "reason"]
+    columns = ["tau", "tau_err", "r_squared", "fitted", "reason", "slow_tau", "slow_tau_err", "slow_reason"]
     times = result[columns].to_dataframe(["system", "temperature"]).reset_index()
     made = {
         "relaxation_times": times[["name", "size", "temperature", *columns]],
@@ -115,11 +141,13 @@ def _tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
 def _row(one: xr.Dataset) -> dict[str, str]:
     return {
         "System": one["name"].item(),
-        "Barrier": measured(one["barrier"], one["barrier_err"]),
+        "Barrier, early decay": measured(one["barrier"], one["barrier_err"]),
         "Prefactor (proposals)": measured(one["prefactor"], one["prefactor_err"]),
         "Fitted down to T": number(one["cutoff"], 3),
         "Points": str(int(one["fitted"].sum())),
         "τ known down to T": number(one["temperature"].where(one["tau"].notnull()).min(), 3),
+        "Barrier, slowest mode": measured(one["slow_barrier"], one["slow_barrier_err"]),
+        "known down to T": number(one["temperature"].where(one["slow_tau"].notnull()).min(), 3),
     }
 
 
@@ -132,8 +160,9 @@ def _details(result: xr.Dataset) -> Table:
     if "c1" not in result:
         return []
     rows, order = [], np.argsort(result["variables"].values)
-    if published := json.loads(result.attrs["config"])["relaxation"]["published"]:
-        given = json.loads(result.attrs["config"])["relaxation"]["cutoffs"] or []
+    options = json.loads(result.attrs["config"])["relaxation"]
+    if published := options.get("published"):
+        given = options.get("cutoffs", [])
         own = {c: " ± ".join(map(number, published[c])) for c in COEFFICIENTS}
         cutoffs = ", ".join(number(given[k % len(given)], 3) for k in order if given)
         rows.append({"Fit": published["source"], **own, "Cutoffs, by rising size": cutoffs})
@@ -153,14 +182,25 @@ def _details(result: xr.Dataset) -> Table:
 
 def _findings(result: xr.Dataset) -> list[str]:
     row = _row(_largest(result))
-    if row["Barrier"] == "–":
-        return [f"For {row['System']} there is no Arrhenius fit: {_largest(result)['fit_reason'].item()}."]
+    early, slow = row["Barrier, early decay"], row["Barrier, slowest mode"]
     found = [
-        f"Down to T = {row['Fitted down to T']}, {row['System']} relaxes over a barrier of {row['Barrier']}."
+        f"For {row['System']} the energy's early decay has "
+        + (
+            f"no Arrhenius fit: {_largest(result)['fit_reason'].item()}."
+            if early == "–"
+            else f"a barrier of {early}, down to T = {row['Fitted down to T']}."
+        )
     ]
+    if slow != "–":
+        found.append(
+            f"The slowest mode, which sets the time to equilibrium, has {slow} "
+            f"near T = {row['known down to T']}."
+        )
     if "c1" in result and np.isfinite(result["c1"]):
         values = ", ".join(f"{c} = {measured(result[c], result[f'{c}_err'])}" for c in COEFFICIENTS)
-        found.append(f"Over all sizes, τ/N = (c1 + c2/N) exp((c3 + c4/N)/T) with {values}.")
+        found.append(
+            f"Over all sizes, the early decay has τ/N = (c1 + c2/N) exp((c3 + c4/N)/T) with {values}."
+        )
     return found
 
 
@@ -168,15 +208,23 @@ def _caveats(result: xr.Dataset) -> list[str]:
     reasons, notes = result["reason"].values, []
     if ONE_RUN in reasons:
         notes.append(f"Errors are withheld: {ONE_RUN}.")
-    for reason in sorted(set(reasons.ravel()) - {"", NOT_WALKED, ONE_RUN}):
-        hottest = result["temperature"].values[(reasons == reason).any(axis=0)].max()
-        count = (reasons == reason).sum()
-        notes.append(
-            f"τ is withheld at {count} point{'s' * int(count > 1)} up to T = {number(hottest, 3)}: {reason}."
-        )
+    for what, own in (("τ of the early decay", reasons), ("The slow τ", result["slow_reason"].values)):
+        causes = np.char.partition(np.array(own.tolist()), ";")[..., 0]
+        for cause in sorted(set(causes.ravel()) - {"", NOT_WALKED, ONE_RUN}):
+            t, system = np.argwhere((causes == cause).T)[0]
+            count, hottest = (causes == cause).sum(), number(result["temperature"][t], 3)
+            notes.append(
+                f"{what} is withheld at {count} point{'s' * int(count > 1)}, the warmest at T = {hottest} "
+                f"for {result['name'].values[system]}: {own[system, t]}."
+            )
     return notes
 
 
 CHAPTER = Chapter(
-    "Relaxation", (correlation, arrhenius, scaling), _tables, _findings, _caveats, (_overview, _details)
+    "Relaxation",
+    (correlation, arrhenius, slow_mode, scaling),
+    _tables,
+    _findings,
+    _caveats,
+    (_overview, _details),
 )

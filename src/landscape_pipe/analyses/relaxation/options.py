@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from landscape_pipe.analyses.base import Options
-from landscape_pipe.limits import MOST_INSTANCES
+from landscape_pipe.limits import MOST_INSTANCES, MOST_STEPS
 from landscape_pipe.problems.kind import Kind
 from landscape_pipe.sections import Count, Distinct, OneOrMore, Positive, PositiveOrInfinite, Section
 
@@ -26,8 +26,8 @@ class RelaxationOptions(Options):
 
     temperatures: Distinct[PositiveOrInfinite] | None = None
     runs: Annotated[Count, Field(le=2 * MOST_INSTANCES)] | None = None
-    steps: Annotated[Count, Field(ge=1000)] | None = None
-    burn_in: Count | None = None
+    steps: Annotated[Count, Field(ge=1000, le=MOST_STEPS)] | None = None
+    burn_in: Annotated[Count, Field(le=MOST_STEPS)] | None = None
     cutoffs: OneOrMore[Positive] | None = None
     published: Published | None = None
     instances = 16
@@ -43,5 +43,7 @@ class RelaxationOptions(Options):
 
     def check(self, problem: Kind, others: Mapping[str, Options]) -> None:
         systems = len(problem.systems)
+        if self.published and systems < 3:
+            raise ValueError("relaxation.published has no effect, since c1 to c4 need three sizes or more")
         if len(cutoffs := self.cutoffs_for(systems)) != systems:
             raise ValueError(f"relaxation.cutoffs has {len(cutoffs)} entries; give 1, or {systems} in order")

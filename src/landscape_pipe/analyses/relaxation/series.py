@@ -62,11 +62,16 @@ class Series:
     """The number of steps that `summary` is for."""
 
 
-def begin(problem: Problem, stream: str, repeat: int, temperature: float) -> Series:
-    """The stream goes by the temperature relative to the problem, so that units do not enter."""
+def start(problem: Problem, stream: str, purpose: str, repeat: int, temperature: float) -> Walker:
+    """Its stream goes by the temperature relative to the problem, so that units do not enter."""
     changes = metropolis.sample_deltas(problem, Walker.start(problem, generator(stream)), 64)
     relative = temperature / (float(np.abs(changes).max()) * problem.unit or 1.0)
-    return Series(Walker.start(problem, generator(stream, "relaxation", repeat, f"{relative:.8e}")))
+    return Walker.start(problem, generator(stream, purpose, repeat, f"{relative:.8e}"))
+
+
+def begin(problem: Problem, stream: str, repeat: int, temperature: float) -> Series:
+    """At a random state."""
+    return Series(start(problem, stream, "relaxation", repeat, temperature))
 
 
 def advance(

@@ -1,16 +1,19 @@
 """instances.zarr -> autocorrelation.zarr -> relaxation.zarr"""
 
 import dataclasses
+import math
 from dataclasses import dataclass
 from itertools import groupby
 from typing import cast
 
 import xarray as xr
 
-from landscape_pipe.analyses.relaxation import dataset, series
+from landscape_pipe.analyses.relaxation import METHOD_VERSION, SLOW_MODE_VERSION, dataset, series, stretches
 from landscape_pipe.analyses.relaxation.dataset import System
 from landscape_pipe.analyses.relaxation.options import RelaxationOptions
 from landscape_pipe.analyses.relaxation.series import Series, Summary
+from landscape_pipe.analyses.relaxation.slow_mode import Mode
+from landscape_pipe.analyses.relaxation.stretches import Watch
 from landscape_pipe.analyses.relaxation.variables import AUTOCORRELATION
 from landscape_pipe.analyses.work import (
     Advance,
@@ -19,13 +22,13 @@ from landscape_pipe.analyses.work import (
     Job,
     Loadable,
     Member,
+    Part,
     WorkUnit,
     side_by_side,
     systems,
 )
 from landscape_pipe.identity import digest
 
-METHOD_VERSION = 1  # raise when a change to problems or kernels alters the series
 SMALL = 256  # variables up to which all temperatures of a run share a task and a checkpoint
 SHORT = 5e7  # steps up to which all runs on an instance do
 Summaries = dict[float, Summary]
@@ -124,10 +127,60 @@ class ShortRuns(WorkUnit[dict[str, State], list[Summaries]]):
         return Advance(states, results if finished else None, worked, done, total, changed=not finished)
 
 
+@dataclass(frozen=True)
+class SlowModes(WorkUnit[dict[str, Watch], dict[float, Mode]]):
+    """The search for the slow mode of one instance, at some of its system's temperatures."""
+
+    source: Loadable
+    seed: int
+    system: System
+    temperatures: list[float]
+
+    @property
+    def name(self) -> str:
+        system, versions = self.system, (METHOD_VERSION, SLOW_MODE_VERSION)
+        alone = self.temperatures if system.variables > SMALL else None
+        return digest(
+            versions, self.source.fingerprint, self.seed, system.slow_walkers[0], system.burn_in, alone
+        )
+
+    def overshoots(self, saved: dict[str, Watch]) -> str:
+        steps = self.system.slow_walkers[1]
+        return str(steps) if any(own.allowed > steps for own in saved.values()) else ""
+
+    def advance(
+        self, saved: dict[str, Watch] | None, context: Context
+    ) -> Advance[dict[str, Watch], dict[float, Mode]]:
+        instance, (walkers, steps), watches = self.source.load(), self.system.slow_walkers, saved or {}
+        modes, before, changed = dict.fromkeys(self.temperatures, Mode(math.inf)), _made(watches), False
+        for temperature in sorted(modes, reverse=True):
+            if repr(temperature) not in watches:
+                stream = instance.stream(self.seed)
+                watches[repr(temperature)] = stretches.begin(instance.problem, stream, temperature, walkers)
+            watch = watches[repr(temperature)]
+            if not (watch.result and watch.allowed == steps):
+                changed = True
+                stretches.advance(
+                    instance.problem, watch, temperature, self.system.burn_in, steps, context.deadline
+                )
+            if not watch.result:
+                return Advance(
+                    watches, None, _made(watches) - before, _made(watches), foreseen=False, changed=True
+                )
+            modes[temperature] = watch.result
+            if watch.result.tau > 0 and math.isnan(watch.result.error):  # colder ones are too slow as well
+                break
+        return Advance(watches, modes, _made(watches) - before, _made(watches), _made(watches), changed)
+
+
+def _made(watches: dict[str, Watch]) -> int:
+    return sum(len(own.walkers) * (own.burnt + own.steps) for own in watches.values())
+
+
 async def walk(job: Job[RelaxationOptions]) -> None:
     """Run r of a system walks its instance r mod `instances`, at each of the system's temperatures."""
 
-    async def one_system(members: list[Member]) -> tuple[System, list[Future]]:
+    async def one_system(members: list[Member]) -> tuple[System, list[Future], list[Future]]:
         count, index = len(members), members[0].system_index
         system = await job.fetch(
             await job.call("probe", dataset.plan_system, members[0], count, job.seed, job.options)
@@ -146,8 +199,16 @@ async def walk(job: Job[RelaxationOptions]) -> None:
             ]
         else:
             units = [*runs]
-        walks = (job.complete("R(t)", _as_it_is, unit, part=(index, k)) for k, unit in enumerate(units))
-        return system, await side_by_side(walks)
+        walks = (job.complete("R(t)", _as_it_is, unit, part=Part(index, k)) for k, unit in enumerate(units))
+        searches = [
+            SlowModes(m.source, job.seed, system, group) for m in members[: system.runs] for group in groups
+        ]
+        slow = (
+            job.complete("slow", _as_it_is, own, part=Part(("slow", index), k))
+            for k, own in enumerate(searches)
+        )
+        found = await side_by_side([*walks, *slow])
+        return system, found[: len(units)], found[len(units) :]
 
     walked = await side_by_side(map(one_system, systems(job.members)))
     await job.publish(await job.call("store", _autocorrelation, walked))
@@ -157,11 +218,12 @@ def _as_it_is(unit: WorkUnit) -> WorkUnit:
     return unit
 
 
-def _autocorrelation(walked: list[tuple[System, list[Summaries | list[Summaries]]]]) -> xr.Dataset:
-    found = [
-        own for _, units in walked for unit in units for own in (unit if isinstance(unit, list) else [unit])
-    ]
-    return dataset.autocorrelation([system for system, _ in walked], found)
+def _autocorrelation(
+    walked: list[tuple[System, list[Summaries | list[Summaries]], list[dict[float, Mode]]]],
+) -> xr.Dataset:
+    planned, units, modes = zip(*walked, strict=True)
+    found = [own for each in units for unit in each for own in (unit if isinstance(unit, list) else [unit])]
+    return dataset.autocorrelation(planned, found, modes)
 
 
 async def fit(job: Job[RelaxationOptions]) -> None:

@@ -13,7 +13,8 @@ import numpy as np
 
 from landscape_pipe.codec import checkpointed
 from landscape_pipe.jit import U, inline
-from landscape_pipe.kernels.counter import Counter, Grid, Tables, level_of, note_position, position_in
+from landscape_pipe.kernels.counter import Counter, Tables, note_position
+from landscape_pipe.kernels.levels import Grid, level_of, position_in, width_of
 from landscape_pipe.kernels.simd import BITS
 from landscape_pipe.problems.base import Problem
 
@@ -106,7 +107,7 @@ def note_walker(energy: float, sweeps: Sweeps, grid: Grid, tables: Tables) -> tu
     """Enter one walker in its level. Returns that level, its position there and its weight."""
     level = level_of(energy, grid)
     row, x = U(level - grid.first), position_in(level, energy, grid)
-    weight = sweeps.weight * math.exp(sweeps.beta * x / grid.scale) if x else sweeps.weight
+    weight = sweeps.weight * math.exp(sweeps.beta * x * width_of(level, grid)) if x else sweeps.weight
     note_position(x, tables.moments, row, weight)
     tables.arrivals[row] += weight * sweeps.families
     tables.samples[row] += 1

@@ -8,8 +8,9 @@ import numpy as np
 from landscape_pipe import jit
 from landscape_pipe.intrinsics import widen_vectors
 from landscape_pipe.jit import I32, U
-from landscape_pipe.kernels.counter import Counter, Grid, Tables, note_observation
+from landscape_pipe.kernels.counter import Counter, Tables, note_observation
 from landscape_pipe.kernels.lanes import F, Runs, exponential, local_fields, next_bits
+from landscape_pipe.kernels.levels import Grid, level_of
 from landscape_pipe.kernels.population.base import (
     WALKERS,
     Population,
@@ -26,6 +27,7 @@ SHARING = 2
 """Walkers that use each random number, at different sites. Each still gets a new one at every step."""
 FRESH = WALKERS // SHARING  # random numbers for each site
 SINGLE_UP_TO = 1e3  # strongest local field, in typical steps, for which single precision decides a flip
+UNEVEN = False  # bound by `LaneSweeper.sweep`
 
 
 class _Chances(NamedTuple):
@@ -102,8 +104,10 @@ class LaneSweeper(Sweeper):
             lowest, highest = walkers.energies.min(), walkers.energies.max()
             counter.lowest = min(counter.lowest, lowest)
             if sweeps.weight:
-                counter.grow(levels.index(lowest), levels.index(highest), int(widest / levels.width) + 2)
-                jit.compiled(_count)(walkers.energies, sweeps, counter.grid, counter.tables, self._scratch)
+                band = levels.band(widest, lowest - widest, highest + widest) + 1
+                counter.grow(levels.index(lowest), levels.index(highest), band)
+                count = jit.compiled(_count, UNEVEN=levels.uneven)
+                count(walkers.energies, sweeps, counter.grid, counter.tables, self._scratch)
 
     def copy(self, population: Population, parents: np.ndarray, places: np.ndarray) -> None:
         population.states[:, places] = population.states[:, parents]
@@ -157,10 +161,14 @@ def _count(energies: np.ndarray, sweeps: Sweeps, grid: Grid, tables: Tables, scr
     for k in range(WALKERS):
         level, x, weights[k] = note_walker(energies[k], sweeps, grid, tables)
         rows[k], offsets[k] = (level - grid.first) * columns, x + 0.5 + columns // 2
+        rows[k] += (columns // 2 - level) * UNEVEN
         magnetisation(scratch.magnets[k] / len(scratch.changes), scratch.values, 0)
         note_observation(x, scratch.values, tables.observed[level - grid.first], weights[k])
     for changes in scratch.changes:
         for k in range(U(len(cells))):
-            cells[k] = rows[k] + I32(offsets[k] + changes[k] * grid.scale)
+            if UNEVEN:
+                cells[k] = rows[k] + level_of(energies[k] + changes[k], grid)
+            else:
+                cells[k] = rows[k] + I32(offsets[k] + changes[k] * grid.scale)
         for k in range(U(len(cells))):
             counts[U(cells[k])] += weights[k]

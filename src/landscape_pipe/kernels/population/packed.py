@@ -12,7 +12,8 @@ from scipy.sparse.csgraph import connected_components
 
 from landscape_pipe import jit
 from landscape_pipe.jit import I64, U, inline
-from landscape_pipe.kernels.counter import Counter, Grid, Tables, jump_of, note_observation
+from landscape_pipe.kernels.counter import Counter, Tables, note_observation
+from landscape_pipe.kernels.levels import Grid, jump_of
 from landscape_pipe.kernels.packed import Generators
 from landscape_pipe.kernels.population.base import (
     WALKERS,
@@ -131,7 +132,7 @@ class PackedSweeper(Sweeper):
     def sweep(self, population: Population, sweeps: Sweeps, counter: Counter) -> None:
         graph, levels = self._graph, counter.levels
         reach, widest = graph.quantum * graph.degrees.sum() / 4, graph.quantum * graph.degrees.max()
-        counter.grow(levels.index(-reach), levels.index(reach), int(np.ceil(widest / levels.width)) + 1)
+        counter.grow(levels.index(-reach), levels.index(reach), levels.band(widest, -reach, reach) + 1)
         chances = np.exp(-abs(sweeps.beta) * graph.quantum * np.arange(MOST_NEIGHBOURS + 1))
         odds = (chances * (willingness(sweeps.beta, self._step) * 2.0**64)).astype(np.uint64)
         leading = np.where(

@@ -6,16 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from landscape_pipe.jit import U
-from landscape_pipe.kernels.counter import (
-    Counter,
-    Grid,
-    Stopped,
-    Tables,
-    level_of,
-    note_observation,
-    note_position,
-    position_in,
-)
+from landscape_pipe.kernels.counter import Counter, Stopped, Tables, note_observation, note_position
+from landscape_pipe.kernels.levels import Grid, level_of, position_in, width_of
 from landscape_pipe.kernels.population.base import WALKERS, Population, Sweeper, Sweeps
 from landscape_pipe.kernels.rng import accept, coin, load, peek, pick, store
 from landscape_pipe.kernels.walker import ONE_INDEX, Position, Walker, apply, delta, observe
@@ -76,13 +68,13 @@ def _walk(stack: Position, turns: _Turns, sweeps: Sweeps, grid: Grid, tables: Ta
     data, moves, states, caches, words, energy = stack
     step, length, energies, values = turns
     counts, band = tables.counts, tables.counts.shape[1] // 2
-    rng, lowest, too_wide, slope = load(words), np.inf, 0, sweeps.beta / grid.scale
+    rng, lowest, too_wide, beta = load(words), np.inf, 0, sweeps.beta
     while step < WALKERS * length:
         k = step // length
         state, cache, energy, until = states[k], caches[k], energies[k], (k + 1) * length
         level = level_of(energy, grid)
         x = position_in(level, energy, grid)
-        weight = sweeps.weight * math.exp(slope * x)
+        weight = sweeps.weight * math.exp(beta * x * width_of(level, grid))
         while step < until:
             a, b = pick(peek(rng), moves)
             change = delta(data, state, cache, a, b)
@@ -97,11 +89,15 @@ def _walk(stack: Position, turns: _Turns, sweeps: Sweeps, grid: Grid, tables: Ta
                 tables.samples[row] += 1
             rng, bits = coin(rng, ONE_INDEX)
             step += 1
-            if accept(sweeps.beta * change, bits):
+            if accept(beta * change, bits):
                 apply(data, state, cache, a, b)
                 energy, level = energy + change, level + jump
                 lowest, x = min(lowest, energy), position_in(level, energy, grid)
-                weight = sweeps.weight * math.exp(slope * x) if x and weight else sweeps.weight
+                weight = (
+                    sweeps.weight * math.exp(beta * x * width_of(level, grid))
+                    if x and weight
+                    else sweeps.weight
+                )
         energies[k] = energy
         if step < until:
             break

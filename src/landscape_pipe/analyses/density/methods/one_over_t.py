@@ -15,7 +15,8 @@ from landscape_pipe.analyses.density.methods.wl_tm import (
 )
 from landscape_pipe.jit import Binding, inline
 from landscape_pipe.kernels.adaptive import Ladder
-from landscape_pipe.kernels.counter import Grid, Steps
+from landscape_pipe.kernels.counter import Steps
+from landscape_pipe.kernels.levels import Grid
 from landscape_pipe.kernels.rng import Words
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
+from pydantic import JsonValue
 
 from landscape_pipe.analyses.density.histograms import histogram_extras, solve_histograms
 from landscape_pipe.analyses.density.long_walkers import LongWalkers
@@ -15,7 +16,8 @@ from landscape_pipe.analyses.density.segments import Adaptive, Dynamics, LongWal
 from landscape_pipe.analyses.density.weights import canonical
 from landscape_pipe.jit import I64, Binding, U, inline
 from landscape_pipe.kernels.adaptive import Ladder, Rule
-from landscape_pipe.kernels.counter import Grid, Steps, level_of
+from landscape_pipe.kernels.counter import Steps
+from landscape_pipe.kernels.levels import Grid, height_of, level_of
 from landscape_pipe.kernels.rng import Words, accept, advance, peek
 
 MOST_RUNGS = 200  # on each side
@@ -32,7 +34,7 @@ def _swap(own: tuple, rng: Words, ladder: Ladder, grid: Grid, now: Steps) -> Wor
         i = j = 0
         for r in range(len(rungs)):
             i, j = r if rungs[r] == low else i, r if rungs[r] == low + 1 else j
-        gap = level_of(energies[i], grid) - level_of(energies[j], grid)
+        gap = height_of(level_of(energies[i], grid), grid) - height_of(level_of(energies[j], grid), grid)
         if accept((betas[low + 1] - betas[low]) * gap, I64(peek(rng) >> U(32))):
             rungs[i], rungs[j] = low + 1, low
         rng = advance(rng)
@@ -50,21 +52,21 @@ class ParallelTempering(LongWalkers):
 
     @cached_property
     def named(self) -> np.ndarray:
-        """The user's temperatures, as inverse temperatures per level."""
+        """The user's temperatures, as inverse temperatures per `Levels.width`."""
         return self.plan.levels.width * self.plan.problem.unit / np.array(self.plan.options.ladder or [])
 
     @cached_property
     def betas(self) -> np.ndarray:
-        """Per level, rising. Neighbours are one standard deviation of the energy apart."""
+        """Likewise, rising. Neighbours are one standard deviation of the energy apart."""
         profile, width, scales = self.opening_profile, self.plan.levels.width, self.plan.scales
-        rungs = [0.0, *self.named]
+        rungs, first = [0.0, *self.named], width / self.plan.largest_scale
         for end in [self.named.max()] if len(self.named) else [width / scales.cold, -width / scales.cold]:
             beta = 0.0
             while True:
                 p = profile.boltzmann(beta)
-                spread = np.sqrt(p @ (profile.levels - p @ profile.levels) ** 2)
-                stride = min(1 / max(spread, 1e-9), max(abs(beta) / 2, width / scales.step))
-                beta += np.sign(end) * max(stride, max(abs(beta), width / scales.step) / MOST_RUNGS * 4)
+                spread = np.sqrt(p @ (profile.heights - p @ profile.heights) ** 2)
+                stride = min(1 / max(spread, 1e-9), max(abs(beta) / 2, first))
+                beta += np.sign(end) * max(stride, max(abs(beta), first) / MOST_RUNGS * 4)
                 if abs(beta) >= abs(end):
                     break
                 rungs.append(beta)
@@ -91,5 +93,9 @@ class ParallelTempering(LongWalkers):
         replicas = [self.fresh(number, int(rung)) for rung in self.rungs()]
         return LongWalker.at(self.plan, replicas, self.anchors(), rungs=self.rungs())
 
+    def settings(self) -> dict[str, JsonValue]:
+        ladder = self.plan.spectrum.levels.width / self.betas[self.betas > 0]
+        return super().settings() | {"ladder": [*(self.plan.options.ladder or ladder.tolist())]}
+
     def extras(self) -> dict[str, np.ndarray]:
-        return histogram_extras(self, [canonical(beta) for beta in self.betas])
+        return histogram_extras(self, [canonical(beta, self.plan.levels) for beta in self.betas])

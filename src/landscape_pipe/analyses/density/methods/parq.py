@@ -20,6 +20,7 @@ SURVEY_UP_TO = 4096  # spins
 BRIDGE = 0.25  # visits to a level between the aim and T = ∞, relative to one within the aim
 TRIPS = 80  # that the walk so far should have had time for ...
 SLOW_TRIP = 12  # ... unless a trip takes less than this many times as long as free diffusion would
+STEEPNESS = 0.25  # of walls, in ln w for each uneven level; else it is 1 for each typical step
 WINDOW_WIDTH = 3  # in distances between the centres of neighbouring windows
 
 
@@ -31,7 +32,7 @@ class ParQ(LongWalkers):
     def __init__(self, plan: Plan, choice: Choice) -> None:
         super().__init__(plan, choice)
         self.burn_in = self.local = plan.windows > 1
-        self._steepness = plan.levels.width / plan.scales.step  # of the walls
+        self._steepness = STEEPNESS if plan.levels.uneven else plan.levels.width / plan.scales.step
 
     def dynamics(self) -> list[Dynamics]:
         profile, moves = self.profile, self.plan.problem.space.moves

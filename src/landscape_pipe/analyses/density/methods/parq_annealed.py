@@ -19,7 +19,8 @@ from landscape_pipe.analyses.density.segments import Dynamics, LongWalker
 from landscape_pipe.analyses.density.solver import Solution, solve_transitions
 from landscape_pipe.jit import Binding, inline
 from landscape_pipe.kernels.adaptive import Ladder, Rule
-from landscape_pipe.kernels.counter import Counter, Grid, Steps
+from landscape_pipe.kernels.counter import Counter, Steps
+from landscape_pipe.kernels.levels import Grid
 from landscape_pipe.kernels.rng import Words
 from landscape_pipe.problems.base import Problem
 
@@ -54,7 +55,9 @@ class _Anneals:
             if not place[1]:
                 walker.restart(plan)
                 walker.memory["rungs"][0] = 0
-            betas = direction * plan.levels.width / spacing(HOT * plan.scales.step, plan.scales.cold, sweeps)
+            betas = (
+                direction * plan.levels.width / spacing(HOT * plan.largest_scale, plan.scales.cold, sweeps)
+            )
             rule, length = _Descending(betas, np.zeros(1, np.int64)), sweeps * plan.problem.size
             own = range(place[1], min(place[1] + left, length))
             rule.walk(

@@ -9,7 +9,8 @@ from scipy.special import logsumexp
 from landscape_pipe.analyses.density.methods.parallel_tempering import ParallelTempering
 from landscape_pipe.jit import Binding, U, inline
 from landscape_pipe.kernels.adaptive import Ladder, Memory, Rule
-from landscape_pipe.kernels.counter import Counter, Grid, Steps, level_of
+from landscape_pipe.kernels.counter import Counter, Steps
+from landscape_pipe.kernels.levels import Grid, height_of, level_of
 from landscape_pipe.kernels.rng import Words, accept, coin, peek
 
 
@@ -19,8 +20,8 @@ def _hop(own: tuple[np.ndarray], rng: Words, ladder: Ladder, grid: Grid, now: St
     there = here + (1 if peek(rng) >> U(63) else -1)
     rng, bits = coin(rng, True)
     if 0 <= there < len(betas):
-        level = level_of(ladder.energies[0], grid)
-        if accept((betas[there] - betas[here]) * level + ln_c[here] - ln_c[there], bits):
+        height = height_of(level_of(ladder.energies[0], grid), grid)
+        if accept((betas[there] - betas[here]) * height + ln_c[here] - ln_c[there], bits):
             ladder.rungs[0] = there
     return rng
 
@@ -39,7 +40,7 @@ class SimulatedTempering(ParallelTempering):
     """Rungs weigh 1/Z, so that all are visited alike."""
 
     def rule(self) -> Rule:
-        ln_z = logsumexp(self.profile.ln_g - self.betas[:, None] * self.profile.levels, axis=1)
+        ln_z = logsumexp(self.profile.ln_g - self.betas[:, None] * self.profile.heights, axis=1)
         return _Hopping(self.betas, np.zeros(1, np.int64), -ln_z)
 
     def rungs(self) -> np.ndarray:

@@ -12,7 +12,8 @@ from landscape_pipe.analyses.density.segments import Adaptive, Dynamics, LongWal
 from landscape_pipe.analyses.density.solver import solve_transitions
 from landscape_pipe.jit import Binding, U, inline
 from landscape_pipe.kernels.adaptive import Ladder, Memory, Rule
-from landscape_pipe.kernels.counter import Counter, Grid, Steps
+from landscape_pipe.kernels.counter import Counter, Steps
+from landscape_pipe.kernels.levels import Grid
 from landscape_pipe.kernels.rng import Words
 from landscape_pipe.problems.base import Problem
 
@@ -34,7 +35,7 @@ class Flattening(NamedTuple):
 
 
 @inline
-def update_and_cost(own: Flattening, beta: float, row: int, jump: int) -> float:
+def update_and_cost(own: Flattening, boltzmann: float, row: int, jump: int) -> float:
     """Raise ln g of the current level by ln f, and weigh the move by 1/g."""
     table, here, there = own.table, U(row), U(row + jump)
     table[here, LN_G] += own.scalars[LN_F]

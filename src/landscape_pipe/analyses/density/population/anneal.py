@@ -89,10 +89,14 @@ class AnnealSegment(Segment[Anneal]):
         plan, schedule, problem = self.plan, self.schedule, self.plan.problem
         sweeper, sweep = plan.sweeper(), WALKERS * problem.size
         counter = plan.counter(len(problem.observables) * (1 if sweeper.mirror is None else 2), float)
-        anneal = state or Anneal(Lineage.start(sweeper, generator(plan.stream, "population", self.key)))
+        anneal = state or Anneal(
+            Lineage.start(sweeper, generator(plan.stream, "population", self.key.removeprefix(plan.tag)))
+        )
         if anneal.counts:
             anneal.counts.restore(counter)
-        uniforms = generator(plan.stream, "resampling", self.key).random(len(schedule.betas))
+        uniforms = generator(plan.stream, "resampling", self.key.removeprefix(plan.tag)).random(
+            len(schedule.betas)
+        )
         lineage, made, last = anneal.lineage, anneal.steps // sweep, self.steps // sweep
         assert lineage
         for stride in deadline.strides(math.ceil(2e7 / self.nanoseconds / sweep)):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from landscape_pipe.analyses.density import POPULATION_VERSION
 from landscape_pipe.analyses.density.counts import PER_LEVEL, Counts, total
 from landscape_pipe.analyses.density.estimate import Estimate
 from landscape_pipe.analyses.density.plan import Plan
@@ -20,7 +21,6 @@ from landscape_pipe.analyses.density.sample import POPULATION, Sample
 from landscape_pipe.analyses.density.sampler import Choice, Sampler
 from landscape_pipe.kernels.population import WALKERS, sweeper_for
 
-VERSION = 1  # raise when a change alters what populations count
 FIRST_ROUND = 16  # populations on each side
 PER_DOUBLING = 8  # populations after which the sweeps double, until one takes `TASK_SECONDS` ...
 TASK_SECONDS = 4.0
@@ -94,7 +94,7 @@ class Populations(Sampler[Anneal]):
             schedule = self._schedule(side, numbers[side])
             sweeps = schedule.within(left // sweep)
             if sweeps:
-                key = f"population{VERSION}.{side}.{numbers[side]}"
+                key = f"{self.plan.tag}population{POPULATION_VERSION}.{side}.{numbers[side]}"
                 planned.append(_Next(side, AnnealSegment(self.plan, key, sweeps * sweep, schedule)))
             if sweeps < schedule.ends[-1]:
                 self._spent = True
@@ -156,6 +156,7 @@ class Populations(Sampler[Anneal]):
         if not self.target_met and all(goals[side] <= made[side] for side in made):
             self.goals = {side: 2 * steps for side, steps in made.items()}
         self.expected = min(self.choice.budget, self.choice.pilot + sum(needed.values()))
+        self.foreseen = True
 
     def sample(self) -> Sample:
         plan, problem, heated = self.plan, self.plan.problem, self.blocks.get(HEATING, [])
@@ -167,7 +168,7 @@ class Populations(Sampler[Anneal]):
         scaled = [
             b.counts.scaled(factors[b.counts.first - whole.first :][: len(b.counts.rows)]) for b in blocks
         ]
-        lowest = min(whole.lowest, *(pilot.lowest for pilot in self.pilots.values()))
+        lowest = min(whole.lowest, plan.lowest_known, *(pilot.lowest for pilot in self.pilots.values()))
         extras = {
             "seen": np.array([plan.levels.index(lowest)]),
             "effort": np.array([block.steps / block.populations for block in blocks]),

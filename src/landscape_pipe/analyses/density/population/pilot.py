@@ -134,10 +134,9 @@ class PilotSegment(Segment[Pilot]):
     def _is_last(self, pilot: Pilot, energies: np.ndarray, sweeper: Sweeper) -> bool:
         """When the walkers are frozen, the bins too coarse to go on, or the user's aim has been passed."""
         plan, beta, depths = self.plan, abs(pilot.betas[-1]), -self.side * energies
-        frozen = (
-            np.mean(depths > depths.max() - plan.levels.width / 2) > FROZEN and beta * plan.scales.warm > 1
-        )
-        too_cold = beta * plan.scales.cold > 3 or (plan.levels.binned and beta * plan.levels.width > STEEPEST)
+        width = float(plan.levels.widths(np.array(plan.levels.index(-self.side * depths.max()))))
+        frozen = np.mean(depths > depths.max() - width / 2) > FROZEN and beta * plan.scales.warm > 1
+        too_cold = beta * plan.scales.cold > 3 or (plan.levels.binned and beta * width > STEEPEST)
         sides = (COOLING, HEATING) if sweeper.mirror is not None else (self.side,)
         return beta > 0 and (frozen or too_cold or depths.mean() > max(self._depth(pilot, s) for s in sides))
 

@@ -27,7 +27,7 @@ WORK = 2e10  # elementary steps, about half a minute, after which the search end
 class BranchAndBound(SimulatedAnnealing):
     """Improves the anneal's best state as far as possible, and notes whether that is proved optimal."""
 
-    is_search = True
+    is_search, reads = True, frozenset({"schedule", "temperature_range"})
 
     @classmethod
     def prepare(cls, method: str, request: Request) -> Self:

@@ -13,6 +13,8 @@ from landscape_pipe.analyses.optimize.schedules import Schedule
 class Greedy(ThresholdAccepting):
     """Accepts any move that does not raise the energy, which is a threshold of 0."""
 
+    reads = frozenset({"order"})
+
     @classmethod
     def prepare(cls, method: str, request: Request) -> Self:
         frozen = Schedule("steps", np.zeros(1), request.sweeps)

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from pydantic import JsonValue
 
-from landscape_pipe.analyses.optimize.methods.tsallis import temperatures
+from landscape_pipe.analyses.optimize.methods.tsallis import ends, temperatures
 from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request
 from landscape_pipe.analyses.optimize.runs import Run
 from landscape_pipe.jit import inline
@@ -34,7 +35,7 @@ class Tunnelling(Optimiser):
     """By default γ flattens only well above a warm walker's energy."""
 
     gamma: float
-    Keys = _Keys
+    Keys, reads = _Keys, frozenset({"schedule", "temperature_range"})
 
     @classmethod
     def prepare(cls, method: str, request: Request) -> Self:
@@ -45,6 +46,9 @@ class Tunnelling(Optimiser):
         )
         gamma = given * problem.unit if given else 1 / (request.scales.warm * problem.size)
         return cls(method, schedule, request.tolerance, gamma)
+
+    def settings(self, problem: Problem) -> dict[str, JsonValue]:
+        return super().settings(problem) | ends(self.schedule, problem) | {"gamma": self.gamma / problem.unit}
 
     def sweep(self, problem: Problem, runs: list[Run], controls: np.ndarray, history: np.ndarray) -> None:
         walker, cooling = runs[0].walker, annealing.Cooling(controls, problem.size, self.gamma)

@@ -2,8 +2,11 @@
 
 import math
 
+from pydantic import JsonValue
+
 from landscape_pipe.analyses.optimize.methods.eo import ExtremalOptimisation, ranked
 from landscape_pipe.analyses.optimize.optimiser import Request
+from landscape_pipe.problems.base import Problem
 from landscape_pipe.sections import Positive, Section
 
 
@@ -20,3 +23,6 @@ class TauEo(ExtremalOptimisation):
     def selection(cls, request: Request) -> tuple[float, float, float]:
         n = ranked(request.problem)
         return n, n, request.options.own(_Keys).tau or 1 + 2 / math.log(max(n, 3))
+
+    def settings(self, problem: Problem) -> dict[str, JsonValue]:
+        return super().settings(problem) | {"tau": self.tau}

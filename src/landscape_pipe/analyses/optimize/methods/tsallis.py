@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import Annotated, ClassVar, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request, require
 from landscape_pipe.analyses.optimize.runs import Run
-from landscape_pipe.analyses.optimize.schedules import Schedule
+from landscape_pipe.analyses.optimize.schedules import Schedule, through_all_scales
 from landscape_pipe.jit import inline
 from landscape_pipe.kernels import annealing, lanes, packed
 from landscape_pipe.kernels.best import Best
@@ -37,7 +37,7 @@ def _cost(q: float, beta: float, change: float, above_best: float) -> float:
 
 
 def temperatures(method: str, request: Request, q: float = 1.0) -> Schedule:
-    """The user's, the landscape's, or from where a minimum melts to where it freezes; in raw units."""
+    """The user's, the landscape's, or one through all scales of the instance; in raw units."""
     options, unit = request.options, request.problem.unit
     require(not request.problem.space.continuous, method, "needs discrete moves; use eo, tau-eo, fta")
     # A sharp threshold must be higher than a temperature to let the same moves pass.
@@ -48,7 +48,17 @@ def temperatures(method: str, request: Request, q: float = 1.0) -> Schedule:
         return dataclasses.replace(request.designed, values=sharpness * request.designed.values / unit)
     if options.temperature_range:
         return request.between(options.temperature_range[1] / unit, options.temperature_range[0] / unit)
-    return request.between(sharpness * request.scales.warm, sharpness * request.scales.cold)
+    excitations, step = request.excitations, request.scales.step
+    values = sharpness * through_all_scales(excitations, step, request.problem.size)
+    if options.schedule == "geometric":
+        return Schedule("landscape", values, request.sweeps)
+    return request.between(values[0], sharpness * excitations.frozen_below(excitations.freezing_point(step)))
+
+
+def ends(schedule: Schedule, problem: Problem) -> dict[str, JsonValue]:
+    """The `temperature_range` that a schedule spans, unless it is a list."""
+    own = np.sort(problem.unit * schedule.values[[0, -1]])
+    return {} if schedule.shape == "steps" else {"temperature_range": own.tolist()}
 
 
 class _Keys(Section):
@@ -63,6 +73,7 @@ class Tsallis(Optimiser):
     sequential: bool = False
     packed: bool = False
     Keys: ClassVar[type[Section]] = _Keys
+    reads = frozenset({"schedule", "temperature_range", "order"})
 
     @classmethod
     def exponent(cls, request: Request) -> float:
@@ -76,6 +87,11 @@ class Tsallis(Optimiser):
         sequential = isinstance(request.problem, SpinModel) and options.order != "random"
         bits = sequential and q == 1 and options.runs >= PACKED_FROM and packed.suits(request.problem)
         return cls(method, schedule, request.tolerance, q, sequential, bits)
+
+    def settings(self, problem: Problem) -> dict[str, JsonValue]:
+        own: dict[str, JsonValue] = {"order": "sequential" if self.sequential else "random"}
+        own |= {"q": self.q} if "q" in self.Keys.model_fields else {}
+        return super().settings(problem) | own | ends(self.schedule, problem)
 
     @property
     def together(self) -> bool:

@@ -1,0 +1,162 @@
+"""Which levels an instance gets: one for each energy, even bins, or uneven bins where its range is wide.
+
+A bin serves a temperature if it is not much wider than T. A state that lies ΔE above the lowest has weight
+only from T = ΔE / ln(number of states) on, so bins may grow in proportion to ΔE. A penalty of any size
+then costs a few dozen levels.
+"""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from landscape_pipe.errors import LandscapeError
+from landscape_pipe.kernels.counter import MOST_CELLS
+from landscape_pipe.kernels.enumeration import MOST_STATES
+from landscape_pipe.kernels.levels import Levels
+from landscape_pipe.kernels.probe import Scales
+from landscape_pipe.kernels.survey import Reach, Survey
+from landscape_pipe.problems.base import Problem
+
+# Cells of the banded Q̃: at most this many for default even bins, for exact levels, and for uneven bins.
+DEFAULT_CELLS, EXACT_CELLS, UNEVEN_CELLS = 2e5, 1e6, 2e6
+OUTLIER = 16  # typical steps, from which a step has a scale of its own
+WIDEST = 1.5  # a bin, in units of the lowest temperature at which it has weight
+GROWTH = 1 / 32  # a bin's width over its height above the lowest energy, at most
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What uneven bins follow from, in raw units."""
+
+    scales: Scales
+    lowest: float
+    finest: float
+    """The width of the bins around `lowest`."""
+    growth: float
+    """As `GROWTH`, but at least."""
+    reach: Reach
+    seen: np.ndarray
+    discrete: bool
+
+    def passed_by(self, energy: float) -> bool:
+        """Whether this energy lies below the finest bins."""
+        return (self.lowest - energy) * self.growth > self.finest
+
+    @cached_property
+    def levels(self) -> Levels:
+        """As fine as the cells allow."""
+        scales, coarser = self.scales, 1.0
+        while True:
+            edges = np.array([*self._edges(-1, coarser)[::-1], *self._edges(1, coarser)])
+            levels = Levels(scales.centre, self.finest, True, self.lowest + edges)
+            excess = cells(levels, dataclasses.replace(scales, lowest=self.lowest)) / UNEVEN_CELLS
+            if excess <= 1:
+                return levels
+            coarser *= max(1.1, excess**0.5)
+
+    def _edges(self, side: int, coarser: float) -> list[float]:
+        """Upwards or downwards from the lowest energy, and relative to it."""
+        half = self.finest // 2 + 0.5 if self.discrete else self.finest / 2
+        edges, seen = [half], np.append(self.seen - self.lowest, -2 * self.finest / self.growth)
+        while (height := edges[-1]) < 1e6 * (self.scales.highest - self.lowest + self.scales.largest_step):
+            width = self.growth * height
+            if side > 0:
+                weighty = self.reach.temperatures[self.reach.energies >= self.lowest + height]
+                width = max(width, min(WIDEST * weighty.min(initial=np.inf), GROWTH * height))
+            # Where no anneal has been, as in the gap below a penalty, bins grow fast.
+            unseen = np.abs(seen - side * height).min() - height / 4
+            width = max(coarser * max(width, self.finest), unseen / 2 if height > -seen[-1] else 0)
+            edges.append(height + (round(width) if self.discrete else width))
+        return [side * edge for edge in edges]
+
+
+def cells(levels: Levels, scales: Scales) -> float:
+    """About how many the banded Q̃ has."""
+    if not levels.uneven:
+        return _area(scales) / levels.width**2
+    rows = levels.index(scales.highest) - levels.index(scales.lowest) + 1
+    return 2.0 * rows * levels.band(scales.largest_step, scales.lowest, scales.highest)
+
+
+def given(problem: Problem, scales: Scales, bin_width: float) -> Levels:
+    """The user's."""
+    width = bin_width / problem.unit
+    if _area(scales) / max(width, problem.discrete) ** 2 > MOST_CELLS:
+        least = 1.1 * math.sqrt(_area(scales) / MOST_CELLS) * problem.unit
+        raise LandscapeError(
+            f"bin_width {bin_width:g} needs more than {MOST_CELLS:.0e} matrix cells; "
+            f"use at least {least:.2g}, or leave it out"
+        )
+    return _even(problem, scales, width)
+
+
+def default(
+    problem: Problem, scales: Scales, surveyed: Callable[[], Survey], keep_even: bool
+) -> Levels | Outline:
+    """Even ones, unless they would be too many, or too coarse for the lowest energies.
+
+    With `keep_even`, only their number counts.
+    """
+    area = _area(scales)
+    if problem.discrete and area <= EXACT_CELLS:
+        return _even(problem, scales, 1.0)
+    if area <= EXACT_CELLS * scales.spacing**2:
+        return _even(
+            problem, scales, scales.spacing
+        )  # bins of one level each, right even if another turns up
+    wanted = min(max(1.5 * scales.cold, scales.step / 16), scales.step / 8)
+    width = max(wanted, min(math.sqrt(area / DEFAULT_CELLS), scales.step), 2 * math.sqrt(area / MOST_CELLS))
+    wide = scales.largest_step > OUTLIER * scales.step and width > wanted
+    if problem.discrete:
+        width = float(math.ceil(width)) if scales.step > 8 or area > MOST_CELLS else 1.0
+    levels = _even(problem, scales, width)
+    if (keep_even and cells(levels, scales) <= UNEVEN_CELLS) or not (wide or levels.binned):
+        return levels
+    survey = surveyed()
+    if wide or _crowded(survey, width, problem.size):
+        return _outline(problem, scales, survey)
+    small = problem.space.ln_states <= math.log(MOST_STATES)
+    if small and levels.index(survey.minima[0]) == levels.index(min(survey.first_excited, scales.highest)):
+        edge = (survey.minima[0] + survey.first_excited) / 2 + 0.25 * problem.discrete
+        return Levels(edge + width * (round((scales.centre - edge) / width) + 0.5), width, True)
+    return levels
+
+
+def _area(scales: Scales) -> float:
+    """Cells of the banded Q̃ for levels of width 1."""
+    return (scales.highest - scales.lowest) * 2 * scales.largest_step
+
+
+def _even(problem: Problem, scales: Scales, width: float) -> Levels:
+    if not problem.discrete:
+        return Levels(scales.centre, width, binned=True)
+    if width <= 1 + 1e-9:
+        return Levels(scales.centre, 1.0, binned=False)
+    return Levels(scales.centre + 0.25, width, binned=True)  # no energy then lies on a bin's edge
+
+
+def _crowded(survey: Survey, width: float, size: int) -> bool:
+    """Whether many minima, or many excitations of one, would share the lowest bin."""
+    return bool(
+        np.count_nonzero(survey.minima < survey.minima[0] + width / 4) >= 4
+        or survey.excitations.below(width / 4) * size >= max(4, size / 4)
+        or survey.excitations.below(width / 32) * size >= max(1.5, size / 32)
+    )
+
+
+def _outline(problem: Problem, scales: Scales, survey: Survey) -> Outline:
+    lowest, low = float(survey.minima[0]), survey.minima[:4]
+    finest = min(WIDEST * survey.excitations.frozen_below(scales.cold), scales.step / 8)
+    if len(low) > 1:
+        # If few anneals agree, many more minima lie between theirs. The odd factor keeps energies with a
+        # common spacing off the edges.
+        finest = min(finest, float(np.diff(low).mean()) / (2.37 if len(survey.minima) < 8 else 9.48))
+    finest = float(max(math.floor(finest), 1) if problem.discrete else max(finest, 100 * scales.rounding))
+    seen = np.append(survey.seen, [scales.centre, scales.highest])
+    _, distinct = np.unique(np.rint(8 * np.log(np.abs(seen - lowest) + finest)), return_index=True)
+    growth = min(GROWTH, WIDEST / problem.space.ln_states)
+    return Outline(scales, lowest, finest, growth, survey.reach, seen[distinct], problem.discrete)

@@ -1,0 +1,83 @@
+"""A few quick anneals through every scale of energy that an instance has.
+
+`probe` finds the typical scale. Penalty terms and heavy tails add others, far above or below it.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from landscape_pipe.kernels.descent import descend
+from landscape_pipe.kernels.metropolis import BLOCK, sample_deltas, trace, walk
+from landscape_pipe.kernels.probe import Excitations, Scales
+from landscape_pipe.kernels.walker import Walker
+from landscape_pipe.problems.base import Problem
+
+ANNEALS, STEPS = 16, 2e6  # at most, and about this many steps in all
+COOLING = 2**0.5  # from one temperature to the next
+DESCENT = 2 * 10**7  # moves to try on the way to a minimum
+
+
+class Reach(NamedTuple):
+    """The highest energy that any anneal had at each of its falling temperatures."""
+
+    temperatures: np.ndarray
+    energies: np.ndarray
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What the anneals found, in raw units."""
+
+    minima: np.ndarray
+    """The distinct energies at which they ended, rising."""
+    first_excited: float
+    """The second lowest energy among those and their neighbours; infinite if there is none."""
+    excitations: Excitations
+    reach: Reach
+    seen: np.ndarray
+    """A sample of the energies on the way."""
+
+
+def survey(problem: Problem, scales: Scales, rng: np.random.Generator) -> Survey:
+    """Cool from above the largest ΔE to below the smallest, and descend to a minimum."""
+    neighbours = problem.space.moves[0] * problem.space.moves[1]
+    steps = int(np.clip(100 * neighbours, 4000, max(STEPS / 2, 5 * problem.size)))
+    looks = int(np.clip(4 * neighbours, 256, 2**18))
+
+    def uphill(walker: Walker) -> np.ndarray:
+        descend(problem, walker, scales.rounding, DESCENT)
+        changes = sample_deltas(problem, walker, looks)
+        return changes[changes > scales.rounding]
+
+    scout = Walker.start(problem, rng)
+    for temperature in scales.largest_step * 4.0 ** -np.arange(20):
+        walk(problem, scout, 1 / temperature, steps // 20)
+    coldest = min(uphill(scout).min(initial=np.inf) / 4, scales.cold)
+    count = int(np.log(scales.largest_step / coldest) / np.log(COOLING)) + 2
+    temperatures, reach = scales.largest_step * COOLING ** -np.arange(count), np.full(count, -np.inf)
+
+    ends, rises, seen = [], [], []
+    for _ in range(int(np.clip(STEPS // steps, 2, ANNEALS))):
+        walker = Walker.start(problem, rng)
+        for k, temperature in enumerate(temperatures):
+            kept = min(steps // count // 2 + 1, BLOCK)
+            walk(problem, walker, 1 / temperature, steps // count - kept)
+            energies = trace(problem, walker, 1 / temperature, kept)
+            reach[k] = max(reach[k], energies.max())
+            seen.append(energies[:: kept // 8 + 1])
+        rises.append(uphill(walker))
+        ends.append(walker.energy)
+
+    minima = np.sort(ends)
+    minima = minima[np.diff(minima, prepend=-np.inf) > scales.rounding]
+    next_to = [end + own.min(initial=np.inf) for end, own in zip(ends, rises, strict=True)]
+    excitations = Excitations.of(np.concatenate(rises), neighbours / problem.size / looks / len(ends))
+    return Survey(
+        minima,
+        float(min(*minima[1:2], *next_to)),
+        excitations,
+        Reach(temperatures, reach),
+        np.concatenate(seen),
+    )
