@@ -10,6 +10,7 @@ def pytest_collection_modifyitems(items):
         "test_slurm.py",
         "test_workflow.py",
         "test_clusters.py",
+        "test_mishaps.py",
         "test_populations.py",
         "test_migration.py",
     ]

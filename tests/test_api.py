@@ -93,7 +93,7 @@ def test_ctrl_c_ends_an_endless_call_and_leaves_its_checkpoints(tmp_path):
     script = f"""
 import landscape_pipe as lp, signal
 signal.signal(signal.SIGINT, signal.default_int_handler)
-lp.relaxation(lp.problem("sk", size=20), steps=1e15, temperatures=3, checkpoints={str(tmp_path)!r})
+lp.relaxation(lp.problem("sk", size=20), steps=1e13, temperatures=3, checkpoints={str(tmp_path)!r})
 """
     with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE, text=True) as process:
         try:

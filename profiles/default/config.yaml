@@ -6,3 +6,5 @@ scheduler: greedy
 quiet: [rules, host]
 # One failed study must not stop the others.
 keep-going: true
+# All but source-cache, which would lie in the home folder, and that may be read-only.
+shared-fs-usage: [persistence, input-output, software-deployment, sources, storage-local-copies]

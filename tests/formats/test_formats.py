@@ -247,3 +247,10 @@ def test_labs_optima_have_their_published_energies():
         size, energy, sequence = row.split(",")
         spins = np.array([2 * int(bit) - 1 for bit in sequence])
         assert not sequence or lp.problem("labs", size=size).problem.energy(spins) == int(energy)
+
+
+def test_a_small_gzip_file_cannot_expand_past_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr("landscape_pipe.formats.text.MOST_BYTES", 10_000)
+    (file := tmp_path / "a.txt.gz").write_bytes(gzip.compress(b"1 2 1\n" + b" " * 10_000))
+    with pytest.raises(lp.LandscapeError, match="larger than the limit"):
+        lp.problem("maxcut", file=file)

@@ -182,7 +182,7 @@ def test_measured_tau_agrees_with_the_exact_autocorrelation():
 
 
 def test_wang_landau_flattens_fastest():
-    model = Model.of(lp.problem("sk", size=10, couplings="ferro"))
+    model = Model.of(lp.problem("sk", size=10, couplings="antiferro"))
     assert np.bincount(model.levels[1]).tolist() == [252, 420, 240, 90, 20, 2]  # thesis fig. 4.2
     chains = model.flat_histogram_chains()
     for chain in chains.values():

@@ -1,8 +1,13 @@
+import subprocess
+import sys
+
 import exact
 import numpy as np
 import pytest
 
 import landscape_pipe as lp
+from landscape_pipe import jit
+from landscape_pipe.workflow import config, graph
 
 SOURCE = exact.PARTITIONING.read_text()
 APPLY = "    signs[a] = -signs[a]\n"
@@ -54,3 +59,71 @@ def test_helpers_constants_and_real_energies_work_and_edits_take_effect(tmp_path
         one, deviation = exact.compare(lp.density(instance, proposals=1e6), energies, ln_g)
         assert len(deviation) == len(energies)
         assert (np.abs(deviation) < 4 * one["ln_g_err"]).all()
+
+
+def test_a_state_of_two_dimensions_is_refused(tmp_path):
+    with pytest.raises(lp.LandscapeError, match="must be a 1-D array"):
+        plug(tmp_path, SOURCE + "\n\ndef random_state(data, rng):\n    return np.ones((2, 5), int)\n")
+
+
+def scaled(folder, scale, use="from tools.cost import cost"):
+    """A plug-in whose energies come from a helper package."""
+    (folder / "tools").mkdir(parents=True, exist_ok=True)
+    (folder / "tools/__init__.py").write_text("")
+    (folder / "tools/units.py").write_text(f"SCALE = {scale}\n")
+    (folder / "tools/cost.py").write_text(
+        "from . import units\n\n\ndef cost(x):\n    return units.SCALE * abs(x)\n"
+    )
+    name = "cost(" if use.startswith("from") else "tools.cost.cost("
+    return plug(folder, SOURCE.replace("abs(", name) + f"\n{use}\n", parameters={"largest": 9})
+
+
+def highest(instance):
+    return lp.optimize(instance, schedule=[1e9], sweeps=3, runs=4)["final_energy"].max().item()
+
+
+def test_each_plug_in_has_its_own_helpers_and_edits_in_them_take_effect(tmp_path):
+    first, other = scaled(tmp_path / "a", 1), scaled(tmp_path / "b", 3, "import tools.cost")
+    edited = scaled(tmp_path / "a", 5)
+    assert len({own.fingerprint for own in (first, other, edited)}) == 3
+    assert highest(other) == 3 * highest(first) == 0.6 * highest(edited) > 0
+
+
+def test_an_edit_in_a_helper_package_outdates_the_results(tmp_path):
+    study = {"problem": {"kind": "custom", "module": "mine.py", "size": 10}, "optimize": {}}
+    digests = []
+    for scale in (1, 1, 2):
+        scaled(tmp_path, scale)
+        digests.append(
+            graph.steps(config.parse({"studies": {"a": study}}, tmp_path, ""))["optimize", "a"].digest
+        )
+    assert digests[0] == digests[1] != digests[2]
+
+
+def test_a_comment_or_a_move_breaks_no_cached_kernel_and_keeps_the_checkpoints(tmp_path):
+    first = plug(tmp_path, SOURCE)
+    expected = highest(first)
+    (moved := tmp_path / "moved").mkdir()
+    (moved / "mine.py").write_text("# a comment\n" + SOURCE)
+    script = f"""
+import landscape_pipe as lp
+from landscape_pipe import jit
+from landscape_pipe.workflow import config, graph
+own = lp.problem("custom", module={str(moved / "mine.py")!r}, size=10)
+print(own.fingerprint, lp.optimize(own, schedule=[1e9], sweeps=3, runs=4)["final_energy"].max().item())
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == [
+        first.fingerprint,
+        str(expected),
+    ]
+
+
+def test_closures_of_one_name_get_kernels_of_their_own():
+    def times(factor):
+        return jit.inline(lambda x: factor * x)
+
+    assert [jit.compiled(_calls, placeholder=times(k))(1) for k in (2, 3)] == [2, 3]
+
+
+def _calls(x):
+    return placeholder(x)  # noqa: F821

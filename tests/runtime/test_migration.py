@@ -11,6 +11,8 @@ from running import Project, new_proposals
 import landscape_pipe as lp
 from landscape_pipe.runtime import migration
 
+REVISED = ("barrier_err", "prefactor_err")  # they now include the variation of the cutoff
+
 
 @pytest.fixture
 def old(tmp_path):
@@ -30,7 +32,10 @@ def test_the_same_config_loses_nothing_and_walks_nothing_again(old):
     assert contents(old.output) == before
 
     text = old.run("--no-hooks")
-    assert new_proposals(text) == 0
+    # The default schedules of optimisers have changed, and the slow mode is new.
+    assert not new_proposals(
+        "".join(line for line in text.splitlines() if "density" in line or "control" in line)
+    )
     assert f"kept in {old.output / 'glass/format-1'}" in text
     after = contents(old.output)
     for path, content in before.items():
@@ -38,8 +43,9 @@ def test_the_same_config_loses_nothing_and_walks_nothing_again(old):
             assert after[Path(path.parts[0], "format-1", *path.parts[1:])] == content
     for name, store in old.stores().items():
         assert store.attrs["format_version"] == 2
-        if "transitions" not in name:
-            xr.testing.assert_allclose(store[list(stores[name].variables)], stores[name], rtol=1e-7)
+        if "transitions" not in name and "optimization" not in name:
+            same = [key for key in stores[name].variables if key not in REVISED]
+            xr.testing.assert_allclose(store[same], stores[name][same], rtol=1e-7, atol=1e-9)
     assert old.stores()["glass/density.zarr"]["sampler_reason"] == "the folder was begun with them"
     assert "Nothing to be done" in old.run()
 

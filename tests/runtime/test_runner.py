@@ -1,5 +1,6 @@
 """Tasks, checkpoints and progress."""
 
+import asyncio
 import dataclasses
 import math
 
@@ -10,6 +11,9 @@ import xarray as xr
 
 import landscape_pipe as lp
 from landscape_pipe.analyses.density import rounds
+from landscape_pipe.analyses.optimize.variables import OPTIMIZATION
+from landscape_pipe.analyses.work import Part
+from landscape_pipe.deadline import Deadline
 from landscape_pipe.problems.variables import INSTANCES
 from landscape_pipe.runtime import executors, in_memory, instances, runner, stores
 from landscape_pipe.runtime.checkpoints import Checkpoints
@@ -51,13 +55,16 @@ def test_a_lost_result_that_is_recomputed_only_in_part_is_finished_by_whoever_ne
     )
 
 
-def test_stored_instances_come_back_whole(tmp_path, monkeypatch):
-    monkeypatch.setattr(instances, "BATCH_BYTES", 300)  # so that they are written in several pieces
+def test_stored_instances_come_back_whole(tmp_path):
     originals = [lp.problem("lattice", size=size, boundary="open") for size in (3, 4, 2, 5)]
     draft = stores.Draft.begin(tmp_path, INSTANCES)
-    rest = instances.draft(draft, [[one] for one in originals])
-    for step in [lambda: draft.finish(rest, stores.provenance(1, {}))] * 2 + [draft.commit] * 2:
-        step()  # a task may run twice
+    rows, lengths = [], {}
+    for k, one in enumerate(originals):
+        for _ in range(2):  # a task may run twice
+            more, longer = instances.append(draft, [(k, one.name, one)] * 9, lengths, Deadline(0))
+        rows, lengths = rows + more, longer
+    for step in draft.writes(instances.table(rows), stores.provenance(1, {})) * 2 + [draft.commit] * 2:
+        step()
     for member, original in zip(instances.members(tmp_path), originals, strict=True):
         np.testing.assert_equal(dataclasses.asdict(member.source.load()), dataclasses.asdict(original))
 
@@ -81,17 +88,28 @@ def test_a_worker_without_the_shared_folder_or_with_another_version_says_so(tmp_
     assert "the run uses 0.0" in run(version="0.0").report.error
 
 
-def test_time_left_follows_from_each_stages_own_speed(monkeypatch):
+def test_a_large_store_is_written_in_as_many_tasks_as_the_deadline_asks_for(tmp_path, monkeypatch):
+    monkeypatch.setattr(stores, "PIECE_BYTES", 2000)
+    result, draft = (
+        lp.optimize(lp.problem("lattice", size=6), sweeps=5),
+        stores.Draft.begin(tmp_path, OPTIMIZATION),
+    )
+    own = runner.Runner(executors.Threads(), Limits(0), print)
+    asyncio.run(own.in_turn("write", stores.Draft.writes, draft, result, result.attrs))
+    assert own.progress.tasks > 10
+    xr.testing.assert_identical(xr.open_zarr(draft.path).load(), result)
+
+
+def test_time_left_follows_from_the_speed_of_like_parts_and_is_a_bound_until_all_are_foreseen(monkeypatch):
     monkeypatch.setattr("landscape_pipe.runtime.progress.FIRST_PAUSE", 0)
-    progress = Progress()
-    progress.stages += [first := StageProgress(), second := StageProgress()]
-    first.rank("not begun")
-    for stage, unit, report in (
-        (first, None, Report(worked=100, seconds=1, done=100, total=1000)),
-        (second, None, Report(done=800, total=2000)),
-        (second, 0, Report(worked=100, seconds=5, done=100)),
-    ):
-        stage.rank("part")
-        stage.count(report)
-        stage.advance("part", unit, report)
+    monkeypatch.setattr("landscape_pipe.runtime.progress.LONGEST_PAUSE", 0)
+    progress, small, large = Progress(), Part("small", 0), Part("large", 0)
+    progress.stages.append(stage := StageProgress())
+    for part in (small, Part("small", 1), large):
+        stage.rank(part)
+    stage.advance(small, None, Report(worked=100, seconds=9, compile_seconds=8, done=100, total=1000))
+    stage.advance(large, None, Report(worked=100, seconds=5, done=100, total=1e9, foreseen=False))
+    assert progress.line(workers=1) == "Walking: 6 s of CPU time so far, at least 19 s more"
+    stage.advance(large, None, Report(done=800, total=2000))
+    stage.advance(large, 0, Report(worked=100, seconds=5, done=100))
     assert progress.line(workers=2) == "Walking: 38%, about 37 s left"

@@ -1,10 +1,13 @@
 import codecs
+import dataclasses
 
 import pytest
 from running import ROOT
 
 from landscape_pipe import LandscapeError
+from landscape_pipe.analyses import density
 from landscape_pipe.runtime.cluster_options import wall_seconds
+from landscape_pipe.workflow import config, graph
 from landscape_pipe.workflow.config import load
 from landscape_pipe.workflow.graph import steps
 
@@ -110,3 +113,17 @@ def test_a_change_outdates_only_the_steps_that_it_affects(tmp_path):
 def test_shipped_configs_are_valid():
     for file in [ROOT / "config.yaml", *ROOT.glob("workflow/configs/*.yaml")]:
         assert load([file]).studies
+
+
+def test_a_new_version_of_a_method_outdates_its_results(tmp_path, monkeypatch):
+    own = config.parse(
+        {"studies": {"a": {"problem": {"kind": "sk", "size": 8}, "density": {}, "optimize": {}}}},
+        tmp_path,
+        "",
+    )
+    before = graph.steps(own)
+    monkeypatch.setattr(density, "ANALYSIS", dataclasses.replace(density.ANALYSIS, versions=(99,)))
+    changed = {
+        rule for (rule, study), step in graph.steps(own).items() if step.digest != before[rule, study].digest
+    }
+    assert changed == {"walk_density", "reduce_density", "plot_density", "report"}

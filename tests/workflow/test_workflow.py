@@ -1,5 +1,6 @@
 """Real Snakemake, Dask and Zarr on a small config."""
 
+import base64
 import copy
 import re
 import shutil
@@ -107,10 +108,10 @@ def test_the_api_returns_the_workflows_dataset(finished):
 def test_report_figures_and_tables(finished):
     page = (finished.output / "report.html").read_text()
     assert page.index("Findings") < page.index("<img")
-    assert page.count('src="data:image/png') == 26
+    assert page.count('src="data:image/png') == 28
     assert not re.search(r'(src|href)="(?!data:|#)', page)
     folder = finished.output / "spin-glass"
-    assert len(list(folder.glob("figures/*.pdf"))) == 7
+    assert len(list(folder.glob("figures/*.pdf"))) == 8
     ln_g = xr.open_zarr(folder / "density.zarr")["ln_g"].values
     np.testing.assert_allclose(pd.read_csv(folder / "tables/density.csv")["ln_g"], ln_g[np.isfinite(ln_g)])
 
@@ -262,17 +263,34 @@ def test_snakemakes_report_has_the_figures_with_their_captions(again):
     again.run("--report", "all.zip")
     with zipfile.ZipFile(again.folder / "all.zip") as archive:
         names, page = archive.namelist(), archive.read("all/report.html").decode()
-    assert sum(name.endswith(".png") and "/raw/" in name for name in names) == 26
+    assert sum(name.endswith(".png") and "/raw/" in name for name in names) == 28
     assert "Heat capacity per variable with its error band" in page
     assert "dashboard" not in again.text()
 
 
-def test_users_own_files_beside_ours_stay(again):
-    mine = [again.output / "cut" / name / "mine.txt" for name in ("figures", "tables", "best")]
+def test_users_own_files_stay_and_our_outdated_ones_go(again):
+    names = [
+        "figures/mine.txt",
+        "tables/mine.txt",
+        "best/mine.txt",
+        "figures/against_exact.png",
+        ".density.zarr.bak",
+    ]
+    mine = [again.output / "cut" / name for name in names] + [again.output / ".run-notes/mine.txt"]
     for file in mine:
+        file.parent.mkdir(exist_ok=True)
         file.write_text("mine")
-    assert len(jobs_done(again.run("--forcerun", "optimize", "plot_control"))) == 4
+    changed = copy.deepcopy(CONFIG)
+    cut = changed["studies"]["cut"]
+    cut["problem"]["file"], cut["density"]["methods"] = "other.txt", "parq"
+    cut["optimize"]["schedule"] = "linear"
+    (again.folder / "graph.txt").rename(again.folder / "other.txt")
+    again.configure(changed)
+    again.run()
     assert all(file.read_text() == "mine" for file in mine)
+    assert {file.name for file in (again.output / "cut/best").iterdir()} == {"mine.txt", "other.txt.spins"}
+    assert not [*again.output.glob("cut/figures/methods.*"), *again.output.glob("cut/*/schedule.*")]
+    assert base64.b64encode(b"mine").decode() + '"' not in (again.output / "report.html").read_text()
 
 
 def test_the_workflow_as_a_module(finished, tmp_path):

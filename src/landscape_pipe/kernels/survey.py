@@ -16,6 +16,7 @@ from landscape_pipe.problems.base import Problem
 
 ANNEALS, STEPS = 16, 2e6  # at most, and about this many steps in all
 COOLING = 2**0.5  # from one temperature to the next
+FEW = 8
 DESCENT = 2 * 10**7  # moves to try on the way to a minimum
 
 
@@ -32,8 +33,8 @@ class Survey:
 
     minima: np.ndarray
     """The distinct energies at which they ended, rising."""
-    first_excited: float
-    """The second lowest energy among those and their neighbours; infinite if there is none."""
+    lowest: np.ndarray
+    """The same for the lowest few energies that they met on the way, or one move from their ends."""
     excitations: Excitations
     reach: Reach
     seen: np.ndarray
@@ -51,6 +52,10 @@ def survey(problem: Problem, scales: Scales, rng: np.random.Generator) -> Survey
         changes = sample_deltas(problem, walker, looks)
         return changes[changes > scales.rounding]
 
+    def distinct(energies: np.ndarray | list[float]) -> np.ndarray:
+        rising = np.sort(energies)
+        return rising[np.diff(rising, prepend=-np.inf) > scales.rounding]
+
     scout = Walker.start(problem, rng)
     for temperature in scales.largest_step * 4.0 ** -np.arange(20):
         walk(problem, scout, 1 / temperature, steps // 20)
@@ -58,26 +63,27 @@ def survey(problem: Problem, scales: Scales, rng: np.random.Generator) -> Survey
     count = int(np.log(scales.largest_step / coldest) / np.log(COOLING)) + 2
     temperatures, reach = scales.largest_step * COOLING ** -np.arange(count), np.full(count, -np.inf)
 
-    ends, rises, seen = [], [], []
+    ends, rises, seen, lowest = [], [], [], np.zeros(0)
     for _ in range(int(np.clip(STEPS // steps, 2, ANNEALS))):
         walker = Walker.start(problem, rng)
         for k, temperature in enumerate(temperatures):
-            kept = min(steps // count // 2 + 1, BLOCK)
+            kept = min(steps // count + 1, BLOCK)
             walk(problem, walker, 1 / temperature, steps // count - kept)
             energies = trace(problem, walker, 1 / temperature, kept)
-            reach[k] = max(reach[k], energies.max())
+            reach[k] = max(reach[k], energies[kept // 2 :].max())
+            lowest = np.append(
+                lowest, energies[energies < (lowest[FEW - 1] if len(lowest) >= FEW else np.inf)]
+            )
+            lowest = distinct(lowest)[:FEW]
             seen.append(energies[:: kept // 8 + 1])
         rises.append(uphill(walker))
         ends.append(walker.energy)
 
-    minima = np.sort(ends)
-    minima = minima[np.diff(minima, prepend=-np.inf) > scales.rounding]
-    next_to = [end + own.min(initial=np.inf) for end, own in zip(ends, rises, strict=True)]
-    excitations = Excitations.of(np.concatenate(rises), neighbours / problem.size / looks / len(ends))
+    next_to = [end + own.min() for end, own in zip(ends, rises, strict=True) if len(own)]
     return Survey(
-        minima,
-        float(min(*minima[1:2], *next_to)),
-        excitations,
+        distinct(ends),
+        distinct([*lowest, *ends, *next_to])[:FEW],
+        Excitations.of(np.concatenate(rises), neighbours / problem.size / looks / len(ends)),
         Reach(temperatures, reach),
         np.concatenate(seen),
     )

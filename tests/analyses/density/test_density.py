@@ -7,7 +7,8 @@ from checks import assert_agrees
 from scipy.special import logsumexp
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.density.thermodynamics import QUANTITIES, quadrature
+from landscape_pipe.analyses.density.quadrature import lowest_heavy, quadrature
+from landscape_pipe.analyses.density.thermodynamics import QUANTITIES
 
 
 @pytest.mark.parametrize(
@@ -64,8 +65,10 @@ def test_wide_bins_give_right_values_or_none():
 
 def test_quadrature_reproduces_four_moments():
     x = np.random.default_rng(0).beta(2, 5, 1000) - 0.5
-    positions, weights = quadrature(np.array([(x**k).sum() for k in range(5)]))
-    np.testing.assert_allclose([weights @ positions**k for k in range(5)], [(x**k).mean() for k in range(5)])
+    moments = np.array([[(x**k).mean() for k in range(5)]])
+    for (positions,), (weights,) in (quadrature(moments), lowest_heavy(moments, np.array([-0.5]))):
+        np.testing.assert_allclose([weights @ positions**k for k in range(5)], moments[0])
+    assert all(weights @ np.exp(-beta * positions) > np.exp(-beta * x).mean() for beta in (1, 10, 100))
 
 
 @exact.needs_data

@@ -36,7 +36,7 @@ def assert_energies_are_those_of_the_states(instance, one):
     np.testing.assert_array_equal(
         [[instance.problem.energy(s) for s in own] for own in states], one["best_energy"]
     )
-    np.testing.assert_array_equal(one["best_so_far"][..., -1], one["best_energy"])
+    assert (one["best_so_far"][..., -1] >= one["best_energy"]).all()
     assert (one["best_so_far"].diff("moment") <= 1e-9).all()
 
 
@@ -174,7 +174,7 @@ def test_success_and_time_to_solution_have_exact_binomial_limits():
 
     instance = lp.problem("sk", size=40)
     one = lp.optimize(instance, runs=50, sweeps=8).squeeze()
-    hits = int((one["best_energy"] == one["target"]).sum())
+    hits = int((one["best_so_far"][:, -1] == one["target"]).sum())
     assert 0 < hits < 50
     assert [one["success_low"], one["success_high"]] == pytest.approx(binomtest(hits, 50).proportion_ci())
     assert one["time_to_solution"] == pytest.approx(320 * np.log(0.01) / np.log(1 - hits / 50))
@@ -265,7 +265,7 @@ def test_success_and_visits_refer_to_the_target():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"rank_range": [2, 5]}, "rank_range has no effect; it is for the method fta"),
+        ({"rank_range": [2, 5]}, "rank_range has no effect with sa; it is for the method fta"),
         ({"methods": "fta", "rank_range": [2]}, "rank_range: should be two numbers"),
         ({"methods": "stun", "gama": 1}, "did you mean 'gamma'"),
     ],

@@ -1,8 +1,11 @@
+import re
+
 import numpy as np
 import pytest
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.relaxation import arrhenius, decay, series
+from landscape_pipe import markov
+from landscape_pipe.analyses.relaxation import arrhenius, dataset, decay, series, slow_times
 from landscape_pipe.analyses.statistics import widening
 from landscape_pipe.deadline import Deadline
 from landscape_pipe.kernels.correlator import LAGS
@@ -58,7 +61,7 @@ def test_doubtful_times_are_withheld_with_a_reason(change, reason):
     given |= {"steps": 10**6, "burn_in": 10**4, "r": np.exp(-LAGS / 50)} | change
     runs = decay.Runs(np.tile(given["r"], (2, 1)), given["means"], given["variances"], given["instances"])
     measured = decay.measure(LAGS, runs, given["steps"], given["burn_in"])
-    assert measured.reason == reason
+    assert measured.reason.partition(";")[0] == reason
     assert np.isnan(measured.taus).all() == bool(reason)
 
 
@@ -69,17 +72,21 @@ def test_a_frozen_glass_gets_no_small_tau():
     assert result["fit_reason"].item()
 
 
-def test_default_window_stops_at_three_times_the_hottest_tau_or_at_a_gap():
+def test_the_default_cutoff_is_where_tau_has_tripled_or_ends():
     temperatures = np.array([np.inf, 8, 4, 2, 1])
-    assert arrhenius.window(temperatures, np.array([1, 2, 3, 3.1, 2]), None).tolist() == [1, 1, 1, 0, 0]
-    assert arrhenius.window(temperatures, np.array([np.nan, 2, 3, np.nan, 2]), None).tolist() == [
-        0,
-        1,
-        1,
-        0,
-        0,
-    ]
-    assert arrhenius.window(temperatures, np.array([1, 2, 3, 9, 20]), 2).tolist() == [1, 1, 1, 1, 0]
+    assert arrhenius.slowdown_cutoff(temperatures, np.exp(np.log(3) * 3 / temperatures)) == pytest.approx(3)
+    assert arrhenius.slowdown_cutoff(temperatures, np.array([np.nan, 2, 3, np.nan, 2])) == 4
+    assert arrhenius.window(temperatures, np.array([1, 2, 3, 9, 20]), 2, False).tolist() == [1, 1, 1, 1, 0]
+
+
+def test_the_fit_does_not_jump_when_the_cutoff_passes_a_point():
+    temperatures = np.array([np.inf, 8, 4, 2, 1])
+    taus = np.exp(1 / temperatures + 2 / temperatures**2)[None]
+    above, below = (
+        arrhenius.first_pass(temperatures, taus, arrhenius.window(temperatures, taus[0], cutoff, True))[0]
+        for cutoff in (2.001, 1.999)
+    )
+    np.testing.assert_allclose(above, below, rtol=1e-3)
 
 
 def test_errors_of_the_first_pass_allow_for_slow_instances():
@@ -87,7 +94,7 @@ def test_errors_of_the_first_pass_allow_for_slow_instances():
 
     def sample():
         taus = 10 * np.exp(draws.normal(2, 0.05, (16, 1)) / temperatures + draws.normal(0, 0.02, (16, 4)))
-        return arrhenius.first_pass(temperatures, taus)
+        return arrhenius.first_pass(temperatures, taus, np.ones(4))
 
     fits, errors = np.array([sample() for _ in range(400)]).transpose(1, 0, 2)
     np.testing.assert_allclose(fits.mean(axis=0), [10, 2], rtol=0.003)
@@ -109,3 +116,65 @@ def test_an_extended_or_interrupted_run_equals_a_fresh_one():
         while pieced.summarised != steps:
             series.advance(problem, pieced, 1.5, 200_000, steps, Deadline(0))
     np.testing.assert_equal(vars(pieced.summary), vars(fresh.summary))
+
+
+def test_barriers_of_ferromagnets_agree_within_errors_that_include_the_cutoff():
+    fits = [
+        lp.relaxation(lp.problem("lattice", size=size, couplings="ferro"), steps=5e5) for size in (8, 12, 16)
+    ]
+    barriers, errors = (np.array([fit[name].item() for fit in fits]) for name in ("barrier", "barrier_err"))
+    assert np.ptp(barriers) < 0.3 < errors.min()
+
+
+def test_the_errors_of_c1_to_c4_include_a_cutoff_that_moves_for_all_sizes_alike():
+    """Noise-free times with a bent Arrhenius plot, and c1 = 1/8."""
+    temperatures, sizes = [np.inf, *(10 ** (np.arange(8, -5, -1) / 6))], [20, 40, 80]
+    systems = [dataset.System("", n, n, 1, 2, temperatures, 10**7, 10**6, "") for n in sizes]
+    runs = [
+        {t: series.Summary(np.exp(-LAGS / (n / 8 * np.exp(1 / t + 0.3 / t**2))), 0, 1) for t in temperatures}
+        for n in sizes
+        for _ in range(2)
+    ]
+    result = dataset.relaxation(dataset.autocorrelation(systems, runs, [[]] * 3), [None] * 3)
+    assert 1e-3 < abs(result["c1"] - 0.125) < 2 * result["c1_err"] < 0.01
+    assert 0.05 < result["c3_err"] < 0.2
+
+
+@pytest.mark.parametrize(
+    ("keys", "temperatures"),
+    [
+        ({"kind": "sk", "size": 10, "couplings": "gaussian", "seed": 21}, [4, 1.5, 1, 0.7, 0.55]),
+        ({"kind": "sk", "size": 10, "couplings": "gaussian", "seed": 22}, [4, 1.5, 1, 0.7, 0.55]),
+        ({"kind": "bipartition", "size": 10, "edge_probability": 0.4, "seed": 23}, [0.3, 0.1, 0.07, 0.05]),
+        ({"kind": "tsp", "size": 6, "seed": 24}, [1, 0.5, 0.2]),
+    ],
+    ids=str,
+)
+def test_the_slow_mode_is_that_of_the_exact_chain(keys, temperatures):
+    instance = lp.problem(**keys)
+    one, model = lp.relaxation(instance, temperatures=temperatures).squeeze(), markov.Model.of(instance)
+    expected = np.array([model.annealing(t).relaxation_time() for t in temperatures])
+    np.testing.assert_allclose(one["slow_tau"], expected, rtol=0.25)
+    if keys["kind"] != "tsp":  # whose exact chain also knows where the list of towns begins
+        assert np.median(np.abs(one["slow_tau"] - expected) / one["slow_tau_err"]) < 2
+        slope = np.log(expected[-1] / expected[-2]) / (1 / temperatures[-1] - 1 / temperatures[-2])
+        assert abs(one["slow_barrier"] - slope) < 3 * one["slow_barrier_err"] < 0.6 * slope
+
+
+def test_too_short_says_how_many_steps_would_do():
+    instance = lp.problem("sk", size=10, couplings="gaussian")
+    for name, reason, options in (
+        ("tau", "reason", {"temperatures": 2, "steps": 1000}),
+        ("slow_tau", "slow_reason", {"temperatures": 0.5, "steps": 5000}),
+    ):
+        short = lp.relaxation(instance, **options)
+        assert short[name].isnull()
+        steps = float(re.search(r"too short.*raise steps to (\S+)", short[reason].item())[1])
+        assert lp.relaxation(instance, **options | {"steps": steps})[name].notnull()
+
+
+def test_a_slow_mode_that_drops_out_of_sight_is_not_taken_for_a_faster_one():
+    temperatures, errors = np.array([1, 0.7, 0.5, 0.35]), np.full((1, 4), 0.05)
+    taus = np.array([[90.0, 260, 1000, 40]])
+    found = slow_times.summarise(temperatures, np.arange(4), np.array([taus, errors * taus]), (10**6, 10**7))
+    assert found["slow_reason"].tolist() == ["", "", "", slow_times.UNSEEN]

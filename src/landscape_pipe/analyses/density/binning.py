@@ -17,7 +17,7 @@ from landscape_pipe.errors import LandscapeError
 from landscape_pipe.kernels.counter import MOST_CELLS
 from landscape_pipe.kernels.enumeration import MOST_STATES
 from landscape_pipe.kernels.levels import Levels
-from landscape_pipe.kernels.probe import Scales
+from landscape_pipe.kernels.probe import Excitations, Scales
 from landscape_pipe.kernels.survey import Reach, Survey
 from landscape_pipe.problems.base import Problem
 
@@ -117,11 +117,14 @@ def default(
     if (keep_even and cells(levels, scales) <= UNEVEN_CELLS) or not (wide or levels.binned):
         return levels
     survey = surveyed()
-    if wide or _crowded(survey, width, problem.size):
-        return _outline(problem, scales, survey)
+    # A survey meets the lowest states of a small problem. In a large one, any minimum has states close above.
     small = problem.space.ln_states <= math.log(MOST_STATES)
-    if small and levels.index(survey.minima[0]) == levels.index(min(survey.first_excited, scales.highest)):
-        edge = (survey.minima[0] + survey.first_excited) / 2 + 0.25 * problem.discrete
+    low = survey.lowest if small else survey.minima
+    if wide or _crowded(low, survey.excitations, width, problem.size):
+        return _outline(problem, scales, survey, low)
+    if small and len(low) > 1 and levels.index(low[0]) == levels.index(low[1]):
+        # An edge between them gives the ground state a level of its own.
+        edge = low[:2].mean() + 0.25 * problem.discrete
         return Levels(edge + width * (round((scales.centre - edge) / width) + 0.5), width, True)
     return levels
 
@@ -139,17 +142,17 @@ def _even(problem: Problem, scales: Scales, width: float) -> Levels:
     return Levels(scales.centre + 0.25, width, binned=True)  # no energy then lies on a bin's edge
 
 
-def _crowded(survey: Survey, width: float, size: int) -> bool:
-    """Whether many minima, or many excitations of one, would share the lowest bin."""
+def _crowded(low: np.ndarray, excitations: Excitations, width: float, size: int) -> bool:
+    """Whether many of the `low` energies, or many excitations of a minimum, would share the lowest bin."""
     return bool(
-        np.count_nonzero(survey.minima < survey.minima[0] + width / 4) >= 4
-        or survey.excitations.below(width / 4) * size >= max(4, size / 4)
-        or survey.excitations.below(width / 32) * size >= max(1.5, size / 32)
+        np.count_nonzero(low < low[0] + width / 4) >= 4
+        or excitations.below(width / 4) * size >= max(4, size / 4)
+        or excitations.below(width / 32) * size >= max(1.5, size / 32)
     )
 
 
-def _outline(problem: Problem, scales: Scales, survey: Survey) -> Outline:
-    lowest, low = float(survey.minima[0]), survey.minima[:4]
+def _outline(problem: Problem, scales: Scales, survey: Survey, low: np.ndarray) -> Outline:
+    lowest, low = float(survey.lowest[0]), low[:4]
     finest = min(WIDEST * survey.excitations.frozen_below(scales.cold), scales.step / 8)
     if len(low) > 1:
         # If few anneals agree, many more minima lie between theirs. The odd factor keeps energies with a

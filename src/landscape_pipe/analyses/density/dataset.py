@@ -7,8 +7,9 @@ import xarray as xr
 
 from landscape_pipe.analyses.density import observables, peaks
 from landscape_pipe.analyses.density.estimate import Estimate
+from landscape_pipe.analyses.density.quadrature import bin_shape
 from landscape_pipe.analyses.density.reliability import arrivals_needed
-from landscape_pipe.analyses.density.thermodynamics import QUANTITIES, Canonical, bin_shape
+from landscape_pipe.analyses.density.thermodynamics import QUANTITIES, Canonical
 from landscape_pipe.analyses.density.variables import DENSITY, WALK
 from landscape_pipe.analyses.statistics import standard_error
 from landscape_pipe.analyses.work import Member, labels

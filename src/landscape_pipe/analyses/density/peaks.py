@@ -94,8 +94,8 @@ def _maximum(canonical: Canonical, low: float, high: float) -> Peak:
         for t in temperature_at(point + np.array([-step, step]))
     )
     bend = 2 * values[HEAT_CAPACITY] - colder[0] - warmer[0]
-    own, replicas, rougher = (step / 2 * (w - c) / bend for c, w in zip(colder, warmer, strict=True))
-    shift = math.hypot(canonical.estimate.error(own, replicas), rougher - own, 1e-6 * (high - low))
+    own, replicas, heaviest = (step / 2 * (w - c) / bend for c, w in zip(colder, warmer, strict=True))
+    shift = math.hypot(canonical.estimate.error(own, replicas), heaviest - own, 1e-6 * (high - low))
     error = temperature * shift * math.log(10) / PER_DECADE
     return Peak(temperature, error, values[HEAT_CAPACITY], errors[HEAT_CAPACITY])
 

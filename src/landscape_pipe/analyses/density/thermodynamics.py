@@ -7,39 +7,15 @@ import numpy as np
 
 from landscape_pipe.analyses.density import observables
 from landscape_pipe.analyses.density.estimate import Estimate
+from landscape_pipe.analyses.density.quadrature import RESOLUTION, bin_shape, lowest_heavy, quadrature
+from landscape_pipe.analyses.density.sample import LONG_WALKERS
 
 QUANTITIES = ("ln_z", "mean_energy", "heat_capacity", "entropy", "free_energy")
 ENERGY, HEAT_CAPACITY = 1, 2
 NEGLIGIBLE = 45  # in ln of the Boltzmann weight
-RESOLUTION = 3e-4  # of a bin; the sums of its moments cannot tell a smaller spread from none
+LARGEST_BINNING_ERROR = 0.2  # of ln Z
 UNRELIABLE = "levels that are unreliable or unreached carry too much weight; raise the budget"
 TOO_COARSE = "the bins are too wide for this temperature; lower bin_width"
-
-
-def quadrature(moments: np.ndarray, points: int = 3) -> tuple[np.ndarray, np.ndarray]:
-    """Positions and weights of three points that stand for the energies within each bin.
-
-    They share the bin's first four moments, or with `points=2` the first three (one weight is then 0).
-    Unlike a cumulant series, such a sum of exponentials stays sane at any temperature.
-    """
-    mean, variance, skew, excess = bin_shape(moments)
-    reach = np.sqrt(skew**2 + 4 * (variance + (excess if points == 3 else 0)))
-    below, above = (skew - reach) / 2, (skew + reach) / 2
-    with np.errstate(invalid="ignore", divide="ignore"):
-        outer = np.where(variance > 0, variance / (np.array([-below, above]) * reach), 0.0)
-    weights = np.stack([outer[0], np.maximum(1 - outer[0] - outer[1], 0), outer[1]], axis=-1)
-    return np.stack([mean + below, mean, mean + above], axis=-1), weights
-
-
-def bin_shape(moments: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Mean, variance, μ3/μ2, and the part of μ4/μ2 that two points cannot account for."""
-    _, mean, m2, m3, m4 = np.moveaxis(moments / np.where(moments[..., :1] > 0, moments[..., :1], 1), -1, 0)
-    variance = m2 - mean**2
-    spread = variance > RESOLUTION**2
-    safe = np.where(spread, variance, 1.0)
-    skew = np.clip((m3 - 3 * mean * m2 + 2 * mean**3) / safe, -1, 1)
-    excess = (m4 - 4 * mean * m3 + 6 * mean**2 * m2 - 3 * mean**4) / safe - skew**2 - variance
-    return mean, variance * spread, skew * spread, np.clip(excess, 0, 1) * spread
 
 
 @dataclass(frozen=True)
@@ -92,7 +68,7 @@ class Canonical:
         self._magnetic = sample.spectrum.observables == observables.MAGNETISATION
         self._columns = len(QUANTITIES) + len(sample.spectrum.observables) + 2 * self._magnetic
         if (listed := sample.extras.get("spectrum")) is not None:
-            self.whole = self._rougher = Points(listed[:, 1:2], listed[:, :1], listed[:, None, 2:])
+            self.whole = self._heaviest = Points(listed[:, 1:2], listed[:, :1], listed[:, None, 2:])
             self._replicas, self._reliable = self.whole, np.ones(len(listed), bool)
             self._widths = self._curved = np.zeros(len(listed))
             self._scatter = np.zeros((0, *listed[:, 2:].shape))
@@ -100,8 +76,14 @@ class Canonical:
             (moments, moments_without), (observed, observed_without) = map(
                 estimate.table, ("moments", "observed")
             )
-            self.whole, self._rougher = (self._points(estimate.ln_g, moments, observed, n) for n in (3, 2))
-            self._replicas = self._points(estimate.ln_g_without, moments_without, observed_without, 3)
+            bins, levels = sample.spectrum.levels, estimate.levels
+            self.whole = self._heaviest = self._points(estimate.ln_g, quadrature(moments), observed)
+            self._replicas = self._points(
+                estimate.ln_g_without, quadrature(moments_without), observed_without
+            )
+            if bins.binned:  # nothing lies below the lowest energy found
+                floor = np.clip((sample.best_energy - bins.centres(levels)) / bins.widths(levels), -0.5, 0.5)
+                self._heaviest = self._points(estimate.ln_g, lowest_heavy(moments, floor), observed)
             _, variance, _, excess = bin_shape(moments)
             self._reliable, self._curved = estimate.reliable, np.sqrt(variance * excess)
             self._widths = sample.spectrum.levels.widths(estimate.levels) * sample.spectrum.levels.binned
@@ -110,12 +92,16 @@ class Canonical:
         self._means = np.sum(
             np.exp(self.whole.ln_weights - self._ln_g[:, None]) * self.whole.energies, axis=1
         )
+        self._floors = self._heaviest.energies.min(axis=1)
+        self._excited = min(
+            max(int(self.whole.observables[:, 0].all(axis=1).argmax()), 1), len(self._means) - 1
+        )
         self._rounding = 1e-14 * np.abs(self._means).max() * sample.spectrum.levels.binned
         self._unsolved = self._guess() if len(estimate.unsolved) and estimate.reliable.any() else None
 
-    def _points(self, ln_g: np.ndarray, moments: np.ndarray, observed: np.ndarray, count: int) -> Points:
+    def _points(self, ln_g: np.ndarray, rule: tuple[np.ndarray, np.ndarray], observed: np.ndarray) -> Points:
         bins, levels = self.estimate.sample.spectrum.levels, self.estimate.levels
-        positions, weights = quadrature(moments, count)
+        positions, weights = rule
         if not bins.binned:
             positions, weights = 0 * positions[..., :1], np.ones(1)
         with np.errstate(divide="ignore"):
@@ -142,21 +128,22 @@ class Canonical:
         )
 
     def near(self, temperature: float) -> slice:
-        """The levels that have any weight. The lowest two make up C when all else is frozen out."""
+        """The levels that have any weight. Even when frozen, the next make up C and some observables."""
         ln_p = self._ln_g - (self._means - self._means[0]) / temperature
-        floor = np.maximum(self.whole.energies.min(axis=1) - self._means, -self._widths) / temperature
-        matter = np.flatnonzero(ln_p - floor > ln_p.max() - NEGLIGIBLE)
-        return slice(matter[0], max(matter[-1] + 1, 2))
+        most = self._ln_g - (self._floors - self._means[0]) / temperature
+        enough = min(ln_p.max(), ln_p[self._excited]) if ln_p.argmax() <= self._excited else ln_p.max()
+        matter = np.flatnonzero(most > enough - NEGLIGIBLE)
+        return slice(matter[0], matter[-1] + 1)
 
     def variants(self, temperature: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """All quantities: as they are, for each replica, and by a rougher rule for the bins."""
+        """All quantities: as they are, for each replica, and with each bin at its heaviest."""
         near = self.near(temperature)
         value = self._evaluate(self.whole[near], temperature)
-        replicas, rougher = (
+        replicas, heaviest = (
             value if own is self.whole else self._evaluate(own[near], temperature)
-            for own in (self._replicas, self._rougher)
+            for own in (self._replicas, self._heaviest)
         )
-        return value, np.atleast_2d(replicas), rougher
+        return value, np.atleast_2d(replicas), heaviest
 
     def _evaluate(self, points: Points, temperature: float) -> np.ndarray:
         return self._with_derived(points.at(temperature), temperature)
@@ -176,14 +163,19 @@ class Canonical:
         p, widths = np.exp(ln_p - np.logaddexp.reduce(ln_p)), self._widths[near] / temperature
         # How far the Boltzmann factor departs from a straight line over the energies in each bin.
         bent, blur = self._curved[near] * widths**2, p @ (RESOLUTION * widths) ** 2
-        if p @ bent**2 > 1 or blur > 0.01 or temperature < 100 * self._rounding:
+        value, replicas, heaviest = self.variants(temperature)
+        too_wide = p @ bent**2 > 1 or heaviest[0] - value[0] > LARGEST_BINNING_ERROR
+        if too_wide or blur > 0.01 or temperature < 100 * self._rounding:
             return Thermal(nothing, nothing, TOO_COARSE)
 
-        value, replicas, rougher = self.variants(temperature)
-        # The two-point rule is far worse than the three-point rule, so this bounds the binning error.
-        squares = self.estimate.error(value, replicas) ** 2 + (rougher - value) ** 2 + (1e-12 * value) ** 2
+        statistical = self.estimate.error(value, replicas)
+        if self.estimate.sample.sampler == LONG_WALKERS:  # at an extremum, only the second order is left
+            second = np.sum(replicas[: len(self.estimate.shares)] - value, axis=0)
+            statistical = np.maximum(statistical, 2 * np.abs(second))
+        squares = statistical**2 + (heaviest - value) ** 2 + (1e-12 * value) ** 2
         unresolved = blur + self._rounding / temperature
         squares[: len(QUANTITIES)] += (unresolved * np.array([1, temperature, 1, 1, temperature])) ** 2
+        squares[len(QUANTITIES) :] += (self._rounding / temperature * value[len(QUANTITIES) :]) ** 2
         # Observables follow that straight line, and scatter about it.
         own = slice(len(QUANTITIES), len(QUANTITIES) + self._scatter.shape[-1])
         moved = np.tile(value[: own.stop], (*self._scatter[:, near].shape[:2], 1))

@@ -10,6 +10,7 @@ from landscape_pipe.kernels import probe
 FROZEN = 0.05  # total heat capacity at which a landscape schedule ends
 TAIL_POWER = 4.0
 STRONG = 16  # typical steps, from which excitations have a scale of their own
+LIVELY = 0.09  # heat capacity per variable from which another scale gets as much time as the main one
 HURRY = 0.01  # the time spent per ln T where nothing happens, relative to the main range
 
 
@@ -50,8 +51,8 @@ def through_all_scales(excitations: probe.Excitations, step: float, size: int) -
     end = min(excitations.energies.min(initial=np.inf) / (np.log(size) + 4), cold)
     grid = np.geomspace(max(excitations.energies[strong].max(initial=0) / 3, warm), end, 1000)
     above = probe.Excitations(excitations.energies[strong], excitations.weights[strong])
-    heat = np.where(grid > warm, above.heat_capacity(grid) / 4, excitations.heat_capacity(grid))
-    pace = np.where((cold <= grid) & (grid <= warm), 1, np.clip((heat / probe.FROZEN) ** 3, HURRY, 1))
+    heat = np.where(grid > warm, above.heat_capacity(grid) / 2, excitations.heat_capacity(grid))
+    pace = np.where((cold <= grid) & (grid <= warm), 1, np.clip((heat / LIVELY) ** 3, HURRY, 1))
     time = np.cumsum(pace)
     return np.exp(np.interp(np.linspace(time[0], time[-1], 1000), time, np.log(grid)))
 

@@ -8,7 +8,7 @@ from landscape_pipe.analyses.statistics import widening
 
 SLOWDOWN = 3.0
 VARIATION = 2**0.5  # the factor by which the cutoff is raised and lowered; one step of the paper's grid
-COLD_SLOWDOWN = 10.0  # of the slow mode over the temperatures that give its barrier
+COLD_SLOWDOWN = 4.0  # of the slow mode over the temperatures that give its barrier
 
 
 def slowdown_cutoff(temperatures: np.ndarray, tau: np.ndarray) -> float:

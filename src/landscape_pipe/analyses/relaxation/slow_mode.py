@@ -66,14 +66,16 @@ def slowest(labels: np.ndarray, interval: int) -> Mode:
         fitted = x @ _combination(np.mean(variances, axis=0), np.mean(lagged, axis=0))
         own = _products(fitted, lag)
         r = own.sum(axis=0) / (own[:, 0].sum() or 1)
-        if r[2] < CLEAR * math.sqrt(lag / (walkers * looks)):
+        tau, clearness = _tau(own.sum(axis=0), lag), r[2] / math.sqrt(lag / (walkers * looks))
+        if clearness < CLEAR * (
+            2 if lag == 1 and tau > 1.5 else 1
+        ):  # noise that seems to last is easily found
             return Mode(math.inf if lag > 1 else math.nan)
-        tau = _tau(own.sum(axis=0), lag)
         if tau < 4 * lag:
             break
         if 16 * lag > looks:
             return Mode(tau * interval)
-        lag *= 2
+        lag *= 4 if tau > 16 * lag and 64 * lag <= looks else 2
 
     crossed = [half @ _combination(variances[1 - k], lagged[1 - k]) for k, half in enumerate(halves)]
     other = np.vstack([_products(series / (series.std() or 1), lag) for series in crossed]).sum(axis=0)
