@@ -94,6 +94,7 @@ def ensembles():
     }
     peer = min(peers, key=peers.get)
     for label, runs, anneal in (
+        ("one run", 1, annealer(instance, 1, sweeps)[0]),
         ("lanes", 128, in_lanes),
         ("multi-spin coded", 512, annealer(instance, 512, sweeps)[0]),
     ):
@@ -144,6 +145,21 @@ def population(name, instance, temperature=1.5):
     return f"A population, {name}, counting Q̃ every 8 sweeps", "ns", ours, "dwave-samplers", theirs
 
 
+def extremal():
+    """Beside our own annealing of one run at random sites."""
+    for name, keys in (
+        ("32×32 ±J", {"kind": "lattice", "size": 32}),
+        ("100×100 Gaussian", {"kind": "lattice", "size": 100, "couplings": "gaussian"}),
+        ("SK 1000", {"kind": "sk", "size": 1000, "couplings": "gaussian"}),
+    ):
+        instance = lp.problem(**keys)
+        ours, annealing = (
+            1e9 / (sweeps * instance.variables) * seconds(annealer(instance, 1, sweeps, **options)[0])
+            for sweeps, options in ((10, {"methods": "tau-eo"}), (1000, {"order": "random"}))
+        )
+        yield f"A step of τ-EO, {name}", "ns", ours, "our annealing", annealing
+
+
 def time_to_solution(anneal, goal):
     """Milliseconds to 99% confidence, from batches of runs."""
     begun = time.process_time()
@@ -179,11 +195,11 @@ def solutions():
 if __name__ == "__main__":
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    parts = [ensembles, single_walkers, populations] + [solutions] * (DATA.is_dir() and not QUICK)
+    parts = [ensembles, single_walkers, populations, extremal] + [solutions] * (DATA.is_dir() and not QUICK)
     print("| Work | Ours | Fastest peer | Ratio |\n|---|---|---|---|")
     for part in parts:
         for label, unit, ours, peer, theirs in part():
             print(
-                f"| {label} | {ours:.3g} {unit} | {peer}, {theirs:.4g} {unit} | {theirs / ours:.1f}× |",
+                f"| {label} | {ours:.3g} {unit} | {peer}, {theirs:.4g} {unit} | {theirs / ours:.2g}× |",
                 flush=True,
             )

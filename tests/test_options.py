@@ -34,7 +34,7 @@ DENSITY = {
 OPTIMIZE = {
     "runs": 3,
     "sweeps": 3,
-    "proposals": 200,
+    "proposals": 300,
     "schedule": "linear",
     "temperature_range": [30, 50],
     "order": "random",
@@ -113,7 +113,7 @@ def test_optimize(method, monkeypatch):
     monkeypatch.setattr(branch_and_bound, "WORK", 10.0)  # a search that ends finds the optimum from any start
     assert_heeded(
         lp.optimize,
-        lp.problem("lattice", size=6),
+        lp.problem("lattice", size=8),
         {"methods": method, "sweeps": 6, "runs": 4},
         changes,
         method,

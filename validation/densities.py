@@ -81,6 +81,31 @@ def methods():
             )
 
 
+@cached
+def reliable_levels(keys, seed, **options):
+    instance, begun = lp.problem(**keys), time.process_time()
+    one = lp.density(instance, seed=seed, temperatures=[1], **options).squeeze()
+    seconds, own = time.process_time() - begun, one.isel(level=one["reliable"].values)
+    return seconds, own["energy"].values.tolist(), own["ln_g"].values.tolist()
+
+
+def elsewhere():
+    """Scatter of ln g · √(CPU time) of Wang-Landau 1/t relative to parQ, over 12 seeds at 4e7 proposals."""
+    for keys in ({"kind": "tsp", "size": 20}, {"kind": "bipartition", "size": 60}):
+        sides = [
+            [reliable_levels(keys, seed, proposals=4e7, methods=method) for seed in range(12)]
+            for method in ("parq", "wang-landau-1/t")
+        ]
+        runs = [run for side in sides for run in side]
+        common = np.linspace(max(run[1][0] for run in runs), min(run[1][-1] for run in runs), 50)
+        ours, theirs = (
+            np.std([np.interp(common, *run[1:]) for run in side], axis=0).mean()
+            * np.median([run[0] for run in side]) ** 0.5
+            for side in sides
+        )
+        yield f"{keys}: {theirs / ours:.1f}", None
+
+
 def coverage():
     """Long walkers with the default target, 20 seeds."""
     for name in ("SK 20", "8×32 strip", "16×16 ferromagnet"):
@@ -138,4 +163,6 @@ def binder():
     yield f"T = {crossing:.4f} ± {error:.4f}", abs(crossing - 2.2692) < 0.01
 
 
-CHECKS = {check.__name__: check for check in (accuracy, methods, coverage, forced, windows, binder)}
+CHECKS = {
+    check.__name__: check for check in (accuracy, methods, elsewhere, coverage, forced, windows, binder)
+}

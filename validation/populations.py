@@ -169,9 +169,13 @@ def heilmann():
     """The thesis's five glasses: workflow/configs/heilmann.yaml."""
     output = workflow(ROOT / "workflow/configs/heilmann.yaml")
     result = xr.open_zarr(output / "density/density.zarr").load().isel(method=0)
-    deviations = (result["ln_z"] - result["exact_ln_z"]).sel(temperature=slice(0.6, None))
-    sigmas, relative = (float(np.abs(deviations / result[per]).values.max()) for per in ("ln_z_err", "ln_z"))
-    yield f"T ≥ 0.6: ln Z within {relative:.1e} (relative) and {sigmas:.1f}σ of exact", sigmas < 4
+    deviations = result["ln_z"] - result["exact_ln_z"]
+    sigmas, relative = (float(np.abs(deviations / result[per]).max()) for per in ("ln_z_err", "ln_z"))
+    coldest = result["temperature"].where(result["ln_z"].notnull()).min("temperature").values
+    yield (
+        f"ln Z is given down to T = {coldest}, within {relative:.1e} (relative) and {sigmas:.1f}σ",
+        sigmas < 4,
+    )
     yield f"lowest energies at 1e8 sweeps: {result['best_energy'].values}", None
     for study in ("1e4-sweeps", "1e6-sweeps"):
         found = xr.open_zarr(output / study / "density.zarr")["own_best_energy"].load()

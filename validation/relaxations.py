@@ -1,8 +1,11 @@
-"""The Arrhenius coefficients of Gehring et al. (2003)."""
+"""The Arrhenius coefficients of Gehring et al. (2003), and the slowest mode."""
 
+import numpy as np
 import xarray as xr
 
-from validation.cache import ROOT, workflow
+import landscape_pipe as lp
+from landscape_pipe.markov import Model
+from validation.cache import ROOT, cached, workflow
 
 # Centre and half-width (about four standard errors) from an independent implementation, with the
 # cutoffs of the paper's Table 2.
@@ -43,4 +46,41 @@ def gehring():
             )
 
 
-CHECKS = {check.__name__: check for check in (default_cutoff, gehring)}
+def bipartition():
+    """c1 of five sizes with default settings, against 1/8."""
+    study = {"problem": {"kind": "bipartition", "size": [20, 40, 60, 80, 100]}, "relaxation": {}}
+    result = xr.open_zarr(workflow({"cut": study}) / "cut/relaxation.zarr")
+    yield row("Bipartition", result, "c1", 0.125, 2 * round(float(result["c1_err"]), 4))
+
+
+@cached
+def slow_run(family, seed):
+    """slow_tau, its error and the exact time, at the default temperatures but ∞, where spin flips cycle."""
+    rng = np.random.default_rng(seed)
+    instance = {
+        "SK": lp.problem("sk", size=10, couplings="gaussian", seed=seed),
+        "SK in random fields": lp.ising(np.triu(rng.normal(size=(9, 9)), 1) / 3, rng.normal(size=9) / 2),
+        "bipartition": lp.problem("bipartition", size=10, edge_probability=0.4, seed=seed),
+    }[family]
+    one, model = (
+        lp.relaxation(instance, seed=seed).squeeze().isel(temperature=slice(1, None)),
+        Model.of(instance),
+    )
+    exact = [model.annealing(t).relaxation_time() for t in one["temperature"].values]
+    return one["slow_tau"].values.tolist(), one["slow_tau_err"].values.tolist(), exact
+
+
+def slow_mode():
+    """Against the second eigenvalue of the exact chain, on ten instances of each family."""
+    for family in ("SK", "SK in random fields", "bipartition"):
+        tau, error, exact = np.hstack([slow_run(family, seed) for seed in range(100, 110)])
+        given = np.isfinite(tau)
+        covered, off = (np.abs(tau - exact) < 2 * error)[given].mean(), np.abs(np.log(tau / exact))[given]
+        yield (
+            f"{family}: {given.mean():.0%} given, of which 2σ covers {covered:.0%}; the median deviation is "
+            f"{np.median(off):.0%}, and {(off > np.log(2)).mean():.0%} are off by a factor of two",
+            covered >= 0.85,
+        )
+
+
+CHECKS = {check.__name__: check for check in (default_cutoff, bipartition, gehring, slow_mode)}

@@ -37,7 +37,7 @@ I32 = cast(Callable[[float], int], np.int32)
 I64 = cast(Callable[[float], int], np.int64)
 
 # Without Numba's runtime (`_nrt`), inner loops do no reference counting on their arrays.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _entry_points: dict[Hashable, Function] = {}
 _lock = threading.Lock()
 

@@ -164,9 +164,8 @@ def test_barrier_tree_counts_the_lakes_at_every_height(couplings):
 def test_walkers_agree_with_the_exact_chain(keys, options, kind, controls, q):
     instance = lp.problem(**keys)
     model = Model.of(instance)
-    result = lp.optimize(
-        instance, runs=600, sweeps=3, order="random", target=model.energies.min(), **options
-    ).squeeze()
+    options = options if kind == "fitness" else options | {"order": "random"}
+    result = lp.optimize(instance, runs=600, sweeps=3, target=model.energies.min(), **options).squeeze()
     expected = [
         evaluate(model, kind, np.repeat(controls, instance.variables), name, q)[-1] for name in OBJECTIVES
     ]
@@ -189,5 +188,5 @@ def test_wang_landau_flattens_fastest():
         np.testing.assert_allclose(np.bincount(model.levels[1], chain.stationary()), 1 / 6)
     assert min(chains, key=lambda name: chains[name].relaxation_time()) == "Wang-Landau"
     np.testing.assert_allclose(
-        model.levels[0], exact.levels(exact.spectrum(lp.problem("sk", size=10, couplings="ferro")))[0]
+        model.levels[0], exact.levels(exact.spectrum(lp.problem("sk", size=10, couplings="antiferro")))[0]
     )

@@ -17,11 +17,18 @@ def test_withheld_results_are_drawn_and_explained(tmp_path):
     }
     (tmp_path / "a").mkdir()
     for name, result in results.items():
-        ANALYSES[name].chapter.write(result, tmp_path / "a")
+        for write in ANALYSES[name].chapter.writes(result, tmp_path / "a"):
+            write()
     text = page.render(
-        tmp_path, {"a": [page.Entry(ANALYSES[name].chapter, name, own) for name, own in results.items()]}
+        {
+            "a": [
+                page.Entry(ANALYSES[name].chapter, name, own, tmp_path / "a/figures")
+                for name, own in results.items()
+            ]
+        },
+        {},
     )
-    for phrase in ("To go further, try", "no Arrhenius fit", "τ is withheld"):
+    for phrase in ("To go further, try", "no Arrhenius fit", "τ of the early decay is withheld"):
         assert phrase in text
     assert "do best" not in text
 

@@ -112,11 +112,11 @@ def test_a_full_disk_gives_a_clear_error_and_resumes(tmp_path):
     if os.geteuid() or subprocess.run(mount, check=False).returncode:
         pytest.skip("cannot mount a small file system")
     try:
-        text = project.run(ok=False)
+        text = project.run(*NO_FIGURES, ok=False)
         assert "the disk or your quota is full" in text
         assert "Traceback" not in text
         subprocess.run(["mount", "-o", "remount,size=50m", project.output], check=True)
-        assert new_proposals(project.run()) < 6e7
+        assert new_proposals(project.run(*NO_FIGURES)) < 6e7
         xr.testing.assert_equal(project.stores()["a/density.zarr"], expected())
     finally:
         subprocess.run(["umount", "--lazy", project.output], check=True)

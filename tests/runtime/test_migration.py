@@ -52,12 +52,15 @@ def test_the_same_config_loses_nothing_and_walks_nothing_again(old):
     shutil.rmtree(old.output / "glass/format-1")
     shutil.rmtree(old.output / "glass/checkpoints")
     old.configure((old.folder / "study.yaml").read_text().replace("0.3", "0.05"))
-    assert new_proposals(old.run()) > 0
+    assert new_proposals(old.run("results/glass/density.zarr")) > 0
     fresh = lp.density(
         lp.problem("lattice", size=10), sampler="walkers", target_error=0.05, temperatures=[1, 2]
     )
     xr.testing.assert_equal(
-        *(own.drop_vars("sampler_reason") for own in (old.stores()["glass/density.zarr"], fresh))
+        *(
+            own.drop_vars(["sampler_reason", "settings"])
+            for own in (old.stores()["glass/density.zarr"], fresh)
+        )
     )
 
 

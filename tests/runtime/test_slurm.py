@@ -2,7 +2,6 @@
 
 import os
 import random
-import shutil
 import signal
 import subprocess
 import time
@@ -24,9 +23,9 @@ GLASS = {"problem": {"kind": "lattice", "size": 12}, "density": {"proposals": "4
 PROFILE = ("--profile", str(ROOT / "slurm"))
 STORES = (*PROFILE, *NO_FIGURES)
 STUDY = {
-    "problem": {"kind": "lattice", "size": 8, "couplings": "gaussian", "instances": 1},
+    "problem": {"kind": "lattice", "size": 8, "instances": 1},
     "density": {"proposals": "2e8"},
-    "relaxation": {"steps": "1e6", "runs": 4},
+    "relaxation": {"steps": "5e6", "runs": 4, "temperatures": [8, 4, 2]},
 }
 
 
@@ -87,7 +86,9 @@ def stalled(env, tmp_path_factory):
 def test_same_bits_as_locally_whatever_the_flags_and_despite_scancel(env, undisturbed, tmp_path):
     # Numba then says so wherever it loads a kernel.
     project = OnSlurm(tmp_path, env | {"NUMBA_DEBUG_CACHE": "1", "PYTHONUNBUFFERED": "1"}, cores=2, host=None)
-    process = project.start_walking("--config", "seed=1", "--resources", "other=1", "--quiet", "rules")
+    process = project.start_walking(
+        "--omit-from", "plot_density", "--config", "seed=1", "--resources", "other=1", "--quiet", "rules"
+    )
     here = psutil.Process(process.pid).children(recursive=True)
     jobs = project.queue("--states=running")
     everyone = here + [member for job in jobs for member in project.processes(job)]
@@ -99,44 +100,27 @@ def test_same_bits_as_locally_whatever_the_flags_and_despite_scancel(env, undist
     project.check(undisturbed)
 
 
-@pytest.mark.parametrize("how", ["ctrl-c", "sigterm"])
-def test_interrupted_run_resumes(env, undisturbed, tmp_path, how):
-    project = OnSlurm(tmp_path, env)
-    process = project.start_walking(more=10)
-    if how == "ctrl-c":
-        os.killpg(process.pid, signal.SIGINT)
-    else:
-        process.terminate()
-    project.finish(process, ok=False)
-    assert not project.queue()
-    assert not (project.output / "report.html").exists()
-    assert new_proposals(project.run(*STORES)) < new_proposals(undisturbed.text())
-    project.check(undisturbed)
-
-
-def test_run_killed_again_and_again_resumes(env, undisturbed, tmp_path):
+def test_a_run_that_is_interrupted_killed_and_damaged_resumes(env, undisturbed, tmp_path):
     project, moments = OnSlurm(tmp_path, env), random.Random(1)
-    for _ in range(3):
-        process = project.start_walking(more=moments.randint(1, 12))
-        time.sleep(moments.uniform(0, 0.3))
-        kill_tree(process)
-        give_up = time.monotonic() + 90
-        while project.queue():
-            assert time.monotonic() < give_up, "jobs outlive the run"
-            time.sleep(0.3)
-    project.run(*STORES)
-    project.check(undisturbed)
-
-
-def test_deleted_and_truncated_chunks(env, undisturbed, tmp_path):
-    project = OnSlurm(tmp_path, env)
-    shutil.copytree(undisturbed.output, project.output)
+    for how in ("ctrl-c", "kill", "sigterm", "kill"):
+        process = project.start_walking(more=moments.randint(2, 8))
+        if how == "kill":
+            time.sleep(moments.uniform(0, 0.3))
+            kill_tree(process)
+            give_up = time.monotonic() + 90
+            while project.queue():
+                assert time.monotonic() < give_up, "jobs outlive the run"
+                time.sleep(0.3)
+        else:
+            os.killpg(process.pid, signal.SIGINT) if how == "ctrl-c" else process.terminate()
+            project.finish(process, ok=False)
+            assert not project.queue()
+        assert not (project.output / "report.html").exists()
     first, *_, last = sorted(project.checkpoints())
-    (project.output / "a/transitions.zarr/count/0").unlink()
-    os.truncate(project.output / "a/autocorrelation.zarr/mean_energy/0.0.0", 10)
     first.unlink()
     os.truncate(last, last.stat().st_size // 2)
-    assert new_proposals(project.run(*STORES)) > 0
+    os.truncate(project.output / "a/instances.zarr/weights/0", 10)
+    assert 0 < new_proposals(project.run(*STORES)) < new_proposals(undisturbed.text())
     project.check(undisturbed)
 
 

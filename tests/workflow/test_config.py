@@ -61,7 +61,11 @@ def test_the_way_it_is_typed_does_not_matter(tmp_path, text):
         ("20", "1e5", "the limit is 25,000,000"),
         ("1e6", "lots", "density.proposals: should be a number such as"),
         ("1e6", "1e6, sampler: population, walkers: 8", "walkers and windows are for long walkers"),
-        ("1e6", "1e6, sampler: walkers, methods: wl-tm", "sampler has no effect; it is for the method parq"),
+        (
+            "1e6",
+            "1e6, sampler: walkers, methods: wl-tm",
+            "sampler has no effect with wl-tm; it is for the method parq",
+        ),
         ("1e6", "10", "at least 4000 proposals"),
         ("1e6", "1e6, target_error: 0.1", "either proposals, or target_error"),
         ("1e6", "1e6, temperatures: [1, 0]", "density.temperatures: should be greater than 0"),

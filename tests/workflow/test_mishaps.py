@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import exact
 import xarray as xr
@@ -59,7 +60,7 @@ def test_a_crashing_plug_in_no_home_output_in_place_and_then_a_move(tmp_path):
     moved = shutil.move(folder, tmp_path / "second")
     (moved / "sound.py").write_text("# a comment\n" + source)
     (moved / "config.yaml").write_text(CONFIG)
-    status, text = run(moved, home)
+    status, text = run(moved, Path.home())
     assert not status, text
     assert new_proposals(text) == 0
     assert "Failed" not in (moved / "report.html").read_text()

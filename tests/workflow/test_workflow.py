@@ -21,7 +21,7 @@ CONFIG = {
         "spin-glass": {
             "problem": {"kind": "sk", "size": [12, 16, 20], "instances": 2},
             "density": {"target_error": 0.05},
-            "relaxation": {"steps": "2e5"},
+            "relaxation": {"steps": "2e5", "temperatures": ["inf", 8, 4, 2, 1]},
         },
         "a tour": {"problem": {"kind": "tsp", "size": 9}, "density": {"proposals": "6e7"}},
         "lattice": {"problem": {"kind": "lattice", "size": 10}, "density": {"proposals": "3e9"}},
@@ -165,7 +165,10 @@ def test_one_core_and_an_extended_run_give_the_same_bits(finished, tmp_path):
     glass, tour, lattice, cut = smaller["studies"].values()
     cut["optimize"]["runs"] = 5
     glass["problem"] |= {"size": [16, 20], "instances": 1}
-    glass["density"], glass["relaxation"] = {"target_error": 0.1}, {"steps": "1.5e5", "runs": 1}
+    glass["density"], glass["relaxation"] = (
+        {"target_error": 0.1},
+        glass["relaxation"] | {"steps": "1.5e5", "runs": 1},
+    )
     tour["density"]["proposals"], lattice["density"]["proposals"] = "5e7", "2e9"
     project = Project(tmp_path, smaller)
     (tmp_path / "graph.txt").write_text(GRAPH)
@@ -182,6 +185,7 @@ def test_only_what_a_change_affects_is_recomputed_and_other_results_stay(again):
     del changed["studies"]["a tour"]
     changed["studies"]["spin-glass"]["density"]["temperatures"] = [1, 2]
     again.configure(changed)
+    shutil.rmtree(again.folder / ".snakemake")  # its own records are not needed
     assert jobs_done(again.run()) == {"reduce density of spin-glass", "plot density of spin-glass", "report"}
     assert again.stores()["spin-glass/density.zarr"]["temperature"].values.tolist() == [1, 2]
     assert "a tour/density.zarr" in again.stores()
@@ -204,7 +208,7 @@ def test_deleted_truncated_and_altered_chunks_are_recomputed(finished, again):
     ):
         file.write_bytes(file.read_bytes()[:100])
     segments[2].write_bytes(segments[3].read_bytes())
-    assert 0 < new_proposals(again.run()) < new_proposals(finished.text()) / 10
+    assert 0 < new_proposals(again.run(*NO_FIGURES)) < new_proposals(finished.text()) / 10
     assert_identical(again.stores(), finished.stores())
 
 
@@ -224,22 +228,10 @@ def test_a_store_can_be_asked_for_and_is_rebuilt_without_checkpoints_or_walking(
         shutil.rmtree(again.output / name)
     assert jobs_done(again.run("results/a tour/density.zarr")) == {"reduce density of a tour"}
     assert not (again.output / "cut/density.zarr").exists()
-    shutil.rmtree(
-        again.output / "cut/checkpoints/density"
-    )  # three methods, each with an estimator of its own
-    assert new_proposals(again.run()) == 0
+    shutil.rmtree(again.output / "cut/checkpoints/density")  # three methods, each with its own estimator
+    text = again.run("results/cut/figures/ln_g.pdf")
+    assert jobs_done(text) == {"reduce density of cut", "plot density of cut"}
     assert_identical(again.stores(), finished.stores())
-
-
-def test_changed_settings_are_noticed_without_snakemakes_own_records(again):
-    shutil.rmtree(again.folder / ".snakemake")
-    changed = copy.deepcopy(CONFIG)
-    changed["studies"]["a tour"]["density"]["temperatures"] = [1]
-    again.configure(changed)
-    assert jobs_done(again.run("results/a tour/figures/ln_g.pdf")) == {
-        "reduce density of a tour",
-        "plot density of a tour",
-    }
 
 
 def test_a_dry_run_changes_nothing_and_touch_starts_nothing(again):

@@ -35,7 +35,7 @@ class Options(Section):
         """Raise a `ValueError` for a given key that is among the `keys` of none of the `chosen` methods."""
         given = {key for key in self.model_fields_set if getattr(self, key) is not None}
         for key in sorted(given.difference(*map(keys, chosen))):
-            readers = " or ".join(name for name in every if key in keys(name))
+            readers = ", ".join(name for name in every if key in keys(name))
             raise ValueError(
                 f"{key} has no effect with {' and '.join(chosen)}; it is for the method {readers}"
             )

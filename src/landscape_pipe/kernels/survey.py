@@ -60,7 +60,7 @@ def survey(problem: Problem, scales: Scales, rng: np.random.Generator) -> Survey
     for temperature in scales.largest_step * 4.0 ** -np.arange(20):
         walk(problem, scout, 1 / temperature, steps // 20)
     coldest = min(uphill(scout).min(initial=np.inf) / 4, scales.cold)
-    count = int(np.log(scales.largest_step / coldest) / np.log(COOLING)) + 2
+    count = int(np.log(max(scales.largest_step / coldest, 1)) / np.log(COOLING)) + 2
     temperatures, reach = scales.largest_step * COOLING ** -np.arange(count), np.full(count, -np.inf)
 
     ends, rises, seen, lowest = [], [], [], np.zeros(0)

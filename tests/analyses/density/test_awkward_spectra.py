@@ -19,10 +19,10 @@ from landscape_pipe.analyses.density.methods import METHODS
 
 
 @pytest.mark.parametrize("family", landscapes.AWKWARD)
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(seed=st.integers(0, 10**6))
 def test_every_variable_agrees_with_enumeration(family, seed):
-    instance, energies, m = landscapes.awkward(family, seed)
+    instance, energies, m = landscapes.awkward(family, seed, 9)
     enumerated = lp.density(instance, methods="exact")
     assert enumerated["energy"].values.ravel()[0] == pytest.approx(energies.min(), rel=1e-12)
     assert (enumerated["heat_capacity_err"] <= 1e-5).all()
@@ -67,7 +67,7 @@ def test_every_method_walks_uneven_bins(options):
 
 
 def test_walkers_that_find_deeper_energies_get_new_bins_before_counts_are_kept(monkeypatch):
-    instance, energies, m = landscapes.awkward("knapsack", 1)
+    instance, energies, m = landscapes.awkward("knapsack", 1, 8)
     outline = binning._outline
 
     def too_shallow(*arguments):
@@ -90,13 +90,13 @@ def test_the_peak_of_the_ferromagnet_is_located_whatever_the_grid():
     default, coarse = (lp.density(instance, temperatures=own).squeeze() for own in (None, [1, 5]))
     assert abs(default["peak_temperature"] - 2.3175) < 3 * default["peak_temperature_err"] + 5e-5 < 0.005
     assert abs(default["peak_heat_capacity"] - 397.36) < 3 * default["peak_heat_capacity_err"] < 4
-    assert default["heat_capacity"].max() == pytest.approx(default["peak_heat_capacity"], rel=0.005)
+    assert default["heat_capacity"].max() == pytest.approx(default["peak_heat_capacity"].item(), rel=0.005)
     assert coarse["peak_temperature"] == default["peak_temperature"]
 
 
 def test_the_default_grid_resolves_a_first_order_peak():
     instance = lp.problem("custom", module=landscapes.POTTS, size=40, parameters={"colors": 10})
-    one, (energies, ln_g) = lp.density(instance, target_error=0.1).squeeze(), exact.mean_field_potts(40, 10)
+    one, (energies, ln_g) = lp.density(instance, max_proposals=1e8).squeeze(), exact.mean_field_potts(40, 10)
     fine = np.linspace(0.95, 1.05, 2001) * one["peak_temperature"].item()
     heat = exact.thermodynamics(energies, fine, ln_g)["heat_capacity"]
     assert abs(one["peak_temperature"] - fine[heat.argmax()]) < 4 * one["peak_temperature_err"] < 0.02

@@ -19,6 +19,10 @@ from landscape_pipe.analyses.density.solver import Solution
 SETTINGS = [{"methods": method} for method in METHODS] + [{"windows": 3}]
 
 
+def budget(options, proposals):
+    return {} if options == {"methods": "exact"} else {"proposals": proposals}
+
+
 @pytest.mark.parametrize("options", SETTINGS, ids=str)
 @pytest.mark.parametrize(
     "keys",
@@ -33,7 +37,7 @@ def test_every_method_agrees_with_enumeration(keys, options):
     instance = lp.problem(**keys)
     spectrum = exact.spectrum(instance)
     scale = spectrum.std()
-    result = lp.density(instance, proposals=8e6, temperatures=[scale / 4, scale], **options)
+    result = lp.density(instance, temperatures=[scale / 4, scale], **options, **budget(options, 8e6))
     assert result["heat_capacity"].notnull().all()
     assert_agrees(result, spectrum, sigmas=4.5)
     if keys["kind"] == "lattice":
@@ -124,7 +128,10 @@ def test_a_biased_setting_does_not_call_its_wrong_levels_reliable(strip, options
         "reliable"
     ].sum()
     assert one["suggested_proposals"] > 6e6
-    assert_agrees(result, energies, ln_g, least=0)
+    if result["ln_z"].notnull().any():
+        assert_agrees(result, energies, ln_g)
+    else:
+        assert (result["reason"] != "").all()
 
 
 def test_counts_out_of_balance_are_noticed():
@@ -173,7 +180,9 @@ def test_exact_references_agree_with_each_other():
 @pytest.mark.parametrize("couplings", ["ferro", "gaussian"])
 def test_magnetisation_matches_enumeration(couplings, method):
     instance = lp.problem("lattice", size=4, couplings=couplings)
-    one = lp.density(instance, methods=method, proposals=2e7, temperatures=[1, 2.3, 5]).squeeze()
+    one = lp.density(
+        instance, methods=method, temperatures=[1, 2.3, 5], **budget({"methods": method}, 2e7)
+    ).squeeze()
     energies, m = exact.spectrum(instance), np.abs(exact.all_spins(16).mean(axis=1))
     for temperature in one["temperature"].values:
         p, here = np.exp(-energies / temperature), one.sel(temperature=temperature)

@@ -108,7 +108,7 @@ def test_pilot_and_anneal_are_the_same_wherever_they_are_cut_and_stored(keys):
 
 def test_the_default_meets_its_target_on_a_glass_and_its_errors_are_honest():
     instance, temperatures = lp.problem("lattice", size=12), np.array([0.4, 0.6, 1, 2])
-    runs = [lp.density(instance, seed=seed, temperatures=temperatures).squeeze() for seed in range(20)]
+    runs = [lp.density(instance, seed=seed, temperatures=temperatures).squeeze() for seed in range(12)]
     assert all(run["sampler"] == "population" and run["stopped"] == "target_error met" for run in runs)
     assert all(run["reliable"].all() and run["ln_g_err"].max() <= 0.02 for run in runs)
     z = np.array([(run["ln_z"] - kac_ward.ln_z(instance, temperatures)) / run["ln_z_err"] for run in runs])

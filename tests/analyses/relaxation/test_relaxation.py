@@ -145,7 +145,10 @@ def test_the_errors_of_c1_to_c4_include_a_cutoff_that_moves_for_all_sizes_alike(
     [
         ({"kind": "sk", "size": 10, "couplings": "gaussian", "seed": 21}, [4, 1.5, 1, 0.7, 0.55]),
         ({"kind": "sk", "size": 10, "couplings": "gaussian", "seed": 22}, [4, 1.5, 1, 0.7, 0.55]),
-        ({"kind": "bipartition", "size": 10, "edge_probability": 0.4, "seed": 23}, [0.3, 0.1, 0.07, 0.05]),
+        (
+            {"kind": "bipartition", "size": 10, "edge_probability": 0.4, "seed": 23},
+            [0.3, 0.1, 0.05, 0.035, 0.025],
+        ),
         ({"kind": "tsp", "size": 6, "seed": 24}, [1, 0.5, 0.2]),
     ],
     ids=str,

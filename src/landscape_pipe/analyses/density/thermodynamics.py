@@ -94,7 +94,8 @@ class Canonical:
         )
         self._floors = self._heaviest.energies.min(axis=1)
         self._excited = min(
-            max(int(self.whole.observables[:, 0].all(axis=1).argmax()), 1), len(self._means) - 1
+            max(int((np.abs(self.whole.observables) > 1e-9).all(axis=(1, 2)).argmax()), 1),
+            len(self._means) - 1,
         )
         self._rounding = 1e-14 * np.abs(self._means).max() * sample.spectrum.levels.binned
         self._unsolved = self._guess() if len(estimate.unsolved) and estimate.reliable.any() else None
@@ -175,7 +176,9 @@ class Canonical:
         squares = statistical**2 + (heaviest - value) ** 2 + (1e-12 * value) ** 2
         unresolved = blur + self._rounding / temperature
         squares[: len(QUANTITIES)] += (unresolved * np.array([1, temperature, 1, 1, temperature])) ** 2
-        squares[len(QUANTITIES) :] += (self._rounding / temperature * value[len(QUANTITIES) :]) ** 2
+        # The Binder cumulant, which comes last, is 1 less a ratio.
+        sizes = np.abs(value) + self._magnetic * (np.arange(len(value)) == len(value) - 1)
+        squares[len(QUANTITIES) :] += (self._rounding / temperature * sizes[len(QUANTITIES) :]) ** 2
         # Observables follow that straight line, and scatter about it.
         own = slice(len(QUANTITIES), len(QUANTITIES) + self._scatter.shape[-1])
         moved = np.tile(value[: own.stop], (*self._scatter[:, near].shape[:2], 1))

@@ -98,7 +98,7 @@ def second_pass(sizes: np.ndarray, values: np.ndarray, errors: np.ndarray) -> tu
 def cold_slope(temperatures: np.ndarray, tau: np.ndarray, errors: np.ndarray) -> tuple[float, float]:
     """Of ln τ against 1/T at the coldest of the falling `temperatures` that have a τ, and its error.
 
-    The slope still changes towards T = 0, so the error includes its change from the next warmer points.
+    The slope still changes towards T = 0, so the error includes half its change from the next warmer points.
     """
     known = np.isfinite(tau)
     beta, ln_tau, relative = 1 / temperatures[known], np.log(tau[known]), errors[known] / tau[known]
@@ -108,4 +108,4 @@ def cold_slope(temperatures: np.ndarray, tau: np.ndarray, errors: np.ndarray) ->
     weights, warmer = line(beta[first:])[1], slice(max(first - 1, 0), -1)
     slope = float(weights @ ln_tau[first:])
     change = line(beta[warmer])[1] @ ln_tau[warmer] - slope if len(beta[warmer]) > 1 else 0.0
-    return slope, math.hypot(np.linalg.norm(weights * relative[first:]), change)
+    return slope, math.hypot(np.linalg.norm(weights * relative[first:]), change / 2)

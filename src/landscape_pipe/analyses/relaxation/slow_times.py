@@ -30,7 +30,8 @@ def summarise(
         untimed = np.isnan(errors[:, t]) & ~np.isnan(taus[:, t])
         if longest or untimed.any():  # what is too slow here is too slow at all lower temperatures
             longest = np.inf if longest else taus[untimed, t].max()
-            reasons[t] = too_short(4 * STEPS_PER_TAU * longest * steps / together, steps)
+            needed = 4 * STEPS_PER_TAU * longest * steps / together
+            reasons[t] = too_short(needed if longest < together else np.inf, steps)
         elif lost[t] or np.isnan(taus[:, t]).any():
             reasons[t] = UNSEEN if lost[t] else TOO_FAST
         else:

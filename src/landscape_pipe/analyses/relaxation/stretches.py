@@ -46,7 +46,7 @@ def advance(
     problem: Problem, watch: Watch, temperature: float, burn_in: int, steps: int, deadline: Deadline = NEVER
 ) -> None:
     """Continue until `watch` has a result for stretches of up to `steps`, or the deadline has passed."""
-    beta, first = problem.unit / temperature, max(problem.size // 8, 1)
+    beta, first = problem.unit / temperature, max(problem.size // 4, 1)
     watch.result, watch.allowed = None, steps
     for stride in deadline.strides(1 << 20):
         interval, looks = (
@@ -54,7 +54,7 @@ def advance(
             0 if watch.labels is None else watch.labels.shape[1],
         )
         wanted, last = min(steps // interval, LOOKS), watch.modes[-1] if watch.modes else Mode(math.inf)
-        found = not last.tau > interval and (math.isnan(last.tau) or last.error > 0)
+        found = not last.tau > 3 * interval and (math.isnan(last.tau) or last.error > 0)
         if watch.burnt < burn_in:
             length = min(stride, burn_in - watch.burnt)
             for walker in watch.walkers:
