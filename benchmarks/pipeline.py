@@ -40,13 +40,13 @@ def overhead():
     tiny = workflow(32, "1e7", 2)[0]
     print(f"A tiny study: {tiny:.1f} s from command to report", flush=True)
     workflow(12, "1e10", 2)
-    wall, busy, kernels = workflow(50, "3e12", 2)
+    wall, busy, kernels = workflow(50, "2e13", 2)
     print(
         f"A long study on two cores: {wall:.0f} s, {kernels / 2 / wall:.1%} of core time in kernels",
         flush=True,
     )
     print(f"  serial time {wall - busy / 2:.1f} s, time in tasks {busy:.0f} s", flush=True)
-    print(f"Two cores against one: {workflow(50, '3e12', 1)[0] / wall:.2f}×", flush=True)
+    print(f"Two cores against one at 3e12: {workflow(50, '3e12', 1)[0] / workflow(50, '3e12', 2)[0]:.2f}×")
 
 
 def peak(call):

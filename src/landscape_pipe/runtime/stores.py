@@ -71,10 +71,8 @@ class Draft:
         """Write the parts' long variables, which have these `lengths` so far. Returns the rest, and those."""
         group, lengths = zarr.open_group(self.path, mode="a", zarr_format=ZARR_FORMAT), dict(lengths)
         for name in sorted({name for part in parts for name in part if self.schema.is_long(name)}):
-            values, declared = (
-                np.concatenate([p[name] for p in parts if name in p]),
-                self.schema.variables[name],
-            )
+            pieces, declared = [np.asarray(p[name]) for p in parts if name in p], self.schema.variables[name]
+            values = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
             start, rest = lengths.get(name, 0), values.shape[1:]
             lengths[name] = start + len(values)
             if start:
@@ -95,7 +93,9 @@ class Draft:
                     overwrite=True,
                 )
             # A chunk that is not written reads as the fill value, so a lost one would pass for zeros.
-            array.with_config({"write_empty_chunks": True})[start:] = values
+            array, step = array.with_config({"write_empty_chunks": True}), array.chunks[0]
+            for k in range(0, len(values), step):  # all at once would take several times their memory
+                array[start + k : start + k + step] = values[k : k + step]
         return [{k: v for k, v in part.items() if not self.schema.is_long(k)} for part in parts], lengths
 
     def writes(self, dataset: xr.Dataset, attributes: Attributes) -> list[Callable[[], None]]:

@@ -110,8 +110,8 @@ def total(parts: Sequence[Counts]) -> Counts:
     span = range(min(part.first for part in parts), max(part.rows.stop for part in parts))
     band = max(int(np.abs(part.jumps).max()) for part in parts)
     shape = (len(span), 2 * band + 1)
-    first, *others = (sparse.csr_array((p.counts, p.jumps + band, p._starts(span)), shape) for p in parts)
-    table, exposure = sum(others, first), np.zeros(max(len(part.exposure) for part in parts), np.int64)
+    each = (sparse.csr_array((p.counts, p.jumps + band, p._starts(span)), shape) for p in parts)
+    table, exposure = sum(each, next(each)), np.zeros(max(len(part.exposure) for part in parts), np.int64)
     for part in parts:
         exposure[: len(part.exposure)] += part.exposure
     tables = {name: sum(part.spread(getattr(part, name), span) for part in parts) for name in PER_LEVEL}

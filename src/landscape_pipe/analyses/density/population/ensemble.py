@@ -27,7 +27,7 @@ TASK_SECONDS = 4.0
 PER_LATER_DOUBLING = 512  # ... and from there on, so that a large budget has work for many cores
 HEATING_SHARE = 0.25  # of the proposals for cooling, as long as that has not met the target
 MOST_GROWTH = 32  # of the proposals from one round to the next
-BLOCKS, FEWEST_BLOCKS = 32, 16  # on each side; fewer where ...
+BLOCKS, FEWEST_BLOCKS = 32, {COOLING: 16, HEATING: 10}  # on each side; fewer where ...
 MOST_ENTRIES = 1e6  # ... they would hold more elements of Q̃ than this, as with finely binned real couplings
 
 
@@ -114,7 +114,7 @@ class Populations(Sampler[Anneal]):
         for (side, _), anneal in zip(self._next, states, strict=False):
             own = blocks[side]
             own.append(Block(self._counts(anneal), 1, anneal.steps))
-            while _too_many(own):
+            while _too_many(own, side):
                 k = min(range(len(own) - 1), key=lambda k: own[k].steps + own[k + 1].steps)
                 own[k : k + 2] = [own[k] + own[k + 1]]
         self.blocks, self._next = blocks, self._next[len(states) :]
@@ -195,9 +195,9 @@ class Populations(Sampler[Anneal]):
         return np.array([-s * math.inf if end is None else levels.index(end) for s, end in ends.items()])
 
 
-def _too_many(blocks: list[Block]) -> bool:
+def _too_many(blocks: list[Block], side: int) -> bool:
     entries = sum(len(block.counts.counts) for block in blocks)
-    return len(blocks) > (FEWEST_BLOCKS if entries > MOST_ENTRIES else BLOCKS)
+    return len(blocks) > (FEWEST_BLOCKS[side] if entries > MOST_ENTRIES else BLOCKS)
 
 
 def _share(side: int) -> float:
