@@ -1,6 +1,8 @@
-from hypothesis import settings
+from hypothesis import Phase, settings
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=20, database=None)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=20, database=None, phases=[Phase.generate]
+)
 settings.load_profile("seeded")
 
 

@@ -71,6 +71,11 @@ def test_own_files_and_plug_in_then_an_edit(site, tmp_path):
             status, text = command(site, tmp_path, "run", "mine.yaml", "--profile", "slurm", env=env)
         assert list(tmp_path.glob("results/.logs/slurm/*.log"))
     assert status == 0, text
+    account = (
+        "g read as an edge list with the columns 1, 2, 3: 5 nodes, 5 edges; ignored nothing; E = −(the weight"
+    )
+    assert account in text
+    assert account in (tmp_path / "results/report.html").read_text()
     assert "<b>" not in (tmp_path / "results/report.html").read_text()
     assert f"\n'{HOSTILE}," in (tmp_path / "results/mine/tables/density.csv").read_text()
     direct = lp.problem("custom", module=exact.PARTITIONING, size=12)

@@ -59,6 +59,10 @@ PROBLEM = {
     "vartype": "binary",
     "format": "metis",
     "energies": [3, 1, 0],
+    "columns": ["weight", "source", "target"],
+    "clauses": 2,
+    "literals": 2,
+    "order": 2,
     "parameters": {"largest": 5},
 }
 
@@ -144,12 +148,11 @@ def test_relaxation_and_control():
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("source", ["size", "file"])
 def test_problems(kind, source, tmp_path):
-    (file := tmp_path / "a.txt").write_text(
-        "1 2 2\n2 3 1\n3 4 5\n4 5 3\n" if kind != "tsp" else "0 0\n0 1\n2 2\n3 1\n4 4\n"
-    )
+    texts = {"tsp": "0 0\n0 1\n2 2\n3 1\n4 4\n", "sat": "p cnf 3 2\n1 2 0\n-3 0\n"}
+    (file := tmp_path / "a.txt").write_text(texts.get(kind, "1 2 2\n2 3 1\n3 4 5\n4 5 3\n"))
     base = {"size": 8} if source == "size" else {"file": file}
     base |= {"coloring": {"colors": 3}, "custom": {"module": exact.PARTITIONING}}.get(kind, {})
-    base |= {"vartype": "spin"} if kind == "bqm" else {}
+    base |= {"vartype": "spin"} if kind in ("bqm", "polynomial") and source == "file" else {}
     if kind == "tree":
         base = {"energies": [2, 1, 0]}
     elif source not in KINDS[kind].sources or (kind, source) == ("custom", "file"):
@@ -195,7 +198,7 @@ def test_seeds():
         (lambda p: lp.optimize(p, seed="one"), "seed: should be a whole number"),
         (lambda p: lp.relaxation(p, steps=1e18), "steps: should be less than"),
         (lambda p: lp.optimize(p, sweeps=1e18), "sweeps: should be less than"),
-        (lambda p: lp.from_dimod({(0, 1): 1}), "not a dict.*from_qubo"),
+        (lambda p: lp.from_dimod({(0, 1): 1}), "not a dict.*lp.qubo"),
         (lambda p: lp.from_dimod(dimod.ConstrainedQuadraticModel()), "cqm_to_bqm"),
         (lambda p: lp.density(p, kac_ward=True), "kac_ward needs a lattice"),
     ],

@@ -8,12 +8,14 @@ from landscape_pipe.errors import LandscapeError
 
 if TYPE_CHECKING:
     from landscape_pipe.api import control, density, optimize, relaxation
-    from landscape_pipe.arrays import bipartition, coloring, from_dimod, ising, maxcut, tsp
+    from landscape_pipe.arrays import bipartition, coloring, from_dimod, ising, maxcut, qubo, tsp
+    from landscape_pipe.dimod_sampler import DimodSampler
     from landscape_pipe.problems.instance import Instance
     from landscape_pipe.sources import problem
 
 __version__ = version("landscape-pipe")
 __all__ = [
+    "DimodSampler",
     "Instance",
     "LandscapeError",
     "bipartition",
@@ -25,6 +27,7 @@ __all__ = [
     "maxcut",
     "optimize",
     "problem",
+    "qubo",
     "relaxation",
     "tsp",
 ]
@@ -34,6 +37,7 @@ _HOMES = {
     "optimize": "api",
     "relaxation": "api",
     "problem": "sources",
+    "DimodSampler": "dimod_sampler",
     "Instance": "problems.instance",
 }
 

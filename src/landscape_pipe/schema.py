@@ -69,7 +69,7 @@ INSTANCE = labels("instance") | {"system_index": Variable("instance", int, "syst
 TEMPERATURE = {"temperature": Variable("temperature", float, "temperature, with k_B = 1", True)}
 
 
-def stacked(arrays: list[np.ndarray], fill: float, axis: int = -1) -> np.ndarray:
+def stacked(arrays: list[np.ndarray], fill: float | str, axis: int = -1) -> np.ndarray:
     """Arrays of unequal length along one axis, padded at its end and stacked along a new first axis."""
     length, padded = max(array.shape[axis] for array in arrays), []
     for array in arrays:

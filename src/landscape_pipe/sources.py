@@ -12,7 +12,7 @@ from landscape_pipe.explain import validate
 from landscape_pipe.identity import Seed, seed_from
 from landscape_pipe.problems import KINDS
 from landscape_pipe.problems.instance import Instance
-from landscape_pipe.problems.kind import Kind
+from landscape_pipe.problems.kind import Kind, Source
 from landscape_pipe.sections import Section, lower_keys, one_of
 
 
@@ -36,6 +36,8 @@ AnyKind = Annotated[Kind, PlainValidator(_of_its_kind)]
 def problem(kind: str, *, seed: Seed = 1, index: int = 0, **keys: object) -> Instance:
     """The instance that a study with this `problem` section, and this seed, has at `index`.
 
+    For a file with several problems, `index` picks one.
+
     `keys` depend on the kind; docs/configuration.md lists them.
 
     >>> import landscape_pipe as lp
@@ -43,27 +45,35 @@ def problem(kind: str, *, seed: Seed = 1, index: int = 0, **keys: object) -> Ins
     64
     """
     section = validate(RootModel[AnyKind], {"kind": kind, **keys}).root
-    if len(section.systems) > 1:
+    if len(section.size or section.file or ()) > 1:
         raise LandscapeError("give one size or one file")
     if section.instances:
         raise LandscapeError(
             "instances has no effect here, since one problem is one instance; pick it with index"
         )
-    if not isinstance(index, Integral) or index < 0 or (index and section.file):
-        raise LandscapeError(f"index: should be a whole number from 0, and 0 for a file, not {index!r}")
-    return _make(section, next(iter(section.systems)), seed_from(seed), int(index), check=True)
+    names = list(section.systems.items())
+    if not isinstance(index, Integral) or index < 0 or (section.file and index >= len(names)):
+        below = f", and below the file's {len(names)} problems" * bool(section.file)
+        raise LandscapeError(f"index: should be a whole number from 0{below}, not {index!r}")
+    return _make(
+        section, names[index if section.file else 0], seed_from(seed), 0 if section.file else int(index), True
+    )
 
 
 def instances(section: Kind, seed: int, count: int, first: int = 0) -> Iterator[tuple[int, str, Instance]]:
     """`count` of each system, from the `first` of all on: the system's number, a name, and the instance."""
-    names = list(section.systems)
+    names = list(section.systems.items())
     for system, index in (divmod(k, count) for k in range(first, count * len(names))):
-        name = names[system]
-        yield system, f"{name} #{index}" if count > 1 else name, _make(section, name, seed, index, index == 0)
+        name = names[system][0]
+        yield (
+            system,
+            f"{name} #{index}" if count > 1 else name,
+            _make(section, names[system], seed, index, index == 0),
+        )
 
 
-def _make(section: Kind, name: str, seed: int, index: int, check: bool) -> Instance:
-    made = dataclasses.replace(section.make(section.systems[name], seed, index), name=name)
+def _make(section: Kind, system: tuple[str, Source], seed: int, index: int, check: bool) -> Instance:
+    made = dataclasses.replace(section.make(system[1], seed, index), name=system[0])
     if check and section.is_plugin:
         from landscape_pipe.kernels.audit import audit  # Snakemake starts faster without the kernels
 

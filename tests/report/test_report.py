@@ -27,6 +27,7 @@ def test_withheld_results_are_drawn_and_explained(tmp_path):
             ]
         },
         {},
+        {"a": []},
     )
     for phrase in ("To go further, try", "no Arrhenius fit", "τ of the early decay is withheld"):
         assert phrase in text

@@ -1,18 +1,32 @@
-"""Readers of instance files: a path in, arrays out, or else an error with file, line and cause."""
+"""Readers of instance files: a path in, arrays out, or else an error with file, line and cause.
+
+A file's format is decided once. Every line is then used, a comment, a title, or the cause of a message.
+"""
 
 from typing import TYPE_CHECKING
 
 from landscape_pipe.registry import Registry
 
 if TYPE_CHECKING:
-    from landscape_pipe.formats.edges import GraphFormat
+    from landscape_pipe.formats.listing import GraphFormat
+
+READER_VERSION = 1  # raise when a change alters the instances that files give
 
 GRAPH_FORMATS: Registry["GraphFormat"] = Registry(
     __name__,
     {  # a file is read in the first format that recognises it
+        "numpy": "matrix:NUMPY",
+        "dimod": "dimod_model:FORMAT",
         "matrix-market": "matrix_market:FORMAT",
+        "graphml": "networkx_graph:GRAPHML",
+        "gml": "networkx_graph:GML",
+        "networkx": "networkx_graph:EDGE_LIST",
+        "qbsolv": "qubo:QBSOLV",
+        "biqmac": "qubo:BIQMAC",
+        "or-library": "qubo:OR_LIBRARY",
         "dimacs": "dimacs:FORMAT",
         "metis": "metis:FORMAT",
+        "matrix": "matrix:FORMAT",
         "edge-list": "edge_list:FORMAT",
     },
 )

@@ -1,37 +1,44 @@
-"""DIMACS graphs: `p edge nodes edges`, then `e i j` lines."""
+"""DIMACS graphs: `p edge nodes edges`, then lines `e i j [weight]`."""
+
+import re
 
 import numpy as np
 
-from landscape_pipe.formats.edges import Graph, GraphFormat, Listing, Reading, graph
-from landscape_pipe.formats.text import Text
+from landscape_pipe.formats.listing import GraphFormat, Listing, Reading, numbered
+from landscape_pipe.formats.text import Text, line_at
+from landscape_pipe.formats.tokens import Tokens, below_problem_line
 from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 
+FORM = "p edge nodes edges"
 
-def read(text: Text, _: Reading) -> Graph:
+
+def read(text: Text, _: Reading) -> Listing:
     """Many published files list each edge from both ends, and count either the lines or the edges."""
-    header, size, count, listing = 0, 0, 0, Listing(text)
-    for line, cells in text.rows():
-        fields = " ".join(cells).split()
-        key = fields[0].lower()
-        if key == "p":
-            if header or len(fields) != 4:
-                raise text.error(line, "expected one line `p edge nodes edges`")
-            header, size = line, text.whole(line, fields[2], MOST_VARIABLES, "nodes")
-            count = text.whole(line, fields[3], 2 * MOST_EDGES, "edges")
-        elif key == "e":
-            if not header:
-                raise text.error(line, "an edge comes before the line `p edge nodes edges`")
-            if len(fields) != 3:
-                raise text.error(line, "expected `e i j`, without a weight")
-            listing.add(line, text.whole(line, fields[1]), text.whole(line, fields[2]), 1.0)
-        elif header and key not in ("c", "eof"):
-            raise text.error(line, f"expected a line that starts with e or c, found {fields[0][:40]!r}")
-    if size < 2:
-        raise text.error(header, "expected a line `p edge nodes edges`, with at least 2 nodes")
-    result = graph(text, listing.columns(), 1 + np.arange(size), "merge")
-    if count not in (len(listing), len(result.edges)):
-        raise text.error(header, f"the header announces {count} edges, but {len(listing)} follow")
-    return result
+    header, fields, content = below_problem_line(text, FORM)
+    if len(fields) != 3 or "cnf" in fields[0]:
+        raise text.error(header, f"expected `{FORM}`" + "; clauses need kind: sat" * ("cnf" in fields[0]))
+    size, count = (
+        text.whole(header, fields[1], MOST_VARIABLES, "nodes"),
+        text.whole(header, fields[2], 2 * MOST_EDGES, "edges"),
+    )
+    content, about_nodes = re.subn(r"\n *[nN] [^\n]*", "\n", content)
+    if stray := re.search(r"\n *+(?![eE] )(\S+)", content):
+        raise text.error(
+            line_at(content, stray.end()),
+            f"expected a line that starts with e, n or c, found {stray[1][:40]!r}",
+        )
+    tokens = Tokens.of(text, content.replace("e ", "  ").replace("E ", "  "))
+    weighted = len(tokens.lines) > 2 and tokens.lines[2] == tokens.lines[0]
+    rows, lines = tokens.rows(text, 2 + weighted, "`e i j weight`" if weighted else "`e i j`")
+    labels, pairs = numbered(
+        text, lines, text.wholes(lines.repeat(2), rows[:, :2].ravel()).reshape(-1, 2), size, 1
+    )
+    if count != len(pairs) and count != len(
+        np.unique(pairs.min(axis=1) * np.int64(size) + pairs.max(axis=1))
+    ):
+        raise text.error(header, f"the header announces {count} edges, but {len(pairs)} follow")
+    ignored = [f"{about_nodes:,} lines on nodes"] * bool(about_nodes)
+    return Listing("a DIMACS graph", labels, pairs, rows[:, 2] if weighted else None, lines, ignored=ignored)
 
 
-FORMAT = GraphFormat(read, (".col",), r'^[\s"]*p\W+\w+\W+\d')
+FORMAT = GraphFormat(read, (".col", ".clq"), r'^[ \t"]*p[^\w\n]+(edges?|col|w?cnf)\W+\d')

@@ -1,102 +1,212 @@
-"""Lines of `i j weight` or `i j`, below an optional line `nodes edges`. Gset and rudy files are such."""
+"""Rows of `i j [weight]` below an optional line `nodes [edges]`, as in Gset, rudy and dimod's COO."""
 
-from collections.abc import Iterator
-from itertools import chain, islice
+import re
+from collections.abc import Sequence
 
 import numpy as np
 
-from landscape_pipe.formats.edges import Graph, GraphFormat, Listing, graph
-from landscape_pipe.formats.text import Row, Text
+from landscape_pipe.formats import matrix
+from landscape_pipe.formats.listing import GraphFormat, Listing, Reading, numbered, occurring
+from landscape_pipe.formats.table import Table
+from landscape_pipe.formats.text import Text, is_number
 from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 
-END_NAMES = [("source", "target"), ("from", "to"), ("u", "v"), ("i", "j"), ("node1", "node2")]
+ROLES = ("source", "target", "weight")
+END_NAMES = [("source", "target"), ("from", "to"), ("u", "v"), ("i", "j"), ("node1", "node2"), ("src", "dst")]
+END_NAMES += [("fromnodeid", "tonodeid"), ("row", "col"), ("row", "column")]
 ROW_NAMES = {"", "id", "index"}  # of a column that only numbers the rows
-WEIGHT_NAMES = {"w", "weight", "coupling", "value", "bias", "jij", "j_ij"}
+WEIGHT_NAMES = [
+    "weight",
+    "weights",
+    "w",
+    "coupling",
+    "bias",
+    "jij",
+    "j_ij",
+    "q",
+    "value",
+    "data",
+    "cost",
+    "strength",
+]
+VARTYPE = r"#\W*vartype\W*(\w*)"
+NO_WEIGHT = re.compile(r"(?i)time|date|year|day|id$|label|type|name")
 
 
-def _columns(names: list[str]) -> tuple[int, int, int | None]:
-    """Where the two nodes are, and the weight if there is one."""
-    lower = [name.lower() for name in names]
-    weights = [k for k, name in enumerate(lower) if name in WEIGHT_NAMES]
-    if {"i", "j", "J"} <= set(names):
-        return names.index("i"), names.index("j"), names.index("J")
-    for pair in END_NAMES:
-        if set(pair) <= set(lower):
-            i, j = map(lower.index, pair)
-            others = [k for k, name in enumerate(lower) if k not in (i, j) and name not in ROW_NAMES]
-            return i, j, next(iter(weights or others[-1:]), None)
-    w = weights[0] if weights and len(names) == 3 else 2
-    i, j = (k for k in range(3) if k != w)
-    return i, j, w
-
-
-def entries(text: Text, names: list[str], rows: Iterator[Row], width: int, largest: float) -> Listing:
-    """Rows of `width` fields. Column `names` may put them in another order."""
-    i, j, w = _columns(names if len(names) == width else [])
-    listing, whole, number = Listing(text), text.whole, text.number
-    for line, fields in rows:
-        if len(fields) != width:
-            expected = {2: "`i j`", 3: "`i j weight`"}.get(width, f"{width} fields")
-            raise text.error(
-                line, f"expected {expected}, found {len(fields)} fields: {' '.join(fields)[:40]!r}"
-            )
-        ends = whole(line, fields[i], largest, "nodes"), whole(line, fields[j], largest, "nodes")
-        listing.add(line, *ends, number(line, fields[w]) if w is not None and w < width else 1.0)
-    return listing
-
-
-def read(text: Text, fields: bool = False, rudy: bool = False) -> Graph:
-    """With `fields`, weights are required and `i i h` is allowed. With `rudy`, a header means 1-based."""
-    names, rows = text.table()
-    opening = list(islice(rows, 2))
-    line, first = opening[0]
-    width = 3 if fields or len(opening[-1][1]) >= 3 else 2
-    if len(names) == len(first) > 3 and any(set(pair) <= {n.lower() for n in names} for pair in END_NAMES):
-        width = len(first)
-    elif len(names) == len(first) and names[0].lower() in ROW_NAMES and _columns(names) == (0, 1, 2):
+def declared_vartype(text: Text) -> str | None:
+    """From a line `# vartype=SPIN` or `BINARY`, as dimod writes it."""
+    if not (found := text.head(VARTYPE)):
+        return None
+    if found[1].lower() not in ("spin", "binary"):
         raise text.error(
-            line, "the first column numbers the rows; remove it, or name the others source and target"
+            text.opening.count("\n", 0, found.end()), f"vartype must be SPIN or BINARY, not {found[1]!r}"
         )
-    header = len(first) == 2 and width == 3
-    if header:
-        size = text.whole(line, first[0], MOST_VARIABLES, "nodes")
-        count = text.whole(line, first[1], MOST_EDGES, "edges")
-    largest = MOST_VARIABLES if width > 2 else MOST_EDGES  # the first pair may yet prove to be a header
-    lines, pairs, weights = entries(text, names, chain(opening[header:], rows), width, largest).columns()
-    if width == 2 and _is_header(text, line, pairs):
-        header, (size, count) = True, pairs[0]
-        lines, pairs, weights = lines[1:], pairs[1:], weights[1:]
-    if not len(pairs):
-        raise text.error(line, "there are no edges")
+    return found[1].lower()
 
-    base = 1 if pairs.min() > 0 or (header and rudy) else 0
-    if header and count not in (len(pairs), np.count_nonzero(pairs[:, 0] != pairs[:, 1])):
-        raise text.error(line, f"the header announces {count} edges, but {len(pairs)} follow")
-    if not header:
-        size = pairs.max() + 1 - base
-        if 2 * len(np.unique(pairs)) < size:
-            raise text.error(
-                lines[pairs.max(axis=1).argmax()],
-                f"most numbers up to node {pairs.max()} are unused; number the nodes consecutively, "
-                "or give `nodes edges` on the first line",
-            )
-    if not 2 <= size <= MOST_VARIABLES:
-        raise text.error(line, f"{size} nodes; there must be from 2 to {MOST_VARIABLES:,}")
-    return graph(
-        text, (lines, pairs, weights), base + np.arange(size), "refuse" if width > 2 else "merge", fields
+
+def read(text: Text, reading: Reading) -> Listing:
+    """Without a line of counts, the nodes are those that occur."""
+    given = [name.lower() for name in reading.columns or ()]
+
+    def is_header(cells: list[str]) -> bool:
+        names = {_plain(cell) for cell in cells}
+        return any(set(own) <= names for own in [*END_NAMES, *[list(map(_plain, given))] * bool(given)])
+
+    table = Table(text, is_header)
+    if not (reading.named or given or (table.names and is_header(table.names))) and matrix.is_square(table):
+        return matrix.of_table(table)
+    columns = _given_columns(table, given) if given else _columns(table, reading)
+    if len(columns) < 3 and reading.meaning in ("ising", "bqm"):
+        raise text.error(table.lines[0], "expected `i j weight`, but there is no column of weights")
+    i, j = map(table.labels, columns[:2])
+    ends = np.column_stack(
+        [i, j] if i.dtype == j.dtype else [i.astype(str).astype(object), j.astype(str).astype(object)]
+    )
+    weights, lines = table.numbers(columns[2]) if len(columns) > 2 else None, table.lines
+    unused = [k for k in range(table.width) if k not in columns]
+    ignored = table.notes + [f"column{'s' * (len(unused) > 1)} {table.describe(unused)}"] * bool(unused)
+    counts = table.counts
+    if not given:
+        _refuse_doubtful_start(table, ends, weights)
+        if (
+            table.width == 2
+            and not (table.names or counts)
+            and ends.dtype != object
+            and _is_counts(text, lines[0], ends)
+        ):
+            counts, ends, lines = [(lines[0], table.first_row)], ends[1:], lines[1:]
+    labels, pairs = _nodes(text, counts, (lines, ends), reading)
+    form = f"an edge list with the columns {table.describe(columns)}"
+    return Listing(form, labels, pairs, weights, lines, ignored=ignored, vartype=declared_vartype(text))
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_]", "", name.lower())
+
+
+def _given_columns(table: Table, given: Sequence[str]) -> list[int]:
+    """The header's names for source, target and weight; or without a header, the role of each column."""
+    if table.names:
+        columns = [table.column([name], role) for name, role in zip(given, ROLES, strict=False)]
+        if len(given) in (2, 3) and min(columns) >= 0:
+            return columns
+        cause = f"columns should name source, target and any weight among {', '.join(map(repr, table.names))}"
+        raise table.text.error(None, cause)
+    if not set(ROLES[:2]) <= set(given) or len(given) > table.width:
+        cause = f"with no header, columns should say which of the {table.width} is source, target and weight"
+        raise table.text.error(None, cause)
+    return [given.index(role) for role in ROLES if role in given]
+
+
+def _columns(table: Table, reading: Reading) -> list[int]:
+    """Where the two nodes are, and the weight if there is one."""
+    names, width, needed = (
+        [_plain(name) for name in table.names],
+        table.width,
+        reading.meaning in ("ising", "bqm"),
+    )
+    weight = table.column(WEIGHT_NAMES, "weight")
+    if names.count("j") == 2 and "i" in names:  # i, j and J
+        first, second = (k for k, name in enumerate(names) if name == "j")
+        swapped = (table.names[first], table.names[second]) == ("J", "j")
+        return [names.index("i"), *((second, first) if swapped else (first, second))]
+    pair = next((own for own in END_NAMES if set(own) <= set(names)), None)
+    others = [k for k in range(width) if k != weight and not (names and names[k] in ROW_NAMES)]
+    ends = [table.column([table.names[names.index(name)]], "node") for name in pair] if pair else others[:2]
+    others = [k for k in others if k not in ends and (table.is_numeric(k) or not names)]
+    if len(ends) < 2:
+        raise table.text.error(table.lines[0], "expected rows of `i j` or `i j weight`")
+    if not reading.weighted or (weight < 0 and not others):
+        return ends
+    if weight >= 0 and (pair or not others):
+        return [*ends, weight]
+    name = names[others[0]] if names else ""
+    is_title = table.separator == " " and not pair
+    plain = needed or is_title or name == "j" or re.fullmatch(r"(v|x|col|column)?\d*", name)
+    if len(others) == 1 and weight < 0 and plain and not NO_WEIGHT.search(name):
+        return [*ends, *others]
+    example = ", ".join(table.names[k] for k in [*ends, others[0]]) if names else ", ".join(ROLES)
+    raise table.text.error(
+        table.lines[0],
+        f"it is unclear whether column {table.describe(others[:1])} is the weight; set `columns: [{example}]`"
+        + " if it is, and else leave out the last" * (not needed),
     )
 
 
-def _is_header(text: Text, line: int, pairs: np.ndarray) -> bool:
+def _refuse_doubtful_start(table: Table, ends: np.ndarray, weights: np.ndarray | None) -> None:
+    """A header must not become an edge, nor an edge a title."""
+    error, first = table.text.error, table.lines[0]
+    if table.may_have_numbered_columns() and len(ends) > 1:
+        real = (
+            weights is not None
+            and all("." in str(w) for w in table.cells[table.width - 1][1:9])
+            and (weights % 1).any()
+        )
+        if real or not (ends[1:] == 0).any():
+            numbers, roles = ", ".join(table.first_row), ", ".join(ROLES[: table.width])
+            raise error(
+                first,
+                f"this may be an edge or the header of pandas; set `columns: [{roles}]` for an edge, "
+                f"or `[{numbers}]` for a header",
+            )
+    if ends.dtype == object:
+        known = set(ends[1:].ravel())
+        if weights is None and not table.names and len(ends) > 2 and known.isdisjoint(ends[0]):
+            raise error(first, "this may be an edge or a header; head the columns source and target")
+        for cells in table.title:
+            if (
+                len(cells) <= table.width + 1
+                and not is_number(cells[0])
+                and (cells[0] in known or cells[0] in ends[0])
+            ):
+                raise error(
+                    None,
+                    f"{' '.join(cells)[:40]!r} has {len(cells)} fields, and the other rows {table.width}",
+                )
+
+
+def _is_counts(text: Text, line: int, pairs: np.ndarray) -> bool:
     """Whether the first of several unweighted pairs is `nodes edges`."""
     (size, count), rest = pairs[0], pairs[1:]
     if not len(rest) or size < rest.max():
         return False
-    if count > size:
+    if count > size and count <= 2 * len(rest) + 2:
         return True
     if count == len(rest) or (size > rest.max() and 0 < count - len(rest) <= max(2, count / 10)):
-        raise text.error(line, f"`{size} {count}` may be an edge or a header; add a weight to every edge")
+        raise text.error(
+            line,
+            f"`{size} {count}` may be an edge or a header; "
+            "set `columns: [source, target]` for an edge, or remove it",
+        )
     return False
 
 
-FORMAT = GraphFormat(lambda text, reading: read(text, rudy=reading.is_cut))
+def _nodes(
+    text: Text, counts: list[tuple[int, list[str]]], rows: tuple[np.ndarray, np.ndarray], reading: Reading
+) -> tuple[np.ndarray, np.ndarray]:
+    lines, ends = rows
+    if not counts:
+        return occurring(ends)
+    line, (nodes, *edges) = counts[0]
+    if reading.meaning == "bqm" and not (reading.named or declared_vartype(text)):
+        cause = "the counts suggest Biq Mac or the OR-Library, which count each pair twice"
+        raise text.error(line, f"{cause}; set format to biqmac, or-library or edge-list")
+    size = text.whole(line, nodes, MOST_VARIABLES, "nodes")
+    for count in (
+        text.whole(line, own, MOST_EDGES, "edges")
+        for own in [*edges, *(c for _, cells in counts[1:] for c in cells)]
+    ):
+        between = np.count_nonzero(ends[:, 0] != ends[:, 1])
+        if count not in (len(ends), between, between / 2):
+            raise text.error(line, f"the header announces {count} edges, but {len(ends)} follow")
+    if ends.dtype != object:
+        return numbered(
+            text, lines, ends, size, int(ends.min() > 0 or (reading.meaning == "cut" and bool(edges)))
+        )
+    labels, pairs = occurring(ends)
+    if len(labels) != size:
+        raise text.error(line, f"the header announces {size} nodes, but {len(labels)} are named")
+    return labels, pairs
+
+
+FORMAT = GraphFormat(read, signature="", has_columns=True)

@@ -1,96 +1,108 @@
-"""Lines and fields of a text file, however it was saved."""
+"""The text of a file that may be compressed, with errors that name it and the line."""
 
-import csv
+import bz2
 import gzip
+import io
+import lzma
 import math
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
+from typing import IO
+
+import numpy as np
 
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.limits import MOST_BYTES
 
-Row = tuple[int, list[str]]
-"""A line's number and its fields."""
+OPENERS: dict[str, Callable[..., IO[bytes]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}  # type: ignore[dict-item]
+HEAD = 1 << 16  # bytes in which a format shows itself
+KEPT = 1 << 28  # bytes from which a file is measured before it is read
 
-_SPECIAL = re.compile(r'[,;|"#%/\0\x1a\ufeff−]')
-_COMMENT = re.compile(r"(^|[\s,;|])\"?(#|%|//).*")
-_SPACED = re.compile(r"[\d.]\s+[-+.\d]")
-_NAME = re.compile(r'^("[^"]*"|[^\W\d][^,]*)')  # or the text of a title
-_DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
+NUMBER = r"[-+−]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+−]?\d+)?"
+# A line that starts with a mark, or the rest of a line from a mark that follows a value.
+COMMENT_LINE = re.compile(r'\n[ \t"]*(?:#|%|//)[^\n]*')
+_COMMENT_END = re.compile(r'(?:(?<=[\d.}"])[ \t,;]+"?(?:#(?![A-Z/]+[A!?0])|%|//)|[ \t]# )[^\n]*')
+_EMPTY_CELLS = re.compile(r'[ \t,;|](?:[ \t,;|]|"")*+(?=\n)')
 
 
 class Text:
-    """A file that may be gzipped, with errors that name it and the line."""
+    """One instance file."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        self.suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+        self.path, packed = path, path.suffix.lower()
+        self._open = OPENERS.get(packed, open)
+        self.suffix = Path(path.stem).suffix.lower() if packed in OPENERS else packed
 
     def error(self, line: int | None, cause: str) -> LandscapeError:
         """To be raised by the reader."""
         return LandscapeError(f"{self.path}{f', line {line}' if line else ''}: {cause}")
 
-    @cached_property
-    def _size(self) -> int:
-        """Of the text, as far as the limit."""
-        if self.path.suffix.lower() != ".gz":
-            return self.path.stat().st_size
-        with gzip.open(self.path) as file:
-            return file.seek(MOST_BYTES + 1)
-
-    def lines(self) -> Iterator[tuple[int, str]]:
-        """Each with its number, from 1."""
+    @contextmanager
+    def blamed(self, what: str) -> Iterator[None]:
+        """Turn a library's failure to read the file into a message."""
         try:
-            opener = gzip.open if self.path.suffix.lower() == ".gz" else open
-            if self._size > MOST_BYTES:
-                raise self.error(None, f"its text is larger than the limit of {MOST_BYTES:,} bytes")
-            with opener(self.path, "rt", encoding="utf-8-sig", errors="replace") as file:
-                yield from enumerate(file, 1)
-        except (OSError, EOFError, zlib.error) as error:
+            yield
+        except (LandscapeError, MemoryError):
+            raise
+        except Exception as error:
+            raise self.error(None, f"cannot be read as {what}: {error}") from None
+
+    def raw(self, most: int = MOST_BYTES) -> bytes:
+        """Its bytes after unpacking: all of them, or the first few."""
+        try:
+            with self._open(self.path, "rb") as file:
+                if len(data := file.read(min(most, KEPT))) < KEPT or most < KEPT:
+                    return data
+                if file.seek(MOST_BYTES) == MOST_BYTES and file.read(1):
+                    raise self.error(None, f"its text is larger than the limit of {MOST_BYTES:,} bytes")
+                file.seek(0)
+                return file.read()
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
             raise self.error(None, f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
+
+    @cached_property
+    def opening(self) -> str:
+        """The start of the text, whatever it holds."""
+        return _decoded(self.raw(HEAD))
 
     def head(self, pattern: str) -> re.Match[str] | None:
         """The first match in the opening lines."""
-        matches = (re.search(pattern, line, re.IGNORECASE) for _, line in islice(self.lines(), 200))
-        return next(filter(None, matches), None)
+        return re.search(pattern, self.opening, re.IGNORECASE | re.MULTILINE)
 
-    def rows(self) -> Iterator[Row]:
-        """The lines that hold anything besides comments."""
-        for number, line in self.lines():
-            if fields := self.fields(number, line):
-                yield number, fields
-
-    def fields(self, number: int, line: str) -> list[str]:
-        """Of one line, without its comment, whatever separates them."""
-        if not _SPECIAL.search(line):
-            return line.split()
-        if "\0" in line:
-            raise self.error(number, "this is not plain text; save it as UTF-8, or name a gzipped file *.gz")
-        line = _COMMENT.sub("", line).replace("−", "-").strip("\x1a\ufeff \t\n")
-        separator = next(
-            (mark for mark in ";|" if mark in line), "\t" if "\t" in line and "," not in line else ","
-        )
-        if separator != ",":
-            line = _DECIMAL_COMMA.sub(".", line)
-        elif _DECIMAL_COMMA.search(line) and _SPACED.search(_NAME.sub("", line)):
-            raise self.error(
-                number, "commas within numbers are ambiguous; use decimal points, no thousands marks"
+    def whole_text(self) -> str:
+        """With a line end before the first line and after the last, so that line k follows the k-th."""
+        content = _decoded(self.raw())
+        if (place := content.find("\0")) >= 0:
+            cause = (
+                "this is not plain text; save it as UTF-8, or end a packed file's name with .gz, .bz2 or .xz"
             )
-        cells = [
-            cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-        ]
-        while cells and not cells[-1]:
-            cells.pop()
-        return cells[0].replace('"', "").split() if len(cells) == 1 else cells
+            raise self.error(line_at(content, place), cause)
+        return content
+
+    def spaced(self) -> str:
+        """For formats of keywords and numbers: without comments, and with spaces for any other separator."""
+        content = without_comments(self.whole_text())
+        if re.search(r"\d;[ \"]*[-+−\d]", content) if ";" in content else "\t" in content and "," in content:
+            content = re.sub(r"(?<=\d),(?=\d)", ".", content)
+        elif "," in content and (
+            mixed := re.search(r"\n[^\n:]*?(?:\d,\d[\d.]* +[-\d]|\d +-?[\d.]+,\d)", content)
+        ):
+            cause = "commas within numbers are ambiguous; use decimal points, no thousands marks"
+            raise self.error(line_at(content, mixed.end()), cause)
+        for mark, plain in (*((mark, " ") for mark in ',;|"\t'), ("−", "-")):
+            content = content.replace(mark, plain)
+        if "d" in content or "D" in content:
+            content = re.sub(r"(?<=[\d.])[dD](?=[-+]?\d+\s)", "e", content)
+        return content
 
     def number(self, line: int, field: str) -> float:
         """The field as a finite number."""
         try:
-            value = float(field)
+            value = float(field.replace("_", "?"))
         except ValueError:
             raise self.error(line, f"expected a number, found {field[:40]!r}") from None
         if not math.isfinite(value):
@@ -106,38 +118,36 @@ class Text:
             raise self.error(line, f"{field} is above the limit of {limit:,} {what}".strip())
         return int(value)
 
-    def table(self) -> tuple[list[str], Iterator[Row]]:
-        """The last line of any title and column names, and the rows of data below it."""
-        rows, above = self.rows(), list[Row]()
-        for line, first in rows:
-            if is_number(first[0]) or (len(first) > 2 and all(map(is_number, first[-2:]))):
-                break
-            above.append((line, first))
-        else:
-            raise self.error(None, "holds no rows of numbers")
-        # A row of data with a slip in it must not pass for part of the title.
-        named = not is_number(first[0])
-        for place, fields in above:
-            if any(map(is_number, fields)) and len(first) - named <= len(fields) <= len(first):
-                self.number(place, next(f for f in [*fields[named:], ""] if not is_number(f)))
-        return above[-1][1] if above else [], _until_eof((line, first), rows)
+    def wholes(self, lines: np.ndarray, values: np.ndarray, least: float = 0) -> np.ndarray:
+        """The same for many numbers at once."""
+        if (bad := (values != np.rint(values)) | (values < least) | (np.abs(values) > 2**53)).any():
+            sign = ", not negative" * (least == 0)
+            raise self.error(lines[bad][0], f"expected a whole number{sign}, found {values[bad][0]:.17g}")
+        return values.astype(np.int64)
+
+
+def _decoded(data: bytes) -> str:
+    content = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="backslashreplace").read()
+    return "\n" + content.replace("\xa0", " ").replace("\ufeff", "").rstrip("\x1a\n") + "\n"
+
+
+def without_comments(content: str) -> str:
+    """Nor empty cells at the ends of lines, nor a last `EOF`. Lines keep their numbers."""
+    if any(mark in content for mark in ("#", "%", "//")):
+        content = COMMENT_LINE.sub("\n", content)
+    if any(mark in content for mark in ("#", "%", "//")):
+        content = _COMMENT_END.sub("", content)
+    if any(f"{mark}\n" in content for mark in ' \t,;|"'):
+        content = _EMPTY_CELLS.sub("", content)
+    ending = re.search(r'(?i)\n[ \t"]*EOF"?\n*$', content[-200:])
+    return content[: -len(ending[0])] + "\n" if ending else content
+
+
+def line_at(content: str, place: int) -> int:
+    """The number of the line that holds this character."""
+    return content.count("\n", 0, place)
 
 
 def is_number(field: str) -> bool:
-    """Whether Python reads it as one."""
-    try:
-        float(field)
-    except ValueError:
-        return False
-    return True
-
-
-def _until_eof(first: Row, rows: Iterator[Row]) -> Iterator[Row]:
-    yield first
-    ending = None
-    for row in rows:
-        if ending:
-            yield ending  # it was not the end after all, so the reader will object to it
-        ending = row if len(row[1]) == 1 and row[1][0].upper() == "EOF" else None
-        if not ending:
-            yield row
+    """Whether it is written as one, with a decimal point or comma."""
+    return bool(re.fullmatch(rf"{NUMBER}|[-+]?inf(inity)?|nan", field.replace(",", ".", 1), re.IGNORECASE))

@@ -6,7 +6,7 @@ from array import array
 import numpy as np
 from scipy.spatial.distance import squareform
 
-from landscape_pipe.formats.text import Row, Text, is_number
+from landscape_pipe.formats.text import Text, is_number
 from landscape_pipe.limits import MOST_EDGES, MOST_TOWNS
 
 METRICS = (
@@ -22,7 +22,7 @@ METRICS = (
     "XRAY1",
     "XRAY2",
 )
-SIGNATURE = r"^\W*(DIMENSION|EDGE_WEIGHT_TYPE|NODE_COORD_SECTION)\b"
+SIGNATURE = r"^[^\w\n#%]*(DIMENSION|EDGE_WEIGHT_TYPE|NODE_COORD_SECTION)\b"
 KEYWORDS = (
     "NAME|TYPE|COMMENT|DIMENSION|CAPACITY|EDGE_WEIGHT_TYPE|EDGE_WEIGHT_FORMAT|EDGE_DATA_FORMAT|NODE_COORD_TYPE|"
     r"DISPLAY_DATA_TYPE|EOF|\w+_SECTION"
@@ -38,14 +38,14 @@ class _File:
     def __init__(self, text: Text) -> None:
         self.text = text
         self.keys: dict[str, tuple[int, str]] = {}
-        self.towns: list[Row] = []
+        self.towns: list[tuple[int, list[str]]] = []
         self.weights, self.weight_lines = array("d"), array("q")
         section = ""
-        for line, content in text.lines():
+        for line, content in enumerate(text.spaced().split("\n")):
             if match := _KEYWORD.match(content):
                 section = self._keyword(line, match[1].upper(), match[2])
                 content = match[2] if section else ""
-            fields = text.fields(line, content)
+            fields = content.split()
             if not fields or section == "DISPLAY_DATA_SECTION":
                 continue
             if section == "NODE_COORD_SECTION":

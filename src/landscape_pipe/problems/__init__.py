@@ -22,6 +22,8 @@ KINDS: Registry[type["Kind"]] = Registry(
         "maxcut": "maxcut:MaxCut",
         "bqm": "bqm:BinaryQuadratic",
         "coloring": "coloring:Coloring",
+        "sat": "sat:Satisfiability",
+        "polynomial": "polynomial:Polynomial",
         "labs": "labs:Labs",
         "lennard-jones": "lennard_jones:LennardJones",
         "tree": "tree:Tree",

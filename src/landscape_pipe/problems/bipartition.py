@@ -109,7 +109,7 @@ class Cut(Problem):
 class Bipartition(RandomGraph):
     """E = the weight of the edges between two sides whose sizes differ by at most one."""
 
-    suffix = ".ptn"
+    suffix, formula = ".ptn", "the weight of the cut"
 
     def generate(self, rng: np.random.Generator, size: int) -> Arrays:
         """Edges weigh 1/N, which makes the energy extensive."""
@@ -121,6 +121,12 @@ class Bipartition(RandomGraph):
         return Cut(instance.variables, instance.arrays["edges"], instance.arrays["weights"])
 
     @staticmethod
+    def sample(instance: Instance, states: np.ndarray) -> np.ndarray:
+        return 1 - Partitions(instance.variables).labels(states)
+
+    @staticmethod
     def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
-        """As METIS writes it: the side of each node in turn."""
-        return (sides(state) < 0).astype(int)
+        """As METIS writes it, the side of each node in turn; after its label, unless labels just count."""
+        own, names = Bipartition.sample(instance, state[None])[0], instance.labels
+        counted = names.dtype != object and names[0] < 2 and (np.diff(names) == 1).all()
+        return own if counted else (f"{name} {side}" for name, side in zip(names, own, strict=True))

@@ -1,28 +1,41 @@
 """Binary quadratic models, as dimod defines them."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, cast
 
 import numpy as np
+from pydantic import JsonValue
 
-from landscape_pipe.formats import coo
-from landscape_pipe.formats.text import Text
-from landscape_pipe.problems.graph import split_diagonal
+from landscape_pipe.problems.files import PairsFile
 from landscape_pipe.problems.instance import Instance
-from landscape_pipe.problems.kind import Kind
 from landscape_pipe.problems.spin_model import SpinModel
 
 
-class BinaryQuadratic(Kind):
+def agreed_vartype(declared: str | None, configured: str | None) -> str:
+    """Of a file and its config. Raises a `ValueError` if neither says, or they differ."""
+    if not (vartype := declared or configured):
+        raise ValueError("there is no `# vartype=` header; set vartype to spin or binary in the config")
+    if configured not in (None, vartype):
+        raise ValueError(f"the file is {declared}, but the config says vartype: {configured}")
+    return vartype
+
+
+class BinaryQuadratic(PairsFile):
     """E = offset + Σ w v v + Σ h v, with v = s for spins and v = (1 + s) / 2 for binary variables."""
 
     vartype: Literal["spin", "binary"] | None = None
-    sources, reader_keys = ("file",), ("vartype",)
+    reader_keys, meaning, formula = ("format", "columns", "vartype"), "bqm", "+Σ w v v + Σ h v"
 
-    def read(self, path: Path) -> Instance:
-        graph, vartype = coo.read(Text(path), self.vartype)
-        return Instance(self.kind, len(graph.labels), split_diagonal(graph), {"vartype": vartype})
+    def parts(self, path: Path) -> int:
+        if self.format != "or-library":
+            return 1
+        from landscape_pipe.formats import qubo
+        from landscape_pipe.formats.text import Text
+
+        return qubo.problems_in(Text(path))
+
+    def model_options(self, vartype: str | None, offset: float) -> dict[str, JsonValue]:
+        return {"vartype": agreed_vartype(vartype, self.vartype), **({"offset": offset} if offset else {})}
 
     @staticmethod
     def build(instance: Instance) -> SpinModel:
@@ -35,6 +48,5 @@ class BinaryQuadratic(Kind):
         return SpinModel(size, edges, -weights, -fields, offset)
 
     @staticmethod
-    def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
-        binary = instance.options["vartype"] == "binary"
-        return Kind.solution(instance, (state + 1) // 2 if binary else state, energy)
+    def sample(instance: Instance, states: np.ndarray) -> np.ndarray:
+        return (states + 1) // 2 if instance.options.get("vartype") == "binary" else states

@@ -68,6 +68,11 @@ class Coloring(RandomGraph):
 
     colors: Annotated[Count, Field(ge=2, le=MOST_COLORS)]
     energy_keys, suffix = ("colors",), ".colors"
+    formula = "the number of edges within a colour"
+
+    @property
+    def takes_weights(self) -> bool:
+        return False
 
     @model_validator(mode="after")
     def _unweighted(self) -> Self:

@@ -1,7 +1,6 @@
 """The kind whose energy comes from a user's Python file."""
 
 import os
-from pathlib import Path
 from typing import cast
 
 from pydantic import Field, JsonValue
@@ -33,7 +32,7 @@ class Custom(Kind):
         """The texts of the file and of its neighbours travel with the instance."""
         arguments = dict(self.parameters)
         if source is not None:
-            arguments |= {"file": str(source)} if isinstance(source, Path) else {"size": source}
+            arguments |= {"file": str(source[0])} if isinstance(source, tuple) else {"size": source}
         text, folder = plugin_modules.read(self.module), self.module.parent
         near = (file for file in plugin_modules.imported_files(self.module) if file.is_relative_to(folder))
         helpers = {file.relative_to(folder).as_posix(): plugin_modules.read(file) for file in near}
@@ -48,7 +47,11 @@ class Custom(Kind):
             "checksum": built.checksum,
         }
         options = {"plugin": plugin, "version": digest(built.checksum, built.code_digest())}
-        return Instance(self.kind, built.size, {}, options, index, size=source if type(source) is int else 0)
+        reading = f"read by {self.module.name}: {built.size:,} variables" * (
+            "file" in arguments and bool(self.file)
+        )
+        size = source if type(source) is int else 0
+        return Instance(self.kind, built.size, {}, options, index, size=size, reading=reading)
 
     @staticmethod
     def build(instance: Instance) -> Plugin:

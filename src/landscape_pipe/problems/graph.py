@@ -5,8 +5,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from landscape_pipe.formats.edges import Graph
-
 
 class Rows(NamedTuple):
     """A sparse matrix by rows: node i has the `neighbours` and `weights` from `starts[i]` to the next."""
@@ -37,14 +35,6 @@ def equal_rows(matrix: sparse.csr_array, dtype: type, least: int = 1) -> tuple[n
     weights = np.zeros(used.shape, dtype)
     neighbours[used], weights[used] = matrix.indices, matrix.data
     return neighbours, weights
-
-
-def split_diagonal(graph: Graph) -> dict[str, np.ndarray]:
-    """Entries (i, i) become fields, and the others edges."""
-    size, pairs, values = len(graph.labels), graph.edges, graph.weights
-    loop = pairs[:, 0] == pairs[:, 1]
-    fields = np.bincount(pairs[loop, 0], values[loop], size).astype(float)
-    return {"edges": pairs[~loop], "weights": values[~loop], "fields": fields, "labels": graph.labels}
 
 
 def random_edges(size: int, probability: float, rng: np.random.Generator) -> np.ndarray:

@@ -1,6 +1,7 @@
 """An instance as plain data, from which any process can build the same `Problem`."""
 
 import functools
+import json
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -29,6 +30,8 @@ class Instance:
     name: str = "problem"
     size: int = 0
     """As configured, which for a lattice is its side. By default the number of variables."""
+    reading: str = ""
+    """How its file was read, in one line."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "size", self.size or self.variables)
@@ -39,8 +42,15 @@ class Instance:
 
     @property
     def terms(self) -> Arrays:
-        """The arrays without `labels`, which only name the variables."""
-        return {name: array for name, array in self.arrays.items() if name != "labels"}
+        """The arrays without those that only name the variables."""
+        return {name: array for name, array in self.arrays.items() if name not in ("labels", "names")}
+
+    @property
+    def labels(self) -> np.ndarray:
+        """What the user calls each variable: their own numbers or names, or else 1 to N."""
+        if "names" in self.arrays:
+            return np.array(json.loads(self.arrays["names"].tobytes()), object)
+        return self.arrays.get("labels", 1 + np.arange(self.variables))
 
     @property
     def problem(self) -> Problem:
@@ -60,6 +70,13 @@ class Instance:
             for name, array in self.terms.items()
         }
         return digest(seed, self.variables, shapes, self.index)
+
+
+def labelled(labels: np.ndarray) -> Arrays:
+    """The array in which an instance keeps these numbers or names."""
+    if labels.dtype != object:
+        return {"labels": labels.astype(np.int64)}
+    return {"names": np.frombuffer(json.dumps(labels.tolist()).encode(), np.uint8)}
 
 
 @dataclass(frozen=True)

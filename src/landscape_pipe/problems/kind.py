@@ -12,12 +12,13 @@ from pydantic import Field, JsonValue, model_validator
 
 from landscape_pipe.identity import generator
 from landscape_pipe.limits import MOST_INSTANCES, MOST_VARIABLES
+from landscape_pipe.problems import KINDS
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.instance import Arrays, Instance
 from landscape_pipe.sections import Count, Distinct, Files, Section
 
-Source = int | Path | None
-"""What one system is made from: a size, a file, or nothing."""
+Source = int | tuple[Path, int] | None
+"""What one system is made from: a size, a file and which of its problems, or nothing."""
 
 
 class Demand(NamedTuple):
@@ -64,9 +65,13 @@ class Kind(Section):
         """The arrays of a random instance, under the names that `instances.zarr` declares."""
         return {}
 
-    def read(self, path: Path) -> Instance:
-        """The instance in a file, for kinds with "file" among their `sources`."""
+    def read(self, path: Path, part: int = 0) -> Instance:
+        """An instance in a file, for kinds with "file" among their `sources`."""
         raise NotImplementedError
+
+    def parts(self, path: Path) -> int:
+        """How many instances a file holds."""
+        return 1
 
     def variables(self, size: int) -> int:
         """Of a generated instance."""
@@ -77,9 +82,14 @@ class Kind(Section):
         return [Demand("variables", self.variables(size), MOST_VARIABLES)]
 
     @staticmethod
+    def sample(instance: Instance, states: np.ndarray) -> np.ndarray:
+        """For each row of `states`, the variables' values as the user knows them."""
+        return states
+
+    @staticmethod
     def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
         """The lines of the file with the best state. By default, each variable's label and value."""
-        pairs = zip(labels(instance), state, strict=True)
+        pairs = zip(instance.labels, KINDS[instance.kind].sample(instance, state[None])[0], strict=True)
         return [f"# energy {energy:.12g}", *(f"{label} {value}" for label, value in pairs)]
 
     @staticmethod
@@ -95,13 +105,17 @@ class Kind(Section):
         depth = 1
         while len({file.parts[-depth:] for file in self.file}) < len(self.file):
             depth += 1
-        return {"/".join(file.parts[-depth:]): file for file in self.file}
+        return {
+            "/".join(file.parts[-depth:]) + f" problem {part + 1}" * (count > 1): (file, part)
+            for file, count in zip(self.file, map(self.parts, self.file), strict=True)
+            for part in range(count)
+        }
 
     def make(self, source: Source, seed: int, index: int) -> Instance:
         """A generated instance follows from the seed, the generator's keys and its index alone."""
         options = self.model_dump(include=set(self.energy_keys))
-        if isinstance(source, Path):
-            made = self.read(source)
+        if isinstance(source, tuple):
+            made = self.read(*source)
             return dataclasses.replace(made, options=options | made.options)
         assert source
         keys = {"size": source} | self.model_dump(include=set(self.generator_keys))
@@ -113,7 +127,10 @@ class Kind(Section):
         unused = self.generator_keys if self.file else self.reader_keys
         settings = self.model_dump(mode="json", exclude={"file", *unused}, exclude_none=True)
         if self.file:
-            settings["file"] = dict(zip(self.systems, map(sha256, self.file), strict=True))
+            sums = {file: sha256(file) for file in self.file}
+            settings["file"] = {
+                name: sums[own[0]] for name, own in self.systems.items() if isinstance(own, tuple)
+            }
         return settings
 
     @property
@@ -139,11 +156,6 @@ class Kind(Section):
                 if needed > limit:
                     raise ValueError(f"size {size} means {needed:.3g} {what}; the limit is {limit:,}")
         return self
-
-
-def labels(instance: Instance) -> np.ndarray:
-    """What the user calls each variable: a file's own numbers, or else 1 to N."""
-    return instance.arrays.get("labels", 1 + np.arange(instance.variables))
 
 
 def sha256(path: Path) -> str:

@@ -8,7 +8,7 @@ from landscape_pipe.problems.spin_model import SpinModel
 class MaxCut(GraphFile):
     """E = −cut = Σ w (s s − 1) / 2."""
 
-    is_cut, ising_scale = True, 0.5
+    meaning, formula, ising_scale = "cut", "−(the weight of the cut)", 0.5
 
     @staticmethod
     def build(instance: Instance) -> SpinModel:

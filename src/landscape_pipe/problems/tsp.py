@@ -8,13 +8,12 @@ from typing import Literal
 import numpy as np
 from scipy.spatial.distance import squareform
 
-from landscape_pipe.formats import coordinates, tsplib
-from landscape_pipe.formats.text import Text
 from landscape_pipe.jit import inline
 from landscape_pipe.limits import MOST_EDGES, MOST_TOWNS
 from landscape_pipe.problems.base import Problem
-from landscape_pipe.problems.instance import Arrays, Instance
-from landscape_pipe.problems.kind import Demand, Kind, labels
+from landscape_pipe.problems.files import Columns, account
+from landscape_pipe.problems.instance import Arrays, Instance, labelled
+from landscape_pipe.problems.kind import Demand, Kind
 from landscape_pipe.problems.metrics import TABLE, Towns, distance, path_length, prepare, tabulate
 from landscape_pipe.problems.units import common_unit, rough_unit
 from landscape_pipe.spaces.tours import ONE, Tours, around, positions, reverse, swap
@@ -77,6 +76,9 @@ class Salesman(Kind):
 
     distances: Literal["euclidean", "uniform"] = "euclidean"
     move: Literal["two-bond", "swap"] = "two-bond"
+    format: Literal["tsplib", "table", "matrix", "numpy"] | None = None
+    columns: Columns | None = None
+    reader_keys = ("format", "columns")
     sources, smallest, suffix = ("size", "file"), 4, ".tour"
     generator_keys, energy_keys = ("distances",), ("move",)
 
@@ -90,11 +92,26 @@ class Salesman(Kind):
             return {"points": np.pad(rng.random((size, 2)), [(0, 0), (0, 1)])}
         return {"distances": 1 - rng.random(size * (size - 1) // 2)}
 
-    def read(self, path: Path) -> Instance:
-        text = Text(path)
-        is_tsplib = text.head(tsplib.SIGNATURE)
-        arrays, metric = tsplib.read(text) if is_tsplib else ({"points": coordinates.read(text)}, None)
-        return Instance(self.kind, count_towns(arrays), arrays, {"metric": metric} if metric else {})
+    def read(self, path: Path, part: int = 0) -> Instance:
+        from landscape_pipe.formats import coordinates, matrix, tsplib
+        from landscape_pipe.formats.text import Text
+
+        text, metric, ignored = Text(path), None, list[str]()
+        name = self.format or (
+            "numpy" if matrix.NUMPY.recognises(text) else "tsplib" if text.head(tsplib.SIGNATURE) else None
+        )
+        if self.columns and name not in (None, "table"):
+            raise text.error(None, f"columns has no effect with the format {name}; it is for table")
+        if name == "tsplib":
+            (arrays, metric), form = tsplib.read(text), "TSPLIB"
+        else:
+            arrays, form, ignored = coordinates.read(text, self.columns, name)
+        arrays |= labelled(arrays.pop("labels")) if "labels" in arrays else {}
+        how = f", in {metric or 'unrounded Euclidean'} distances" * ("points" in arrays)
+        reading = account(form, {"towns": count_towns(arrays)}, ignored, f"the length of the tour{how}")
+        return Instance(
+            self.kind, count_towns(arrays), arrays, {"metric": metric} if metric else {}, reading=reading
+        )
 
     @staticmethod
     def build(instance: Instance) -> TourLength:
@@ -103,6 +120,6 @@ class Salesman(Kind):
 
     @staticmethod
     def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
-        """A TSPLIB tour."""
+        """A TSPLIB tour, with the towns' own numbers or names."""
         head = ["TYPE : TOUR", f"COMMENT : length {energy:.12g}", f"DIMENSION : {len(state)}", "TOUR_SECTION"]
-        return [*head, *labels(instance)[state], -1, "EOF"]
+        return [*head, *instance.labels[state], -1, "EOF"]

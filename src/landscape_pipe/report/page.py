@@ -24,13 +24,13 @@ class Entry(NamedTuple):
     """The folder with its own figures, and no others."""
 
 
-def render(studies: dict[str, list[Entry]], failures: dict[str, str]) -> str:
-    """The page. `failures` says why steps of the run gave no result."""
+def render(studies: dict[str, list[Entry]], failures: dict[str, str], readings: dict[str, list[str]]) -> str:
+    """The page. `failures` says why steps of the run gave no result, and `readings` how files were read."""
     described = {study: list(map(_describe, entries)) for study, entries in studies.items()}
     loader = jinja2.PackageLoader(__package__, ".")
     templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     return templates.get_template("page.html").render(
-        studies=described, failures=failures, version=__version__, most_rows=MOST_ROWS
+        studies=described, failures=failures, readings=readings, version=__version__, most_rows=MOST_ROWS
     )
 
 

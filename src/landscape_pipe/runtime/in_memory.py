@@ -3,6 +3,7 @@
 import asyncio
 import concurrent.futures
 import sys
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,6 +66,8 @@ class Session:
             finally:
                 executor.close()
         result = ended.result()
+        # Zarr says this whenever xarray writes any Dataset with its defaults. The store is sound.
+        warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
         config = {analysis.name: resolved(options.in_force(instance.kind), result)}
         return result.assign_attrs(provenance(self.seed, config))
 

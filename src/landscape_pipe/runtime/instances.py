@@ -54,7 +54,7 @@ def append(
         recipe = {key: getattr(instance, key) for key in ("kind", "variables", "options", "index")}
         recipe["rows"] = {key: (ends[key], ends[key] + len(a)) for key, a in instance.arrays.items()}
         recipe |= {"fingerprint": instance.fingerprint, "system": instance.name}
-        rows.append((name, instance.size, instance.variables, system, json.dumps(recipe)))
+        rows.append((name, instance.size, instance.variables, system, json.dumps(recipe), instance.reading))
         ends.update({key: len(array) for key, array in instance.arrays.items()})
         pending.append(dict(instance.arrays))
         nbytes += sum(array.nbytes for array in instance.arrays.values())
@@ -65,7 +65,17 @@ def append(
 
 def table(rows: list[tuple]) -> xr.Dataset:
     """The rest of the store."""
-    return INSTANCES.dataset(dict(zip((*INSTANCE, "recipe"), zip(*rows, strict=True), strict=True)))
+    return INSTANCES.dataset(
+        dict(zip((*INSTANCE, "recipe", "reading"), zip(*rows, strict=True), strict=True))
+    )
+
+
+def readings(folder: Path) -> list[str]:
+    """A line for each file of the study in this folder."""
+    own = stores.read(folder, INSTANCES)
+    return [
+        f"{name} {line}" for name, line in zip(own["name"].values, own["reading"].values, strict=True) if line
+    ]
 
 
 def members(folder: Path) -> list[Member]:

@@ -8,6 +8,7 @@ from pydantic import JsonValue
 from landscape_pipe import __version__
 from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.analyses.base import Analysis, Stage
+from landscape_pipe.formats import READER_VERSION
 from landscape_pipe.identity import digest
 from landscape_pipe.problems.variables import INSTANCES
 from landscape_pipe.workflow.config import Config
@@ -51,7 +52,9 @@ def steps(config: Config) -> dict[tuple[str, str], Step]:
     for name, study in config.studies.items():
         folder = config.output / name
         problem: dict[str, JsonValue] = {"problem": study.problem.settings() | {"instances": study.instances}}
-        digests = {INSTANCES.store: digest(__version__, config.seed, problem, study.problem.places)}
+        digests = {
+            INSTANCES.store: digest(__version__, config.seed, problem, study.problem.places, READER_VERSION)
+        }
         found.append(Step(GENERATE, name, folder / INSTANCES.store, problem, digests[INSTANCES.store]))
         for section, options in study.analyses.items():
             analysis, needs = ANALYSES[section], [digests[s.store] for s in (INSTANCES, *options.needs())]

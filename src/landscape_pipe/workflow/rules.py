@@ -149,6 +149,9 @@ async def _generate(step: Step, runner: Runner, problem: Kind, seed: int, count:
             await runner.call("generate", _generate_some, draft, problem, seed, place)
         )
         rows += more
+        for name, *_, reading in more:
+            if reading:
+                runner.say(f"{name} {reading}")
     await _publish(step, runner, draft, (await runner.call("store", instances.table, rows), seed))
 
 
@@ -185,7 +188,8 @@ def _report(step: Step, steps: list[Step], failures: dict[str, str]) -> None:
                 own.analysis.chapter, f"{own.study}/{own.analysis.result.store}", result, own.output
             )
             studies.setdefault(own.study, []).append(entry)
+    readings = {name: instances.readings(step.output.parent / name) for name in studies}
     if studies:
-        step.output.write_text(page.render(studies, failures), encoding="utf-8")
+        step.output.write_text(page.render(studies, failures, readings), encoding="utf-8")
     if not failures:
         receipts.write(step.output, step.digest, [stamp() for stamp in receipts.stampings(step.output)])

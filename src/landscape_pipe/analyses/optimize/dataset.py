@@ -80,12 +80,17 @@ def summarise(
     if target is None and not proved and finders < 2:
         times[:] = chances[:] = objectives[:, 1:4] = errors[:, 1:4] = np.nan
         reasons[~search] = UNCONFIRMED
+    states = np.array([[np.ravel(cast(np.ndarray, run.minimum)) for run in own] for own in runs])
     row: Row = {
         "method": [optimiser.method for optimiser in optimisers],
         "entries": runs[0][0].best_state.size,
         "best_energy": minima,
         "final_energy": final,
-        "best_state": np.array([[np.ravel(cast(np.ndarray, run.minimum)) for run in own] for own in runs]),
+        "best_state": states,
+        "best_sample": KINDS[instance.kind]
+        .sample(instance, states.reshape(-1, states.shape[-1]))
+        .reshape(states.shape),
+        "label": instance.labels,
         "best_so_far": energies(lambda run: run.trace),
         "trace_proposals": trace_sweeps(sweeps) * problem.size,
         "proved": proved,
@@ -109,8 +114,17 @@ def summarise(
 def assemble(rows: Sequence[Row], members: list[Member]) -> xr.Dataset:
     """From a row for each instance."""
     values: Row = {"method": rows[0]["method"], "objective": OBJECTIVES} | labels(members)
-    padding = {"best_state": 0, "schedule": np.nan, "schedule_extrapolated": 0}
+    padding: dict[str, float | str] = {
+        "best_state": 0,
+        "best_sample": 0,
+        "schedule": np.nan,
+        "schedule_extrapolated": 0,
+    }
+    named = any(np.asarray(row["label"]).dtype == object for row in rows)
+    padding["label"] = "" if named else -1
     for name in rows[0].keys() - {"method"}:
         arrays = [np.asarray(row[name]) for row in rows]
+        if name == "label" and named:
+            arrays = [np.array(list(map(str, own)), object) for own in arrays]
         values[name] = stacked(arrays, padding[name]) if name in padding else np.array(arrays)
     return OPTIMIZATION.dataset(values)

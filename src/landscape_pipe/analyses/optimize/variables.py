@@ -12,6 +12,12 @@ OPTIMIZATION = Schema(
         "method": Variable("method", str, "optimiser", True),
         "best_energy": Variable(_RUN, float, "lowest energy of the run, after a last descent"),
         "best_state": Variable(f"{_RUN} entry", np.number, "the state with that energy, padded with 0"),
+        "best_sample": Variable(
+            f"{_RUN} entry", np.number, "the same with 0 or 1 for binary variables and sides"
+        ),
+        "label": Variable(
+            "instance variable", np.number, "the user's number or name for each variable", True
+        ),
         "entries": Variable("instance", int, "length of the instance's states, without the padding"),
         "final_energy": Variable(_RUN, float, "energy at the end of the run"),
         "best_so_far": Variable(f"{_RUN} moment", float, "lowest energy up to trace_proposals"),

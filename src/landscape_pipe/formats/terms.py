@@ -1,0 +1,101 @@
+"""Terms of any order: the clauses of DIMACS cnf and wcnf, and lines of `i j k … coefficient`."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from landscape_pipe.formats.listing import occurring
+from landscape_pipe.formats.text import Text
+from landscape_pipe.formats.tokens import Tokens, below_problem_line, below_title
+from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
+
+FORM = "p cnf variables clauses"
+
+
+class Terms(NamedTuple):
+    """Term t has the next `orders[t]` of the `literals`: variables from 1, negative if negated."""
+
+    labels: np.ndarray
+    orders: np.ndarray
+    literals: np.ndarray
+    coefficients: np.ndarray
+    form: str
+    ignored: list[str]
+
+
+def read_clauses(text: Text) -> Terms:
+    """A clause ends with 0, on whichever line. A hard one weighs more than all soft ones together.
+
+    The wcnf of 2022 has no line `p`, and marks hard clauses with `h`.
+    """
+    header, size, count, top = 0, 0, None, np.inf
+    if text.head(r'^[ \t"]*p[^\w\n]+\w+\W+\d') or not (text.suffix == ".wcnf" or text.head(r"^h\s")):
+        header, (kind, *numbers), content = below_problem_line(text, FORM)
+        if (kind, len(numbers)) not in (("cnf", 2), ("wcnf", 2), ("wcnf", 3)):
+            raise text.error(header, f"expected `{FORM}`, or `p wcnf variables clauses top`")
+        size, count = (
+            text.whole(header, numbers[0], MOST_VARIABLES, "variables"),
+            text.whole(header, numbers[1], MOST_EDGES, "clauses"),
+        )
+        top = text.number(header, numbers[2]) if numbers[2:] else top
+    else:
+        kind, top = "wcnf", 1e300
+        content = re.sub(r"\n *[hH] ", f"\n{top} ", re.sub(r"\n *[cC]\b[^\n]*", "\n", text.spaced()))
+        content, _ = below_title(content)
+    values, lines = Tokens.of(text, content)
+    if len(values) and values[-1]:  # the last 0 is often left out
+        values, lines = np.append(values, 0), np.append(lines, lines[-1])
+    ends, weighted = np.flatnonzero(values == 0), kind == "wcnf"
+    if weighted:  # a 0 right after an end is a weight
+        runs = np.arange(len(ends)) - np.maximum.accumulate(
+            np.where(np.diff(ends, prepend=-1) > 1, np.arange(len(ends)), -1)
+        )
+        ends = ends[runs % 2 == 0]
+    elif len(ends) - 1 == count and (
+        len(ends) < 2 or ends[-1] == ends[-2] + 1
+    ):  # SATLIB ends with `%` and `0`
+        values, ends = values[:-1], ends[:-1]
+    if count not in (None, len(ends)) or not len(ends):
+        raise text.error(
+            header,
+            f"the header announces {count} clauses, but {len(ends)} follow" if header else "holds no clauses",
+        )
+    starts, kept = np.append(0, ends[:-1] + 1), np.ones(ends[-1] + 1, bool)
+    kept[ends] = kept[starts[: len(starts) * weighted]] = False
+    lines, weights = lines[: len(kept)], values[starts] if weighted else np.ones(len(ends))
+    literals = text.wholes(lines[kept], values[: len(kept)][kept], -np.inf)
+    if (outside := np.abs(literals) > (size or MOST_VARIABLES)).any():
+        raise text.error(
+            lines[kept][outside][0],
+            f"variable {abs(literals[outside][0])} is out of the range 1 to {size or MOST_VARIABLES:,}",
+        )
+    if (weights < 0).any():
+        raise text.error(lines[starts][weights < 0][0], "a clause has a negative weight")
+    hard = weights >= top
+    form = (
+        f"DIMACS {kind}"
+        + f" with {hard.sum():,} hard clauses of weight {weights[~hard].sum() + 1:.12g}" * bool(hard.any())
+    )
+    weights = np.where(hard, weights[~hard].sum() + 1, weights)
+    labels = 1 + np.arange(size or np.abs(literals).max(initial=0))
+    return Terms(labels, ends - starts - weighted, literals, weights, form, [])
+
+
+def read_polynomial(text: Text) -> Terms:
+    """The variables are those that occur. A coefficient alone is a constant."""
+    content, ignored = below_title(text.spaced())
+    values, lines = Tokens.of(text, content)
+    if not len(values):
+        raise text.error(None, "holds no terms")
+    last = np.diff(lines, append=0) != 0
+    orders = np.diff(np.flatnonzero(last), prepend=-1) - 1
+    indices = text.wholes(lines[~last], values[~last])
+    others = indices[orders[0] :]
+    sizes = {others.max(initial=0), others.max(initial=0) + 1, len(np.unique(others))}
+    if values[0] in sizes and (orders[0] == 0 or (orders[0] == 1 and values[1] == len(orders) - 1)):
+        raise text.error(
+            lines[0], "this may be a term or a line of counts; move a term further down, or remove the counts"
+        )
+    labels, places = occurring(indices)
+    return Terms(labels, orders, places + 1, values[last], "lines of `i j k … coefficient`", ignored)

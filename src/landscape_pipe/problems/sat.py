@@ -1,0 +1,67 @@
+"""Satisfiability, plain or weighted."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
+from landscape_pipe.problems.files import account
+from landscape_pipe.problems.higher_order import Conjunctions, term_arrays
+from landscape_pipe.problems.instance import Arrays, Instance
+from landscape_pipe.problems.kind import Demand, Kind
+from landscape_pipe.sections import Count, Positive
+
+
+class Satisfiability(Kind):
+    """E = the weight of the unsatisfied clauses. Generated ones are those of random k-SAT."""
+
+    clauses: Positive = 4.2
+    literals: Annotated[Count, Field(le=20)] = 3
+    sources, generator_keys, suffix = ("size", "file"), ("clauses", "literals"), ".assignment"
+
+    def demands(self, size: int) -> list[Demand]:
+        if size < self.literals:
+            raise ValueError(f"size {size} is too small for clauses of {self.literals} literals")
+        return [
+            Demand("variables", size, MOST_VARIABLES),
+            Demand("literals", size * self.clauses * self.literals, 3 * MOST_EDGES),
+        ]
+
+    def generate(self, rng: np.random.Generator, size: int) -> Arrays:
+        count = max(round(size * self.clauses), 1)
+        chosen = np.zeros((count, 0), int)
+        for k in range(self.literals):  # each among the variables that its clause does not have yet
+            new = rng.integers(size - k, size=count)
+            for taken in np.sort(chosen).T:
+                new += new >= taken
+            chosen = np.column_stack([chosen, new])
+        return term_arrays(
+            np.full(count, self.literals), (chosen + 1) * rng.choice([-1, 1], chosen.shape), np.ones(count)
+        )
+
+    def read(self, path: Path, part: int = 0) -> Instance:
+        from landscape_pipe.formats import terms
+        from landscape_pipe.formats.text import Text
+
+        found = terms.read_clauses(text := Text(path))
+        if len(found.labels) < 2:
+            raise text.error(None, "there must be at least 2 variables")
+        contents = {"variables": len(found.labels), "clauses": len(found.orders)}
+        reading = account(found.form, contents, found.ignored, "the weight of the unsatisfied clauses")
+        return Instance(self.kind, len(found.labels), term_arrays(*found[1:4]), reading=reading)
+
+    @staticmethod
+    def build(instance: Instance) -> Conjunctions:
+        return Conjunctions(instance.variables, instance.arrays, negate=True)
+
+    @staticmethod
+    def sample(instance: Instance, states: np.ndarray) -> np.ndarray:
+        return (states + 1) // 2
+
+    @staticmethod
+    def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
+        """As SAT solvers print it."""
+        return [f"o {energy:.12g}", f"v {' '.join(map(str, state * np.arange(1, len(state) + 1)))} 0"]
