@@ -294,6 +294,8 @@ def test_a_small_packed_file_cannot_expand_past_the_limit(tmp_path, monkeypatch,
             {},
             "4 nodes, 3 edges; ignored the title 'My graph' and 1 edges from",
         ),
+        ("maxcut", "u,,v\nash,,oak\noak,,yew\nAsh,,yew\n", {}, "line 4: 'ash' and 'Ash' may be one node"),
+        ("ising", ",C,B,A\na,2,1,0\nb,0,0,1\nc,0,0,2\n", {}, "a matrix: 3 spin variables, 2 couplings"),
         ("ising", "0 1 1\n1 0 1\n1 1 0\n", {}, "may be a matrix or a list"),
         (
             "ising",

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from landscape_pipe.formats.listing import GraphFormat, Listing, Reading, numbered
-from landscape_pipe.formats.text import Text, line_at
+from landscape_pipe.formats.text import Text, line_at, replaced
 from landscape_pipe.formats.tokens import Tokens, below_problem_line
 from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 
@@ -21,7 +21,7 @@ def read(text: Text, _: Reading) -> Listing:
         text.whole(header, fields[1], MOST_VARIABLES, "nodes"),
         text.whole(header, fields[2], 2 * MOST_EDGES, "edges"),
     )
-    content, about_nodes = re.subn(r"\n *[nN] [^\n]*", "\n", content)
+    content, about_nodes = replaced(content, "nN", r"\n *[nN] [^\n]*", "\n")
     if stray := re.search(r"\n *+(?![eE] )(\S+)", content):
         raise text.error(
             line_at(content, stray.end()),

@@ -7,7 +7,7 @@ import numpy as np
 
 from landscape_pipe.formats import matrix
 from landscape_pipe.formats.listing import GraphFormat, Listing, Reading, numbered, occurring
-from landscape_pipe.formats.table import Table
+from landscape_pipe.formats.table import Table, folded
 from landscape_pipe.formats.text import Text, is_number
 from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 
@@ -76,6 +76,12 @@ def read(text: Text, reading: Reading) -> Listing:
         ):
             counts, ends, lines = [(lines[0], table.first_row)], ends[1:], lines[1:]
     labels, pairs = _nodes(text, counts, (lines, ends), reading)
+    if labels.dtype == object and not reading.named:
+        spellings: dict[str, str] = {}
+        for name in labels:
+            if (other := spellings.setdefault(folded(name), name)) != name:
+                cause = f"{other!r} and {name!r} may be one node; if they are two, set format: edge-list"
+                raise text.error(lines[(ends == name).any(axis=1)][0], cause)
     form = f"an edge list with the columns {table.describe(columns)}"
     return Listing(form, labels, pairs, weights, lines, ignored=ignored, vartype=declared_vartype(text))
 
@@ -108,7 +114,8 @@ def _columns(table: Table, reading: Reading) -> list[int]:
     weight = table.column(WEIGHT_NAMES, "weight")
     if names.count("j") == 2 and "i" in names:  # i, j and J
         first, second = (k for k, name in enumerate(names) if name == "j")
-        swapped = (table.names[first], table.names[second]) == ("J", "j")
+        cases = [table.names[k].isupper() for k in (names.index("i"), first, second)]
+        swapped = cases[0] == cases[2] != cases[1]
         return [names.index("i"), *((second, first) if swapped else (first, second))]
     pair = next((own for own in END_NAMES if set(own) <= set(names)), None)
     others = [k for k in range(width) if k != weight and not (names and names[k] in ROW_NAMES)]
@@ -150,7 +157,8 @@ def _refuse_doubtful_start(table: Table, ends: np.ndarray, weights: np.ndarray |
                 f"or `[{numbers}]` for a header",
             )
     if ends.dtype == object:
-        known = set(ends[1:].ravel())
+        doubtful = table.title or (weights is None and not table.names)
+        known = set(ends[1:].ravel()) if doubtful else set()
         if weights is None and not table.names and len(ends) > 2 and known.isdisjoint(ends[0]):
             raise error(first, "this may be an edge or a header; head the columns source and target")
         for cells in table.title:

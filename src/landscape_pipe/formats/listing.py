@@ -85,6 +85,11 @@ def numbered(
     return base + np.arange(size), (ends - base).astype(np.int32)
 
 
+def pair_keys(pairs: np.ndarray, size: int) -> np.ndarray:
+    """One number for each pair, in whichever order it is given."""
+    return np.minimum(*pairs.T).astype(np.int64) * size + np.maximum(*pairs.T)
+
+
 def arrays(listing: Listing, reading: Reading, error: Blame) -> dict[str, np.ndarray]:
     """Sorted `edges`, each once, with their `weights`; for spins also the `fields`, from entries (i, i)."""
     size, pairs, lines, repeats = len(listing.labels), listing.pairs, listing.lines, listing.repeats
@@ -96,12 +101,14 @@ def arrays(listing: Listing, reading: Reading, error: Blame) -> dict[str, np.nda
         weights, repeats = np.ones(len(pairs)), "mirror" if repeats == "mirror" else "merge"
     if (bad := ~np.isfinite(weights)).any():
         raise error(lines[bad][0], f"{weights[bad][0]} is not a finite number")
+    if not np.isfinite(listing.offset):
+        raise error(None, f"the offset {listing.offset} is not a finite number")
     loops, spins = pairs[:, 0] == pairs[:, 1], reading.meaning in ("ising", "bqm")
     if not spins and loops.any():
         listing.ignored.append(f"{loops.sum():,} edges from a node to itself")
         pairs, weights, lines = pairs[~loops], weights[~loops], lines[~loops]
 
-    keys = pairs.min(axis=1).astype(np.int64) * size + pairs.max(axis=1)
+    keys = pair_keys(pairs, size)
     order = np.argsort(keys, kind="stable")
     keys, weights = keys[order], weights[order]
     starts = np.flatnonzero(np.diff(keys, prepend=-1))
@@ -109,8 +116,10 @@ def arrays(listing: Listing, reading: Reading, error: Blame) -> dict[str, np.nda
         merged = np.add.reduceat(weights, starts) if len(starts) else weights
     else:
         merged = weights[starts]
-        if repeats != "merge":
-            _check_repeats(listing.labels, (pairs[order], weights, lines[order]), starts, repeats, error)
+        if repeats in ("matrix", "mirror") or (repeats == "list" and len(starts) < len(keys)):
+            _check_repeats(
+                listing.labels, (pairs.take(order, 0), weights, lines[order]), starts, repeats, error
+            )
         listing.ignored += [f"{len(keys) - len(starts):,} second listings of a pair"] * (
             len(keys) > len(starts)
         )
@@ -119,7 +128,7 @@ def arrays(listing: Listing, reading: Reading, error: Blame) -> dict[str, np.nda
     edges = np.column_stack(np.divmod(keys[starts], size)).astype(np.int32)
     loops = edges[:, 0] == edges[:, 1]
     fields = {"fields": np.bincount(edges[loops, 0], merged[loops], size).astype(float)} if spins else {}
-    return {"edges": edges[~loops], "weights": merged[~loops], **fields}
+    return {"edges": edges.compress(~loops, 0), "weights": merged[~loops], **fields}
 
 
 def _check_repeats(
@@ -128,7 +137,7 @@ def _check_repeats(
     """For entries in the order of their pairs."""
     pairs, weights, lines = entries
     counts, upward = np.diff(starts, append=len(pairs)), pairs[:, 0] < pairs[:, 1]
-    loops, lasts = pairs[starts, 0] == pairs[starts, 1], starts + counts - 1
+    loops, lasts = (pairs[:, 0] == pairs[:, 1])[starts], starts + counts - 1
     mirrored = (counts == 2) & (upward[starts] != upward[lasts])
     same = np.abs(weights[starts] - weights[lasts]) <= 1e-12 * np.abs(weights[starts])
     triangles = repeats == "matrix" and upward.any() and (pairs[:, 0] > pairs[:, 1]).any()

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from landscape_pipe.formats.listing import Blame, GraphFormat, Listing, Reading
-from landscape_pipe.formats.table import Table
+from landscape_pipe.formats.table import Table, folded
 from landscape_pipe.formats.text import Text
 from landscape_pipe.limits import MOST_BYTES, MOST_EDGES, MOST_VARIABLES
 
@@ -18,12 +18,23 @@ def _frame(table: Table) -> tuple[int, int]:
     return top, int(width == rows + 1 and (not table.is_numeric(0) or bool(table.names)))
 
 
+def _by_name(table: Table) -> list[int]:
+    """If the header has a column for each row's name, those columns."""
+    names = list(map(folded, table.names))
+    if table.is_numeric(0) or not 2 <= len(table.lines) < len(names) or len(set(names)) < len(names):
+        return []
+    rows = list(map(folded, table.cells[0]))
+    return list(map(names.index, rows)) if len(set(rows) & set(names[1:])) == len(rows) else []
+
+
 def is_square(table: Table) -> bool:
     """Whether a table is a matrix rather than a list. Up to three columns, it may be both."""
     (top, left), (rows, width) = _frame(table), table.cells.shape
-    if rows - top != width - left or not all(map(table.is_numeric, range(left, width))):
+    if _by_name(table):
+        return True
+    if rows - top != width - left or sum(map(table.is_numeric, range(left, width))) < min(width - left, 3):
         return False
-    if left and table.names and list(map(str, table.cells[0])) != table.names[1:]:
+    if left and table.names and width < 5 and list(map(str, table.cells[0])) != table.names[1:]:
         return False
     if width > 3 or (left and table.names):
         return True
@@ -42,6 +53,11 @@ def is_square(table: Table) -> bool:
 def values_of(table: Table) -> tuple[np.ndarray, np.ndarray]:
     """The labels of the rows, and the matrix."""
     (top, left), (rows, width) = _frame(table), table.cells.shape
+    if columns := _by_name(table):
+        others = [k for k in range(1, width) if k not in columns]
+        if any(map(table.is_numeric, others)):
+            raise table.text.error(None, f"the matrix has no row for the column {table.describe(others[:1])}")
+        return table.labels(0), np.column_stack(list(map(table.numbers, columns)))
     if rows - top != width - left:
         raise table.text.error(
             table.lines[0], f"a matrix must be square, not of {rows} rows and {width} columns"

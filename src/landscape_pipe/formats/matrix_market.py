@@ -8,11 +8,13 @@ from scipy.io import mmread
 
 from landscape_pipe.formats import matrix
 from landscape_pipe.formats.listing import GraphFormat, Listing, Reading
-from landscape_pipe.formats.text import NUMBER, Text, line_at
+from landscape_pipe.formats.text import Text, line_at
 from landscape_pipe.formats.tokens import below_title, check_widths, token_lines
 from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 
 BANNER = r"%+\s*MatrixMarket\W+matrix\W+(\w+)\W+(\w+)\W+([\w-]+)"
+# As in 1-2, 1.2.3 or 1e.
+SLIP = re.compile(r"[-+.eE](?:(?<=[\d.+-][-+])|(?<=\.)\d*\.|(?<=[eE])(?![-+]?\d+\s))")
 
 
 def read(text: Text, reading: Reading) -> Listing:
@@ -41,9 +43,8 @@ def read(text: Text, reading: Reading) -> Listing:
     check_widths(text, lines[len(sizes) :], width, f"{width} fields")
     if count != len(lines := lines[len(sizes) :: width]):
         raise text.error(header, f"the header announces {count} entries, but {len(lines)} follow")
-    row = " +".join([r"\d++"] * (2 * (not dense)) + [NUMBER] * (width != 2))
-    if slip := re.search(rf"\n(?! *+(?:{row})? *+$)", body, re.MULTILINE):
-        raise text.error(line_at(content, first.end() + slip.end()), "expected whole indices and a number")
+    if slip := SLIP.search(body):
+        raise text.error(line_at(content, first.end() + slip.end()), "this is no number")
 
     # Declared general, entries stay in the order of their lines.
     kind = f"{layout} {'pattern' if width == 2 else 'real'} {symmetry if dense else 'general'}"

@@ -45,7 +45,7 @@ def read(text: Text, reading: Reading) -> Listing:
     labels, neighbours = numbered(text, lines, text.wholes(lines, values[taken])[:, None], size, 1)
     # An empty line may be a node without neighbours or just an empty line. But the nodes that have
     # neighbours are those that are neighbours, so the lines with content belong to them.
-    owners = np.arange(size) if len(starts) == size else np.unique(neighbours)
+    owners = np.arange(size) if len(starts) == size else np.flatnonzero(np.bincount(neighbours.ravel()))
     if len(starts) != len(owners) or (skip and len(starts) != size):
         raise text.error(
             header, f"the header announces {size} nodes, but {len(starts)} lists of neighbours follow"

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from landscape_pipe.formats.listing import GraphFormat, Listing, Reading, numbered, occurring
+from landscape_pipe.formats.listing import GraphFormat, Listing, Reading, numbered, occurring, pair_keys
 from landscape_pipe.formats.text import Text
 from landscape_pipe.formats.tokens import Tokens, below_problem_line, below_title
 from landscape_pipe.limits import MOST_EDGES, MOST_INSTANCES, MOST_VARIABLES
@@ -47,7 +47,7 @@ def _half_of_symmetric(text: Text, tokens: Tokens, form: str, sign: int) -> tupl
         raise text.error(lines[0], f"the header announces {values[1]:.0f} entries, but fewer follow")
     own, ends, weights = _entries(text, Tokens(values[2:end], lines[2:end]))
     labels, pairs = numbered(text, own, ends, size, 1)
-    _, firsts, inverse = np.unique(pairs.min(axis=1) * np.int64(size) + pairs.max(axis=1), True, True)
+    _, firsts, inverse = np.unique(pair_keys(pairs, size), True, True)
     if len(firsts) < len(pairs):
         raise text.error(
             own[firsts[inverse] != np.arange(len(pairs))][0],

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -50,6 +51,7 @@ class Table:
         if len(self.lines) > 2 * MOST_EDGES:  # an edge may be listed from both ends
             raise text.error(None, f"more than the limit of {MOST_EDGES:,} edges")
         self.cells = self._read(data, first)
+        self._drop_empty_columns()
 
     def split(self, line: str) -> list[str]:
         """The cells of one line."""
@@ -73,12 +75,13 @@ class Table:
             cells = self.split(found[0])
             numbers = list(map(is_number, cells))
             if not certain and (
-                is_header(cells) or (len(cells) == width > 1 and not cells[0] and all(cells[1:]))
+                is_header(cells)
+                or (len(cells) == width > 1 and not cells[0] and last[-1][0] and all(cells[1:]))
             ):
                 self.title += [self.names] * bool(self.names)
                 self.names, certain = [""] * (len(cells) == width - 1) + cells, True
                 self.width = max(width, len(self.names))
-            elif all(numbers) and len(cells) < min(width, 3) and len(self.counts) < 2:
+            elif all(numbers) and len(cells) < min(width, 3) and not certain and len(self.counts) < 2:
                 self.counts.append((line_at(content, found.start()), cells))
             elif certain or self.counts or all(numbers) or self._is_row(cells):
                 self.first_row = cells
@@ -146,9 +149,19 @@ class Table:
             cells = pd.DataFrame()
         if len(cells) != len(self.lines):
             raise self.text.error(
-                None, "its rows cannot be told apart; look for a quotation mark that is not closed"
+                None, "its rows cannot be told apart; look for a line break within quotation marks"
             )
         return cells
+
+    def _drop_empty_columns(self) -> None:
+        numeric, names = [self.is_numeric(k) for k in range(self.width)], self.names or [""] * self.width
+        kept = [
+            k for k in range(self.width) if numeric[k] or names[k] or any(map(bool, self.cells[k].to_numpy()))
+        ]
+        if 0 < len(kept) < self.width:
+            self.cells, self.width = self.cells[kept].set_axis(range(len(kept)), axis=1), len(kept)
+            self._numeric, self.names = [numeric[k] for k in kept], [names[k] for k in kept if self.names]
+            self.first_row = [cell for k, cell in enumerate(self.first_row) if k in kept]
 
     def column(self, names: Sequence[str], role: str) -> int:
         """Of the first of these `names` that the header has, preferably in the same letter case."""
@@ -197,16 +210,23 @@ class Table:
             return cells.to_numpy()
         if self.is_numeric(column) and cells.dtype.kind != "u":
             return self.text.wholes(self.lines, self.numbers(column))
-        words = cells.astype(str).fillna("").str.strip()
-        if (empty := (words == "") | words.str.fullmatch(r"#[A-Z/0]+[A!?]")).any():
-            raise self.text.error(self.lines[empty][0], f"expected a name, found {words[empty].iloc[0]!r}")
-        return words.to_numpy(object)
+        places, distinct = pd.factorize(cells.to_numpy(object), use_na_sentinel=False)
+        words = [unicodedata.normalize("NFC", str(own).strip()) for own in distinct]
+        for k, word in enumerate(words):
+            if not word or (word[0] == "#" and re.fullmatch(r"#[A-Z/0]+[A!?]", word)):
+                raise self.text.error(self.lines[places == k][0], f"expected a name, found {word!r}")
+        return np.array(words, object)[places]
 
     def may_have_numbered_columns(self) -> bool:
         """Whether the first row is 0, 1, …, as is the header that pandas writes by default."""
         return (
             not self.names and self.separator != " " and self.first_row == list(map(str, range(self.width)))
         )
+
+
+def folded(name: object) -> str:
+    """The same for names that differ only in letter case, width or a full stop."""
+    return unicodedata.normalize("NFKC", str(name)).casefold().strip(". ")
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -16,11 +16,11 @@ from typing import IO
 import numpy as np
 
 from landscape_pipe.errors import LandscapeError
-from landscape_pipe.limits import MOST_BYTES
+from landscape_pipe.limits import MOST_BYTES, MOST_LINES
 
 OPENERS: dict[str, Callable[..., IO[bytes]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}  # type: ignore[dict-item]
 HEAD = 1 << 16  # bytes in which a format shows itself
-KEPT = 1 << 28  # bytes from which a file is measured before it is read
+KEPT = 200_000_000  # bytes from which a file is measured before it is read
 
 NUMBER = r"[-+−]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+−]?\d+)?"
 # A line that starts with a mark, or the rest of a line from a mark that follows a value.
@@ -55,10 +55,14 @@ class Text:
         """Its bytes after unpacking: all of them, or the first few."""
         try:
             with self._open(self.path, "rb") as file:
-                if len(data := file.read(min(most, KEPT))) < KEPT or most < KEPT:
+                if len(data := file.read(min(most, KEPT))) < KEPT:
                     return data
-                if file.seek(MOST_BYTES) == MOST_BYTES and file.read(1):
-                    raise self.error(None, f"its text is larger than the limit of {MOST_BYTES:,} bytes")
+                size = lines = 0
+                while data:
+                    size, lines, data = size + len(data), lines + data.count(b"\n"), file.read(1 << 24)
+                    if size > MOST_BYTES or lines > MOST_LINES:
+                        limit = f"{MOST_BYTES:,} bytes or {MOST_LINES:,} lines"
+                        raise self.error(None, f"its text is larger than the limit of {limit}")
                 file.seek(0)
                 return file.read()
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
@@ -95,9 +99,7 @@ class Text:
             raise self.error(line_at(content, mixed.end()), cause)
         for mark, plain in (*((mark, " ") for mark in ',;|"\t'), ("−", "-")):
             content = content.replace(mark, plain)
-        if "d" in content or "D" in content:
-            content = re.sub(r"(?<=[\d.])[dD](?=[-+]?\d+\s)", "e", content)
-        return content
+        return replaced(content, "dD", r"(?<=[\d.])[dD](?=[-+]?\d+\s)", "e")[0]
 
     def number(self, line: int, field: str) -> float:
         """The field as a finite number."""
@@ -122,7 +124,7 @@ class Text:
         """The same for many numbers at once."""
         if (bad := (values != np.rint(values)) | (values < least) | (np.abs(values) > 2**53)).any():
             sign = ", not negative" * (least == 0)
-            raise self.error(lines[bad][0], f"expected a whole number{sign}, found {values[bad][0]:.17g}")
+            raise self.error(lines[bad][0], f"expected a whole number{sign}, found {values[bad][0]}")
         return values.astype(np.int64)
 
 
@@ -133,14 +135,24 @@ def _decoded(data: bytes) -> str:
 
 def without_comments(content: str) -> str:
     """Nor empty cells at the ends of lines, nor a last `EOF`. Lines keep their numbers."""
-    if any(mark in content for mark in ("#", "%", "//")):
-        content = COMMENT_LINE.sub("\n", content)
-    if any(mark in content for mark in ("#", "%", "//")):
-        content = _COMMENT_END.sub("", content)
-    if any(f"{mark}\n" in content for mark in ' \t,;|"'):
+    content = replaced(content, "#%/", COMMENT_LINE, "\n")[0]
+    content = replaced(content, "#%/", _COMMENT_END, "")[0]
+    data = np.frombuffer(content.encode(), np.uint8)
+    if np.isin(data[:-1][data[1:] == 10], list(b' \t,;|"')).any():
         content = _EMPTY_CELLS.sub("", content)
     ending = re.search(r'(?i)\n[ \t"]*EOF"?\n*$', content[-200:])
     return content[: -len(ending[0])] + "\n" if ending else content
+
+
+def end_of(content: str, marks: str) -> int:
+    """The end of the last line with any of these characters. Patterns that need one can stop there."""
+    return content.find("\n", max(map(content.rfind, marks)) + 1) + 1
+
+
+def replaced(content: str, marks: str, pattern: str | re.Pattern[str], new: str) -> tuple[str, int]:
+    """As `re.subn`, for a pattern that needs one of the `marks`."""
+    head, count = re.subn(pattern, new, content[: (end := end_of(content, marks))])
+    return head + content[end:] if count else content, count
 
 
 def line_at(content: str, place: int) -> int:

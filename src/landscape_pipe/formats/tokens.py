@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from landscape_pipe.formats.text import NUMBER, Text, line_at
+from landscape_pipe.formats.text import NUMBER, Text, end_of, line_at, replaced
 
 
 class Tokens(NamedTuple):
@@ -39,14 +39,16 @@ class Tokens(NamedTuple):
 
 def token_lines(text: Text, content: str) -> np.ndarray:
     """The line of each word, all of which must be made of the characters of numbers."""
-    if stray := re.search(r"[^\d eE.+\n-]", content, re.ASCII):
+    data = content.encode()
+    if data.translate(None, b"0123456789 eE.+\n-") and (stray := re.search(r"[^0-9 eE.+\n-]", content)):
         start = max(content.rfind(mark, 0, stray.start()) for mark in " \n") + 1
         word = re.split("[ \n]", content[start : stray.end() + 40])[0]
         text.number(line := line_at(content, stray.start()), word)
         raise text.error(line, f"expected a number, found {word!r}")
-    data = np.frombuffer(content.encode(), np.uint8)
-    starts = np.flatnonzero((data[1:] > 32) & (data[:-1] <= 32))
-    return np.searchsorted(np.flatnonzero(data == 10), starts, "right").astype(np.int32)
+    codes = np.frombuffer(data, np.uint8)
+    starts = np.flatnonzero((codes[1:] > 32) & (codes[:-1] <= 32))
+    before = np.searchsorted(starts, np.flatnonzero(codes == 10))  # words before each line
+    return np.repeat(np.arange(1, len(before) + 1, dtype=np.int32), np.diff(before, append=len(starts)))
 
 
 def check_widths(text: Text, lines: np.ndarray, width: int, expected: str) -> None:
@@ -71,8 +73,8 @@ def title_note(lines: list[str]) -> list[str]:
 
 def below_problem_line(text: Text, form: str) -> tuple[int, list[str], str]:
     """For DIMACS and its like: the number and fields of the line `p …`, and the rest without `c …`."""
-    content = re.sub(r"\n *[cC](?![\w])[^\n]*", "\n", text.spaced())
-    found = list(re.finditer(r"\n *[pP] +(\w+ +\d[^\n]*)", content))
+    content = replaced(text.spaced(), "cC", r"\n *[cC](?!\w)[^\n]*", "\n")[0]
+    found = list(re.finditer(r"\n *[pP] +(\w+ +\d[^\n]*)", content[: end_of(content, "pP")]))
     if len(found) != 1:
         raise text.error(line_at(content, found[1].end()) if found else None, f"expected one line `{form}`")
     line = line_at(content, found[0].end())

@@ -41,7 +41,7 @@ class PairsFile(Kind):
         """From what a file says of its variables. Raises a `ValueError` if that does not fit."""
         if vartype:
             raise ValueError(
-                f"this header marks a dimod model or a QUBO, whose signs differ from {self.kind}; use kind: bqm"
+                f"this header marks a dimod model or QUBO, with other signs than {self.kind}; use kind: bqm"
             )
         return {}
 
