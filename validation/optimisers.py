@@ -51,22 +51,18 @@ SWEEPS, READS = 100, 1000
 def attempt(kind, keys, goal, seed):
     """Runs are independent of each other, so those after the first success need not be made."""
     instance = lp.problem(kind, **keys | ({"file": exact.DATA / keys["file"]} if "file" in keys else {}))
-    problem, batches, begun = (
-        instance.problem,
-        direct.batches(instance, seed, **CONFIGS[kind]),
-        time.process_time(),
+    return any(
+        instance.problem.energy(run.minimum) <= goal + 1e-5
+        for batch in direct.batches(instance, seed, **CONFIGS[kind])
+        for run in direct.finish(batch)
     )
-    for batch in batches:
-        if reached := min(problem.energy(run.best_state) for run in direct.finish(batch)) <= goal + 1e-5:
-            break
-    return reached, (time.process_time() - begun) * CONFIGS[kind]["runs"] / batch.numbers.stop / 2
 
 
 def optima():
-    """One config for each kind, five seeds. Times are for all its runs on two cores."""
+    """One config for each kind, five seeds."""
     for kind, keys, goal in OPTIMA:
-        reached, times = np.array([attempt(kind, keys, goal, seed) for seed in range(1, 6)]).T
-        yield f"{kind} {keys}: {reached.sum():.0f} of 5 seeds, {np.median(times):.0f} s", reached.sum() >= 4
+        reached = sum(attempt(kind, keys, goal, seed) for seed in range(1, 6))
+        yield f"{kind} {keys}: {reached} of 5 seeds", reached >= 4
 
 
 @cached

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from landscape_pipe.formats.listing import GraphFormat, Listing, Reading, numbered
+from landscape_pipe.formats.listing import GraphFormat, Listing, Reading, numbered, pair_keys
 from landscape_pipe.formats.text import Text, line_at, replaced
 from landscape_pipe.formats.tokens import Tokens, below_problem_line
 from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
@@ -33,8 +33,8 @@ def read(text: Text, _: Reading) -> Listing:
     labels, pairs = numbered(
         text, lines, text.wholes(lines.repeat(2), rows[:, :2].ravel()).reshape(-1, 2), size, 1
     )
-    if count != len(pairs) and count != len(
-        np.unique(pairs.min(axis=1) * np.int64(size) + pairs.max(axis=1))
+    if count != len(pairs) and count != np.count_nonzero(
+        np.diff(np.sort(pair_keys(pairs, size)), prepend=-1)
     ):
         raise text.error(header, f"the header announces {count} edges, but {len(pairs)} follow")
     ignored = [f"{about_nodes:,} lines on nodes"] * bool(about_nodes)

@@ -120,9 +120,8 @@ def arrays(listing: Listing, reading: Reading, error: Blame) -> dict[str, np.nda
             _check_repeats(
                 listing.labels, (pairs.take(order, 0), weights, lines[order]), starts, repeats, error
             )
-        listing.ignored += [f"{len(keys) - len(starts):,} second listings of a pair"] * (
-            len(keys) > len(starts)
-        )
+        if len(keys) > len(starts) and repeats != "mirror":
+            listing.ignored.append(f"{len(keys) - len(starts):,} second listings of a pair")
     if len(starts) > MOST_EDGES + size * spins:
         raise error(None, f"more than the limit of {MOST_EDGES:,} edges")
     edges = np.column_stack(np.divmod(keys[starts], size)).astype(np.int32)

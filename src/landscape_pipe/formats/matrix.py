@@ -1,6 +1,7 @@
 """A square matrix: as a table, or in NumPy's and SciPy's own files."""
 
 import io
+from itertools import filterfalse
 
 import numpy as np
 from scipy import sparse
@@ -19,12 +20,15 @@ def _frame(table: Table) -> tuple[int, int]:
 
 
 def _by_name(table: Table) -> list[int]:
-    """If the header has a column for each row's name, those columns."""
+    """If one column names the rows, and the header has a column for each of them: that one, then those."""
     names = list(map(folded, table.names))
-    if table.is_numeric(0) or not 2 <= len(table.lines) < len(names) or len(set(names)) < len(names):
+    if not 2 <= len(table.lines) < len(names) or len(set(names)) < len(names):
         return []
-    rows = list(map(folded, table.cells[0]))
-    return list(map(names.index, rows)) if len(set(rows) & set(names[1:])) == len(rows) else []
+    for own in filterfalse(table.is_numeric, range(len(names))):
+        rows = list(map(folded, table.cells[own]))
+        if len(set(rows) & set(names) - {names[own]}) == len(rows):
+            return [own, *map(names.index, rows)]
+    return []
 
 
 def is_square(table: Table) -> bool:
@@ -54,10 +58,10 @@ def values_of(table: Table) -> tuple[np.ndarray, np.ndarray]:
     """The labels of the rows, and the matrix."""
     (top, left), (rows, width) = _frame(table), table.cells.shape
     if columns := _by_name(table):
-        others = [k for k in range(1, width) if k not in columns]
+        others = [k for k in range(width) if k not in columns]
         if any(map(table.is_numeric, others)):
             raise table.text.error(None, f"the matrix has no row for the column {table.describe(others[:1])}")
-        return table.labels(0), np.column_stack(list(map(table.numbers, columns)))
+        return table.labels(columns[0]), np.column_stack(list(map(table.numbers, columns[1:])))
     if rows - top != width - left:
         raise table.text.error(
             table.lines[0], f"a matrix must be square, not of {rows} rows and {width} columns"
