@@ -55,7 +55,7 @@ def bipartition():
 
 @cached
 def slow_run(family, seed):
-    """slow_tau, its error and the exact time, at the default temperatures but ∞, where spin flips cycle."""
+    """slow_tau, its error and the exact time, at the default temperatures but ∞."""
     rng = np.random.default_rng(seed)
     instance = {
         "SK": lp.problem("sk", size=10, couplings="gaussian", seed=seed),
@@ -66,7 +66,9 @@ def slow_run(family, seed):
         lp.relaxation(instance, seed=seed).squeeze().isel(temperature=slice(1, None)),
         Model.of(instance),
     )
-    exact = [model.annealing(t).relaxation_time() for t in one["temperature"].values]
+    # The second largest eigenvalue. When hot, one near −1 has a larger modulus: each flip changes the parity.
+    chains = [model.annealing(t) for t in one["temperature"].values]
+    exact = [-1 / np.log1p(-1 / (own.rate * own.relaxation_time(continuous=True))) for own in chains]
     return one["slow_tau"].values.tolist(), one["slow_tau_err"].values.tolist(), exact
 
 
