@@ -2,9 +2,16 @@
 
 import sys
 
-from validation import control, densities, optimisers, populations, relaxations
+from validation import control, densities, optimisers, physics, populations, relaxations
 
-CHECKS = densities.CHECKS | populations.CHECKS | relaxations.CHECKS | optimisers.CHECKS | control.CHECKS
+CHECKS = (
+    densities.CHECKS
+    | populations.CHECKS
+    | physics.CHECKS
+    | relaxations.CHECKS
+    | optimisers.CHECKS
+    | control.CHECKS
+)
 
 
 def main(names):

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 from landscape_pipe.errors import LandscapeError
 
 if TYPE_CHECKING:
+    from landscape_pipe.analyses.density.reanalysis import energy_distribution, thermodynamics
     from landscape_pipe.api import control, density, optimize, relaxation
     from landscape_pipe.arrays import bipartition, coloring, from_dimod, ising, maxcut, qubo, tsp
     from landscape_pipe.dimod_sampler import DimodSampler
     from landscape_pipe.problems.instance import Instance
     from landscape_pipe.sources import problem
+    from landscape_pipe.spaces.base import uniform
 
 __version__ = version("landscape-pipe")
 __all__ = [
@@ -22,6 +24,7 @@ __all__ = [
     "coloring",
     "control",
     "density",
+    "energy_distribution",
     "from_dimod",
     "ising",
     "maxcut",
@@ -29,13 +32,18 @@ __all__ = [
     "problem",
     "qubo",
     "relaxation",
+    "thermodynamics",
     "tsp",
+    "uniform",
 ]
 _HOMES = {
     "control": "api",
     "density": "api",
     "optimize": "api",
     "relaxation": "api",
+    "thermodynamics": "analyses.density.reanalysis",
+    "energy_distribution": "analyses.density.reanalysis",
+    "uniform": "spaces.base",
     "problem": "sources",
     "DimodSampler": "dimod_sampler",
     "Instance": "problems.instance",

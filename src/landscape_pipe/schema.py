@@ -69,11 +69,13 @@ INSTANCE = labels("instance") | {"system_index": Variable("instance", int, "syst
 TEMPERATURE = {"temperature": Variable("temperature", float, "temperature, with k_B = 1", True)}
 
 
-def stacked(arrays: list[np.ndarray], fill: float | str, axis: int = -1) -> np.ndarray:
-    """Arrays of unequal length along one axis, padded at its end and stacked along a new first axis."""
-    length, padded = max(array.shape[axis] for array in arrays), []
-    for array in arrays:
-        margins = np.zeros((array.ndim, 2), int)
-        margins[axis, 1] = length - array.shape[axis]
-        padded.append(np.pad(array, margins, constant_values=fill))
-    return np.array(padded)
+def stacked(arrays: list[np.ndarray], fill: float | str) -> np.ndarray:
+    """Arrays of unequal shapes, padded at their ends and stacked along a new first axis."""
+    if len(shapes := {array.shape for array in arrays}) == 1:
+        return np.array(arrays)
+    table = np.full(
+        (len(arrays), *np.max(list(shapes), axis=0)), fill, np.result_type(*{a.dtype for a in arrays})
+    )
+    for k, array in enumerate(arrays):
+        table[k][tuple(map(slice, array.shape))] = array
+    return table

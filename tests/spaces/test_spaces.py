@@ -17,7 +17,7 @@ def stretch(b):
 
 
 @inline
-def ratio(state, a, b):
+def ratio(data, state, cache, a, b):
     return stretch(b)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.special import logsumexp
+from scipy.special import i0e, i1e, logsumexp, softmax
 
 DATA = Path(os.environ.get("LANDSCAPE_PIPE_DATA", Path(__file__).parents[3] / "shared" / "data"))
 PARTITIONING = Path(__file__).parents[2] / "examples" / "number_partitioning.py"
@@ -37,6 +37,12 @@ def spectrum(instance):
     if instance.kind == "coloring":
         colors = np.array(list(itertools.product(range(instance.options["colors"]), repeat=n)))
         return sum(1.0 * (colors[:, i] == colors[:, j]) for i, j in arrays["edges"])
+    if instance.kind == "potts":
+        colors = np.array(list(itertools.product(range(instance.options["states"]), repeat=n)))
+        return (
+            -(colors[:, arrays["edges"][:, 0]] == colors[:, arrays["edges"][:, 1]]).astype(float)
+            @ arrays["weights"]
+        )
     if instance.kind == "labs":
         spins = all_spins(n)
         return sum((spins[:, k:] * spins[:, :-k]).sum(axis=1) ** 2.0 for k in range(1, n))
@@ -56,7 +62,7 @@ def spectrum(instance):
         spins = spins[np.abs(spins.sum(axis=1)) <= 1]
     pairs = pair_sum(spins, arrays["edges"], arrays["weights"])
     return {
-        "lattice": -pairs,
+        "lattice": -pairs - spins @ arrays.get("fields", np.zeros(n)),
         "sk": pairs / np.sqrt(n),
         "bipartition": (arrays["weights"].sum() - pairs) / 2,
     }[instance.kind]
@@ -135,3 +141,25 @@ def torus(name):
     """A public periodic glass as (i, j, J) with bonds that lead right or up, and its T and ln Z."""
     table = np.loadtxt(DATA / "ising" / "torus-ln-z.csv", str, delimiter=",", skiprows=1)
     return np.loadtxt(DATA / "ising" / name), *table[table[:, 0] == name, 1:].astype(float).T
+
+
+def overlap_moments(energies, temperatures):
+    """⟨q²⟩ and ⟨q⁴⟩ from all pairs of states, for energies in the order of `all_spins`."""
+    spins = all_spins(int(math.log2(len(energies)))).astype(float)
+    p, q = softmax(-energies / np.array(temperatures)[:, None], axis=1), spins @ spins.T / spins.shape[1]
+    return [np.sum((p @ own) * p, axis=1) for own in (q * q, (q * q) ** 2)]
+
+
+def vector_chain(instance, temperatures):
+    """Thermodynamics of an open XY or Heisenberg chain, whose bonds are independent."""
+    t = np.asarray(temperatures)
+    x = np.abs(instance.arrays["weights"]) / t[:, None]
+    if instance.kind == "xy":
+        ln_bond, mean, measure = np.log(i0e(x)) + x, i1e(x) / i0e(x), 2 * np.pi
+        heat = x**2 * (1 - mean / x - mean**2)
+    else:
+        ln_bond, mean, measure = np.log(np.sinh(x) / x), 1 / np.tanh(x) - 1 / x, 4 * np.pi
+        heat = 1 - (x / np.sinh(x)) ** 2
+    ln_z, u = instance.variables * np.log(measure) + ln_bond.sum(axis=1), -t * (x * mean).sum(axis=1)
+    own = {"ln_z": ln_z, "mean_energy": u, "heat_capacity": heat.sum(axis=1)}
+    return own | {"entropy": ln_z + u / t, "free_energy": -t * ln_z}

@@ -16,11 +16,9 @@ def widening(samples: int) -> float:
     return float(stdtrit(samples - 1, ndtr(2)) / 2)
 
 
-def jackknife_error(value: np.ndarray, without: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """From first-order leave-one-out values of blocks that hold unequal `shares` of the data."""
-    if len(shares) < 2:
-        return np.full(np.shape(value), np.nan)
-    return widening(len(shares)) * np.sqrt(np.einsum("b,b...->...", 1 / (1 - shares), (without - value) ** 2))
+def jackknife_weights(shares: np.ndarray) -> np.ndarray:
+    """Of the squared first-order shifts without each of the blocks, which hold these `shares` of the data."""
+    return widening(len(shares)) ** 2 / (1 - shares) if len(shares) > 1 else np.full(len(shares), np.nan)
 
 
 def heavy_tailed_error(value: np.ndarray, without: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Check a plug-in before it is walked: a wrong ΔE or lopsided moves would bias every result silently."""
 
 import numpy as np
+from scipy.stats import ks_2samp
 
 from landscape_pipe.identity import generator
 from landscape_pipe.jit import U
@@ -27,24 +28,27 @@ def audit(problem: Plugin) -> None:
         # The last moves come first, since that is where indices overrun.
         move = [count - 1 if trial == 0 else int(rng.integers(count)) for count in problem.space.moves]
         moved = _try_move(problem, walker, *move)
-        if TRIALS - 1 - trial <= symmetry_trials:
+        if TRIALS - 1 - trial <= symmetry_trials and problem.space.listed:
             _check_symmetry(problem, walker, moved, move)
         walker = moved
+    if not problem.space.listed and problem.space.ln_states > -np.inf:
+        _check_balance(problem)
 
 
 def _try_move(problem: Plugin, walker: Walker, a: int, b: int) -> Walker:
     """In plain Python, where an index out of bounds raises an error."""
     moved = walker.copy()
     plain = {name: getattr(f := getattr(problem.module, name), "py_func", f) for name in ("delta", "apply")}
+    choice = b * problem.moves[1] // problem.space.moves[1]
     with problem.blamed(), np.errstate(all="ignore"):
-        plain["delta"](problem.data, moved.state, moved.cache, a, b)
+        plain["delta"](problem.data, moved.state, moved.cache, a, choice)
         if not (np.array_equal(moved.state, walker.state) and np.array_equal(moved.cache, walker.cache)):
             raise problem.fault("delta changed the state or the cache; only apply may")
-        plain["apply"](problem.data, moved.state, moved.cache, a, b)
+        plain["apply"](problem.data, moved.state, moved.cache, a, choice)
     moved = walker.copy()
     change = problem.delta(problem.data, moved.state, moved.cache, a, b)
     problem.apply(problem.data, moved.state, moved.cache, a, b)
-    moved.energy, where = problem.raw_energy(moved.state), _where(walker, [a, b])
+    moved.energy, where = problem.raw_energy(moved.state), _where(walker, [a, choice])
     if not np.allclose(
         moved.cache, fresh := problem.cache(moved.state), 1e-7, 1e-9 * np.abs(fresh).max(initial=0)
     ):
@@ -67,6 +71,22 @@ def _check_symmetry(problem: Plugin, one: Walker, other: Walker, move: list[int]
         raise problem.fault(
             f"moves are not symmetric: {forth} lead where {_where(one, move)} does, but {back} lead back. "
             "A move must be as likely as its reverse"
+        )
+
+
+def _check_balance(problem: Plugin) -> None:
+    """Moves that cannot be listed must at least keep uniform states uniform, at T = ∞."""
+    before, after = [], []
+    for k in range(TRIALS):
+        before.append(problem.raw_energy(problem.random_state(generator("audit", "drawn", k))))
+        walker = Walker.start(problem, generator("audit", "walked", k))
+        walk(problem, walker, 0.0, min(100 * problem.size, 10**5))
+        after.append(walker.energy)
+    if ks_2samp(before, after).pvalue < 1e-8:
+        raise problem.fault(
+            f"at T = ∞ the moves take the median energy from {np.median(before):.4g} to "
+            f"{np.median(after):.4g}. "
+            "Either they are not symmetric, or ln_ratio is wrong, or random_state is not uniform"
         )
 
 

@@ -38,7 +38,11 @@ class _Index(NamedTuple):
 
 def states_to_visit(problem: Problem) -> int:
     """Refuses a problem that is too large."""
-    count = math.exp(min(problem.space.ln_states, 700)) * problem.space.copies
+    count = problem.space.count * problem.space.copies
+    if math.isnan(problem.space.ln_states) or not problem.space.listed:
+        raise LandscapeError(
+            "exact needs discrete states, their number, and moves that are symmetric and few"
+        )
     if count > 1.001 * MOST_STATES or count * problem.space.moves[0] * problem.space.moves[1] > MOST_MOVES:
         raise LandscapeError(
             f"exact cannot enumerate {count:.3g} states; its limits are {MOST_STATES:,} states "

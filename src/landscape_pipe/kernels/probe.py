@@ -13,6 +13,7 @@ from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.units import common_unit
 
 FROZEN = 0.03  # heat capacity per variable below which nothing much happens any more
+NEVER_FROZEN = 1 / 12  # of the typical step: the temperature that counts as cold for continuous states
 STAGES = 24
 
 
@@ -90,7 +91,7 @@ def typical_step(problem: Problem, rng: np.random.Generator) -> tuple[float, np.
     moved = changes[changes > 1e-14 * np.abs(energies).max()]
     # A forbidden edge or a pinned spin must not set the scale for all the rest.
     limit = 3 * float(np.median(moved)) if len(moved) else 0.0
-    return min(float(np.sqrt(np.mean(changes**2))), limit), energies
+    return problem.typical_step or min(float(np.sqrt(np.mean(changes**2))), limit), energies
 
 
 def probe(problem: Problem, rng: np.random.Generator) -> Scales:
@@ -101,7 +102,7 @@ def probe(problem: Problem, rng: np.random.Generator) -> Scales:
     if not step:  # a flat landscape has no scale, so any will do
         return Scales(1.0, 1.0, 0.125, 0.5, centre, centre, centre)
 
-    neighbours = problem.space.moves[0] * problem.space.moves[1]
+    neighbours = problem.space.ways
     length = int(np.clip(100 * neighbours, 20_000, max(4e6, 10 * problem.size))) // STAGES
     ends = []
     for sign in (-1, 1):
@@ -115,6 +116,8 @@ def probe(problem: Problem, rng: np.random.Generator) -> Scales:
     uphill = changes[-1][changes[-1] > 1e-9 * step]
     excitations = Excitations(uphill, np.full(len(uphill), neighbours / problem.size / len(changes[-1])))
     warm, cold = excitations.melting_point(step), excitations.freezing_point(step)
+    if problem.space.continuous:
+        warm, cold = step, NEVER_FROZEN * step
     return Scales(
         step,
         largest,

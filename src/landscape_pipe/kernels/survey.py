@@ -43,7 +43,7 @@ class Survey:
 
 def survey(problem: Problem, scales: Scales, rng: np.random.Generator) -> Survey:
     """Cool from above the largest ΔE to below the smallest, and descend to a minimum."""
-    neighbours = problem.space.moves[0] * problem.space.moves[1]
+    neighbours = problem.space.ways
     steps = int(np.clip(100 * neighbours, 4000, max(STEPS / 2, 5 * problem.size)))
     looks = int(np.clip(4 * neighbours, 256, 2**18))
 

@@ -43,7 +43,7 @@ def observe(data: Data, state: np.ndarray, values: np.ndarray) -> None:
     raise NotImplementedError
 
 
-def ln_ratio(state: np.ndarray, a: int, b: int) -> float:
+def ln_ratio(data: Data, state: np.ndarray, cache: np.ndarray, a: int, b: int) -> float:
     """Placeholder for `Space.ln_ratio`."""
     raise NotImplementedError
 
@@ -75,9 +75,9 @@ class Walker:
     rng: np.ndarray
 
     @classmethod
-    def start(cls, problem: Problem, rng: np.random.Generator) -> Self:
-        """At a random state, continuing the stream of `rng`, which must be an SFC64."""
-        state = problem.random_state(rng)
+    def start(cls, problem: Problem, rng: np.random.Generator, state: np.ndarray | None = None) -> Self:
+        """At this state or a random one, continuing the stream of `rng`, which must be an SFC64."""
+        state = problem.random_state(rng) if state is None else state
         words = rng.bit_generator.state["state"]["state"].copy()
         return cls(state, problem.cache(state), problem.raw_energy(state), words)
 
@@ -132,9 +132,9 @@ def _kept(ratio: float, b: int) -> bool:
 
 
 def _delta_if_kept(data: Data, state: np.ndarray, cache: np.ndarray, a: int, b: int) -> float:
-    return delta(data, state, cache, a, b) if _kept(ln_ratio(state, a, b), b) else 0
+    return delta(data, state, cache, a, b) if _kept(ln_ratio(data, state, cache, a, b), b) else 0
 
 
 def _apply_if_kept(data: Data, state: np.ndarray, cache: np.ndarray, a: int, b: int) -> None:
-    if _kept(ln_ratio(state, a, b), b):
+    if _kept(ln_ratio(data, state, cache, a, b), b):
         apply(data, state, cache, a, b)

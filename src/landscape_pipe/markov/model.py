@@ -47,7 +47,7 @@ class Model:
             return cls.binary_tree(instance.arrays["energies"])
         problem = instance.problem
         each = problem.space.moves[0] * problem.space.moves[1]
-        count = np.exp(min(problem.space.ln_states, 700)) * problem.space.copies
+        count = problem.space.count * problem.space.copies
         if count * each > MOST_MOVES:
             raise LandscapeError(
                 f"{instance.name} has {count:.3g} states and {count * each:.3g} moves, which take about "

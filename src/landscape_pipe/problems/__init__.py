@@ -15,6 +15,9 @@ KINDS: Registry[type["Kind"]] = Registry(
     __name__,
     {
         "lattice": "lattice:Lattice",
+        "potts": "potts:Potts",
+        "xy": "vector_spins:XY",
+        "heisenberg": "vector_spins:Heisenberg",
         "sk": "sk:SherringtonKirkpatrick",
         "tsp": "tsp:Salesman",
         "bipartition": "bipartition:Bipartition",

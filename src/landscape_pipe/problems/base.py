@@ -43,11 +43,18 @@ class Problem(ABC):
     observe: Callable[..., None] = staticmethod(_observe_nothing)
     """Optional, compiled `(data, state, values)`: fill in a value for each of `observables`."""
 
+    typical_step: float = 0.0
+    """The usual |ΔE| where the physics is, if that at T = ∞ is no guide to it."""
+    ceiling: float = np.inf
+    """The raw energy above which `raw_energy` is a bounded stand-in for one that diverges."""
+
     apply_if: Callable[..., None] | None = None
     """For speed: `apply` with a last argument that says whether to (−1) or not (0), and no branch on it.
 
     Where a move costs less than a mispredicted branch, this halves the time.
     """
+    deltas: Callable[..., None] | None = None
+    """For speed, where b picks a variable's new value: `delta` for all b, into an array in the place of b."""
     byte_deltas: bool = False
     """For speed: whether `delta` is always an integer from −127 to 127."""
     nanoseconds: float = 90.0
@@ -69,6 +76,10 @@ class Problem(ABC):
         """Where a walker starts."""
         return self.space.random_state(rng)
 
+    def settle(self, state: np.ndarray) -> np.ndarray:
+        """In a continuous space: the local minimum below `state`, if the problem knows a way there."""
+        return state
+
     @property
     def size(self) -> int:
         """The number of variables."""
@@ -81,20 +92,14 @@ class Problem(ABC):
 
 
 class SmoothProblem(Problem):
-    """A differentiable energy of particles. Its walkers hop from one local minimum to the next."""
+    """A differentiable energy of particles. Extremal optimisation hops from one local minimum to the next."""
 
     space: Positions
 
     @abstractmethod
     def descend(self, state: np.ndarray) -> np.ndarray:
-        """The local minimum below `state`."""
+        """The local minimum below `state`, with nothing to confine the particles."""
 
     @abstractmethod
     def shares(self, state: np.ndarray) -> np.ndarray:
         """Each particle's share of the energy, which is minus its fitness."""
-
-    def raw_energy(self, state: np.ndarray) -> float:
-        return float(self.shares(state).sum())
-
-    def random_state(self, rng: np.random.Generator) -> np.ndarray:
-        return self.descend(self.space.random_state(rng))

@@ -38,7 +38,7 @@ class Kind(Section):
     instances: Annotated[Count, Field(le=MOST_INSTANCES)] | None = None
 
     sources: ClassVar[tuple[str, ...]] = ("size",)
-    """Which of "size", "file" and "nothing" an instance can be made from."""
+    """Which of "size", "shape", "file" and "nothing" an instance can be made from."""
     smallest: ClassVar[int] = 2
     generator_keys: ClassVar[tuple[str, ...]] = ()
     """Keys that shape a generated instance."""
@@ -113,12 +113,12 @@ class Kind(Section):
 
     def make(self, source: Source, seed: int, index: int) -> Instance:
         """A generated instance follows from the seed, the generator's keys and its index alone."""
-        options = self.model_dump(include=set(self.energy_keys))
+        options = self.model_dump(include=set(self.energy_keys), exclude_none=True)
         if isinstance(source, tuple):
             made = self.read(*source)
             return dataclasses.replace(made, options=options | made.options)
         assert source
-        keys = {"size": source} | self.model_dump(include=set(self.generator_keys))
+        keys = {"size": source} | self.model_dump(include=set(self.generator_keys), exclude_none=True)
         arrays = self.generate(generator(seed, self.kind, keys, index), source)
         return Instance(self.kind, self.variables(source), arrays, options, index, size=source)
 
@@ -140,7 +140,7 @@ class Kind(Section):
 
     @model_validator(mode="after")
     def _possible(self) -> Self:
-        given = [key for key in ("size", "file") if getattr(self, key)]
+        given = [key for key in ("size", "shape", "file") if getattr(self, key, None)]
         if (len(given) != 1 or given[0] not in self.sources) and (given or "nothing" not in self.sources):
             instead = f", not {' and '.join(given)}" if given else ""
             raise ValueError(f"{self.kind} needs {' or '.join(self.sources[:2])}{instead}")

@@ -3,6 +3,7 @@
 import ast
 import functools
 import inspect
+import math
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,9 +19,11 @@ from landscape_pipe.errors import LandscapeError
 from landscape_pipe.identity import digest, generator
 from landscape_pipe.problems import plugin_modules
 from landscape_pipe.problems.base import Data, Problem
-from landscape_pipe.spaces.base import Space
+from landscape_pipe.spaces.base import RANDOM_BITS, Space
 
-REQUIRED = ("setup", "ln_states", "random_state", "energy", "moves", "delta", "apply")
+REQUIRED = ("setup", "random_state", "energy", "moves", "delta", "apply")
+PARTS = ("setup", "ln_states", *REQUIRED[1:], "cache", "fitness", "observe", "OBSERVABLES")
+"""In the order in which they name a plug-in's checkpoints."""
 
 
 def users(*arguments: object) -> float:
@@ -30,6 +33,14 @@ def users(*arguments: object) -> float:
 
 def _call(data: Data, state: np.ndarray, cache: np.ndarray, a: int, b: int) -> float:
     return users(data, state, cache, np.int64(a), np.int64(b))  # unsigned indices would surprise
+
+
+CHOICES = 1  # the values of the user's b, bound by `Plugin._compile`
+
+
+def _call_with_choice(data: Data, state: np.ndarray, cache: np.ndarray, a: int, bits: int) -> float:
+    """Asymmetric moves need random bits, from which the user's b then follows."""
+    return users(data, state, cache, np.int64(a), np.int64((np.uint64(bits) * np.uint64(CHOICES)) >> 32))
 
 
 def _call_observe(data: Data, state: np.ndarray, values: np.ndarray) -> None:
@@ -43,10 +54,15 @@ class PluginSpace(Space):
         self, draw: Callable[[np.random.Generator], np.ndarray], moves: tuple[int, int], ln_states: float
     ) -> None:
         self._draw, self.moves, self.ln_states = draw, moves, ln_states
-        self.size = len(draw(generator("state")))
+        states = np.array([draw(generator("state", k)) for k in range(1 if self.listed else 16)])
+        self.size, self.continuous = states.shape[1], states.dtype.kind == "f" and not self.listed
+        self._middle = states.mean(axis=0)
 
     def random_state(self, rng: np.random.Generator) -> np.ndarray:
         return self._draw(rng)
+
+    def labels(self, states: np.ndarray) -> np.ndarray:
+        return super().labels(states - self._middle if self.continuous else states)
 
 
 class Plugin(Problem):
@@ -76,14 +92,30 @@ class Plugin(Problem):
             if checksum not in (None, self.checksum):
                 raise self.fault("setup gave other data than before; draw random numbers from its rng only")
             counts = [int(count) for count in np.atleast_1d(module.moves(self.data))]
-            if len(counts) > 2 or not all(0 < count < 2**32 for count in counts):
-                raise self.fault("moves must return one count or a pair, each from 1 to 4e9")
+            if (
+                len(counts) > 2
+                or counts[0] >= RANDOM_BITS
+                or not all(0 < own <= RANDOM_BITS for own in counts)
+            ):
+                raise self.fault(
+                    "moves must return one count or a pair, from 1 to 4e9; the second may be 2**32"
+                )
+            known = module.ln_states(self.data) if hasattr(module, "ln_states") else None
+            ln_states = math.nan if known is None else float(known)
+            if math.isinf(ln_states):
+                raise self.fault("ln_states must be finite; leave it out if it is unknown")
             moves, draw = (counts[0], [*counts, 1][1]), functools.partial(self._array, "random_state")
-            self.space = PluginSpace(draw, moves, float(module.ln_states(self.data)))
+            self.space = PluginSpace(draw, moves, ln_states)
+            self.moves = moves
+            """As the user's functions take them."""
             state = self.random_state(generator(stream, "state"))
             cache = self.cache(state)
-        self.delta, returned = self._compile("delta", _call, state, cache, 0, 0)
-        self.apply, _ = self._compile("apply", _call, state, cache, 0, 0)
+        call = _call_with_choice if hasattr(module, "ln_ratio") else _call
+        self.delta, returned = self._compile("delta", call, state, cache, 0, 0)
+        self.apply, _ = self._compile("apply", call, state, cache, 0, 0)
+        if hasattr(module, "ln_ratio"):
+            self.space.ln_ratio, _ = self._compile("ln_ratio", call, state, cache, 0, 0)
+            self.space.moves = moves[0], RANDOM_BITS
         if hasattr(module, "fitness"):
             self.fitness, _ = self._compile("fitness", _call, state, cache, 0, 0)
         if hasattr(module, "observe"):
@@ -104,7 +136,7 @@ class Plugin(Problem):
 
     def code_digest(self) -> str:
         """Changes with the functions, and with all that they use."""
-        names = (*REQUIRED, "cache", "fitness", "observe", "OBSERVABLES")
+        names = [*PARTS, *(["ln_ratio"] if self.space.ln_ratio else [])]
         own = describe([vars(self.module).get(name) for name in names])
         return digest(own, *map(_without_comments, self._helpers.values()))
 
@@ -149,9 +181,9 @@ class Plugin(Problem):
         function = getattr(self.module, name)
         try:
             types = tuple(map(numba.typeof, (self.data, *arguments)))
-            compiled, wrapper = _wrap(
-                getattr(function, "py_func", function), caller, digest(describe(function))
-            )
+            choices = self.moves[1] if caller is _call_with_choice else 0
+            plain = getattr(function, "py_func", function)
+            compiled, wrapper = _wrap(plain, caller, choices, digest(describe(function)))
             compiled.compile(types)
         except (NumbaError, ValueError, TypeError) as error:
             cause = "\n".join(line for line in str(error).splitlines()[:24] if line.strip())
@@ -161,9 +193,11 @@ class Plugin(Problem):
 
 
 @functools.cache
-def _wrap(function: jit.Function, caller: jit.Function, version: str) -> tuple[Dispatcher, jit.Function]:
+def _wrap(
+    function: jit.Function, caller: jit.Function, choices: int, version: str
+) -> tuple[Dispatcher, jit.Function]:
     compiled = numba.njit(function, nogil=True, forceinline=True, error_model="numpy")
-    return compiled, jit.composed(caller, version, users=compiled)
+    return compiled, jit.composed(caller, version, users=compiled, CHOICES=choices)
 
 
 def _without_comments(text: str) -> str:

@@ -11,6 +11,7 @@ from landscape_pipe.problems.graph import Rows, adjacency, equal_rows, rows
 from landscape_pipe.problems.units import common_unit, narrowest_integer, rough_unit
 from landscape_pipe.spaces.spins import Spins
 
+MAGNETISATION = ("abs_m", "m2", "m4")
 FEW_NEIGHBOURS = 8
 DENSE_ABOVE = 0.15  # share of coupled pairs from which updating a whole row is faster
 
@@ -76,19 +77,24 @@ def _flip_dense(couplings: np.ndarray, spins: np.ndarray, local: np.ndarray, sit
 
 
 @inline
+def note_magnetisation(m: float, values: np.ndarray, first: int) -> None:
+    """Fill in `MAGNETISATION`, from `first` on."""
+    values[first], values[first + 1], values[first + 2] = abs(m), m * m, m * m * (m * m)
+
+
+@inline
 def _magnetisation(data: Data, spins: np.ndarray, values: np.ndarray) -> None:
     total = I32(0)
     for k in range(U(len(spins))):
         total = I32(total + spins[k])
-    m = total / len(spins)
-    values[0], values[1], values[2] = abs(m), m * m, m * m * (m * m)
+    note_magnetisation(total / len(spins), values, 0)
 
 
 class SpinModel(Problem):
     """E = offset − Σ J s s − Σ h s, with each pair of `edges` counted once and s = ±1."""
 
     fitness = staticmethod(_delta)
-    observables, observe = ("abs_m", "m2", "m4"), staticmethod(_magnetisation)
+    observables, observe = MAGNETISATION, staticmethod(_magnetisation)
 
     def __init__(
         self,

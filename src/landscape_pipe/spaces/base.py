@@ -1,5 +1,6 @@
 """The protocol of state spaces."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
@@ -21,6 +22,16 @@ def scramble(value: int) -> int:
 
 
 @inline
+def uniform(b: int, k: int) -> float:
+    """The k-th random number between 0 and 1 that a move draws from its 32 random bits b.
+
+    >>> 0 < uniform(12345, 0) < 1 and uniform(12345, 0) != uniform(12345, 1)
+    True
+    """
+    return (I64(scramble(U(b) + (U(k) << U(32))) >> U(12)) + 0.5) * 2.0**-52
+
+
+@inline
 def _key_of_entries(state: np.ndarray) -> int:
     key = U(0)
     for k in range(state.size):
@@ -39,9 +50,9 @@ class Space(ABC):
     """The number of variables; a sweep is this many proposals."""
     moves: tuple[int, int]
     ln_states: float
-    """ln of the total measure, to which g(E) is normalised."""
-    ln_ratio: Callable[[np.ndarray, int, int], float] | None = None
-    """Compiled `(state, a, b)` -> ln of the chance to propose the reverse move over that of this one.
+    """ln of the total measure, to which g(E) is normalised. NaN if it is unknown."""
+    ln_ratio: Callable[..., float] | None = None
+    """Compiled like `Problem.delta`: ln of the chance to propose the reverse move over that of this one.
 
     None for symmetric moves. A space that has it must draw b as `RANDOM_BITS`.
     """
@@ -55,10 +66,25 @@ class Space(ABC):
     copies: float = 1.0
     """How many different keys there are for each state."""
 
+    @property
+    def listed(self) -> bool:
+        """Whether a state's moves can be gone through one by one."""
+        return self.moves[1] < RANDOM_BITS
+
+    @property
+    def ways(self) -> int:
+        """How many moves a state has; of those that are not `listed`, enough to stand for all."""
+        return self.moves[0] * (self.moves[1] if self.listed else 16)
+
+    @property
+    def count(self) -> float:
+        """The number of states: infinite if it is continuous, unknown, or beyond double precision."""
+        return math.exp(self.ln_states) if self.ln_states < 700 and not self.continuous else math.inf
+
     @abstractmethod
     def random_state(self, rng: np.random.Generator) -> np.ndarray:
         """A state drawn uniformly from all."""
 
     def labels(self, states: np.ndarray) -> np.ndarray:
         """For each row of `states`, whole numbers that depend on the state and not on how it is listed."""
-        return states
+        return (states > 0).view(np.int8) if self.continuous else states

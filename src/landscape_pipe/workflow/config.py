@@ -35,7 +35,8 @@ class _Study(Section):
     def instances(self) -> int:
         """Of each system."""
         wanted = max(options.instances for options in self.analyses.values())
-        return self.problem.instances or (wanted if self.problem.size else 1)
+        generated = not self.problem.file and any(self.problem.systems.values())
+        return self.problem.instances or (wanted if generated else 1)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -10,6 +10,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -42,9 +43,10 @@ class Outline:
     seen: np.ndarray
     discrete: bool
 
-    def passed_by(self, energy: float) -> bool:
-        """Whether this energy lies below the finest bins."""
-        return (self.lowest - energy) * self.growth > self.finest
+    def deepened(self, lowest: float) -> Self | None:
+        """For an energy that walkers have found, if it lies below the finest bins."""
+        below = (self.lowest - lowest) * self.growth > self.finest
+        return dataclasses.replace(self, lowest=lowest) if below else None
 
     @cached_property
     def levels(self) -> Levels:
@@ -118,7 +120,7 @@ def default(
         return levels
     survey = surveyed()
     # A survey meets the lowest states of a small problem. In a large one, any minimum has states close above.
-    small = problem.space.ln_states <= math.log(MOST_STATES)
+    small = problem.space.count <= 1.001 * MOST_STATES
     low = survey.lowest if small else survey.minima
     if wide or _crowded(low, survey.excitations, width, problem.size):
         return _outline(problem, scales, survey, low)
@@ -161,5 +163,5 @@ def _outline(problem: Problem, scales: Scales, survey: Survey, low: np.ndarray) 
     finest = float(max(math.floor(finest), 1) if problem.discrete else max(finest, 100 * scales.rounding))
     seen = np.append(survey.seen, [scales.centre, scales.highest])
     _, distinct = np.unique(np.rint(8 * np.log(np.abs(seen - lowest) + finest)), return_index=True)
-    growth = min(GROWTH, WIDEST / problem.space.ln_states)
+    growth = min(GROWTH, WIDEST / np.nan_to_num(problem.space.ln_states, nan=problem.size))
     return Outline(scales, lowest, finest, growth, survey.reach, seen[distinct], problem.discrete)

@@ -1,5 +1,6 @@
 """Which sampler walks an instance, and what budget it gets by default."""
 
+import math
 from collections.abc import Sequence
 
 from landscape_pipe.analyses.density import POPULATION_VERSION
@@ -21,7 +22,7 @@ from landscape_pipe.kernels.population import WALKERS, sweeper_for
 CPU_SECONDS = 150.0  # for an instance, by the kernels' estimated costs
 FORMAT_1_BUDGET = 2 * 10**9  # the default under which a folder of format 1 was walked
 LEAST_GAIN = 10.0  # in the cost of a proposal, from which populations make up for their many walkers
-MOST_BYTES = 1e9  # of a population's states and scratch
+MOST_VARIABLES = 10**9 // (10 * WALKERS)  # for which a population's states and scratch fit in 1 GB
 
 
 def nanoseconds(walk: Walk, population: bool) -> float:
@@ -52,12 +53,14 @@ def against_populations(walk: Walk) -> str:
         return "the method has no other"
     if options.sampler == "walkers" or options.names_walkers:
         return "the config asks for them"
-    too_large = problem.size * WALKERS * 10 > MOST_BYTES
+    too_large = problem.size > MOST_VARIABLES
     if options.sampler == "population":
-        if too_large:
+        if math.isnan(problem.space.ln_states):
             raise LandscapeError(
-                f"sampler: population takes up to {MOST_BYTES / WALKERS / 10:,.0f} variables"
+                "sampler: population starts from uniform states, so it needs the plug-in's ln_states"
             )
+        if too_large:
+            raise LandscapeError(f"sampler: population takes up to {MOST_VARIABLES:,} variables")
         return ""
     if walk.format_1:
         return "the folder was begun with them"

@@ -5,10 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from landscape_pipe.analyses.density import reliability
+from landscape_pipe.analyses.density.jackknife import Jackknife
 from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.analyses.density.sample import ENUMERATION, POPULATION, Sample
 from landscape_pipe.analyses.density.weights import Aim, Profile, outside
-from landscape_pipe.analyses.statistics import heavy_tailed_error, jackknife_error
+from landscape_pipe.analyses.statistics import jackknife_weights
 
 LARGEST_ERROR = 0.5  # beyond which errors are not linear
 
@@ -33,7 +34,11 @@ class Estimate:
         self.ln_g_without = self.solved.without
         if len(self.solved.systematic):  # enters all errors as more replicas
             self.ln_g_without = np.vstack([self.ln_g_without, self.ln_g + self.solved.systematic])
-        self.ln_g_err = self.error(self.ln_g, self.ln_g_without)
+        count, biases = len(self.shares), len(self.ln_g_without) - len(self.shares)
+        weights = jackknife_weights(self.shares) if sample.sampler != ENUMERATION else np.zeros(count)
+        chains = sample.chains if sample.extras.get("local") else 0
+        self.jackknife = Jackknife(sample.sampler, np.append(weights, np.ones(biases)), count, chains)
+        self.ln_g_err = self.jackknife.error(self.ln_g, self.ln_g_without)
         bins = sample.spectrum.levels
         self.aim = aim.levels(bins, Profile(self.levels, bins.heights(self.levels), self.ln_g, self.ln_g))
         """The lowest and the highest level that the user cares about."""
@@ -51,20 +56,6 @@ class Estimate:
         whole = parts.sum(axis=0)
         rest = np.array([whole - part for part in parts] + [whole] * (len(self.ln_g_without) - len(parts)))
         return whole, np.where(rest[..., :1] > 1e-6 * whole[..., :1], rest, whole)
-
-    def error(self, value: np.ndarray, without: np.ndarray) -> np.ndarray:
-        """Of anything computed from the estimate and from each of its replicas."""
-        sample, count = self.sample, len(self.shares)
-        if sample.sampler == ENUMERATION:
-            return np.zeros(np.shape(value))
-        if sample.sampler == POPULATION:
-            return heavy_tailed_error(value, without)
-        error = jackknife_error(value, without[:count], self.shares)
-        if sample.extras["local"]:  # a walker may keep its memory from one period to the next
-            chains = (without[:count] - value).reshape(-1, sample.chains, *np.shape(value)).sum(axis=0)
-            scatter = np.sum(chains**2, axis=0) * len(chains) / max(len(chains) - 1, 1)
-            error = np.maximum(error, np.sqrt(scatter))
-        return np.sqrt(error**2 + np.sum((without[count:] - value) ** 2, axis=0))
 
     @cached_property
     def reliable(self) -> np.ndarray:

@@ -27,7 +27,7 @@ def solve_histograms(sample: Sample) -> Solved:
 
     Transition counts serve only as the first guess for the Z_k.
     """
-    span, ln_states, levels = sample.total.span(), sample.spectrum.ln_states, sample.total.visited
+    span, ln_states, levels = sample.total.span(), sample.spectrum.ln_total, sample.total.visited
     visits = np.array([block.matrix(span).sum(axis=1) for block in sample.blocks], float)
     visits, steps = visits[:, levels - span.start], sample.extras["exposure"]
     h, n = visits.sum(axis=0), steps.sum(axis=0)

@@ -24,8 +24,15 @@ SITE = np.array([[0, 1, -1, -1], [-1, 0, 1, -1], [1, -1, 0, 1], [1, 1, -1, 0]])
 def ln_z(instance: Instance, temperatures: np.ndarray) -> np.ndarray:
     """NaN where the temperature is too low for double precision."""
     side, n = instance.size, instance.variables
-    if instance.kind != "lattice" or n != side**2 or side > KAC_WARD_SIDE:
-        raise LandscapeError(f"kac_ward needs a lattice of 2 dimensions and size up to {KAC_WARD_SIDE}")
+    square = (
+        instance.kind == "lattice"
+        and n == side**2
+        and len(instance.arrays["edges"]) in (2 * n, 2 * (n - side))
+    )
+    if not square or side > KAC_WARD_SIDE or "fields" in instance.arrays:
+        raise LandscapeError(
+            f"kac_ward needs a lattice of 2 dimensions, with a size up to {KAC_WARD_SIDE} and no field"
+        )
     tails, heads = instance.arrays["edges"].T  # each bond leads right or up
     vertical, wraps = tails % side == heads % side, heads < tails
     ends, orders = (4 * tails + 2 * vertical, 4 * heads + 2 * vertical + 1), _orders(n, tails, heads)

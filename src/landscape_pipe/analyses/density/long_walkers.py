@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 from pydantic import JsonValue
@@ -46,7 +46,8 @@ class LongWalkers(Sampler[LongWalker]):
 
     def __init__(self, plan: Plan, choice: Choice) -> None:
         super().__init__(plan, choice)
-        self.chains, self.rounds = plan.chains, 0
+        self.chains, self.rounds, self.restarts = plan.chains, 0, 0
+        """Each restart gives the rounds new names."""
         self.anneal = _anneal_steps(plan, choice.budget - choice.pilot)
         self.opening_counts: Counts
         self.periods: list[list[Counts]] = []
@@ -106,7 +107,7 @@ class LongWalkers(Sampler[LongWalker]):
         else:
             opening = OpeningAnneal(self.anneal, snapshots=self.plan.windows > 1)
             pairs = [(opening, LongWalker.at(self.plan, [self.fresh(k)])) for k in range(self.walkers)]
-        prefix = f"{self.plan.tag}{self.anneal}.{self.rounds}"
+        prefix = f"{self.plan.tag}{self.anneal}.{self.rounds}" + "+" * self.restarts
         return [WalkerSegment(self.plan, f"{prefix}.{k}", self.steps, *pair) for k, pair in enumerate(pairs)]
 
     def add(self, states: list[LongWalker]) -> None:
@@ -127,7 +128,7 @@ class LongWalkers(Sampler[LongWalker]):
             vars(self).pop(derived, None)
 
     def after(self, states: list[LongWalker]) -> Sampler:
-        later, target = super().after(states), self.plan.options.target
+        later, target = cast(Sampler, super().after(states)), self.plan.options.target
         lowest = min((state.counts.lowest for state in states if state.counts), default=np.inf)
         if deeper := self.deeper(lowest, later.proposals):
             return deeper

@@ -2,10 +2,8 @@
 
 import numpy as np
 
-MAGNETISATION = ("abs_m", "m2", "m4")
 
-
-def by_level(levels: np.ndarray, observed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def by_level(energies: np.ndarray, observed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """From `Tables.observed`: the mean position in each bin, and there the means and slopes.
 
     A level without observations borrows from its nearest neighbour that has some.
@@ -16,25 +14,25 @@ def by_level(levels: np.ndarray, observed: np.ndarray) -> tuple[np.ndarray, np.n
     slopes = np.where(
         variance > 1e-7, (observed[..., 4::2] / count - x * means) / np.maximum(variance, 1e-7), 0
     )
-    seen = np.flatnonzero(observed[..., 0].reshape(-1, len(levels)).all(axis=0))
+    seen = np.flatnonzero(observed[..., 0].reshape(-1, len(energies)).all(axis=0))
     if not len(seen):
         return x, means * np.nan, slopes
-    nearest = seen[np.rint(np.interp(levels, levels[seen], np.arange(len(seen)))).astype(int)]
+    nearest = seen[np.rint(np.interp(energies, energies[seen], np.arange(len(seen)))).astype(int)]
     return x[..., nearest, :], means[..., nearest, :], slopes[..., nearest, :]
 
 
-def at_points(levels: np.ndarray, observed: np.ndarray, positions: np.ndarray) -> np.ndarray:
+def at_points(energies: np.ndarray, observed: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """The observables (last axis) at each bin's quadrature points, to first order in the position."""
-    x, means, slopes = by_level(levels, observed)
+    x, means, slopes = by_level(energies, observed)
     return means[..., None, :] + slopes[..., None, :] * (positions - x)[..., None]
 
 
-def scatter(levels: np.ndarray, observed: np.ndarray) -> np.ndarray:
+def scatter(energies: np.ndarray, observed: np.ndarray) -> np.ndarray:
     """Two gauges, on the first axis, of how the observables differ among the states of each bin.
 
     One is their change along the slope. The other is how far the bin's means lie from its neighbours'.
     """
-    x, means, slopes = by_level(levels, observed)
+    x, means, slopes = by_level(energies, observed)
     variance = observed[:, 2:3] / np.where(observed[:, :1] > 0, observed[:, :1], 1) - x**2
     around = np.pad(means, [(1, 1), (0, 0)], "reflect")
     return np.array([slopes * np.sqrt(np.maximum(variance, 0)), means - (around[2:] + around[:-2]) / 2])

@@ -14,8 +14,9 @@ from landscape_pipe.sections import Count, Distinct, Number, OneOrMore, Positive
 TARGET_ERROR = 0.02
 LEAST_STEPS = 1000  # of a long walker
 CHAINS = 4  # long walkers in each window
-SHARED_KEYS = {"methods", "bin_width", "temperatures", "kac_ward"}
-WALKING_KEYS = {"proposals", "target_error", "max_proposals", "walkers"}
+SHARED_KEYS = {"methods", "bin_width", "temperatures", "kac_ward", "overlap"}
+OVERLAP_KEYS = {"overlap_error", "overlap_proposals"}
+WALKING_KEYS = {"proposals", "target_error", "max_proposals", "walkers", *OVERLAP_KEYS}
 """Those that all methods read, and all that walk. Each method lists the others that it does as its `keys`."""
 
 
@@ -43,6 +44,9 @@ class DensityOptions(Options):
     schedule: Literal["linear", "exponential"] = "linear"
     ladder: Distinct[Positive] | None = None
     kac_ward: bool = False
+    overlap: bool = False
+    overlap_error: Positive | None = None
+    overlap_proposals: Count | None = None
 
     @property
     def target(self) -> float | None:
@@ -64,10 +68,14 @@ class DensityOptions(Options):
         return {key: value for key, value in super().in_force(kind).items() if key in read}
 
     def check(self, problem: Kind, others: Mapping[str, Options]) -> None:
-        planar = problem.kind == "lattice" and problem.model_dump()["dimensions"] == 2
-        if self.kac_ward and not (planar and max(problem.size or [0]) <= KAC_WARD_SIDE):
+        keys = problem.model_dump()
+        square = (
+            problem.kind == "lattice" and keys["dimensions"] == 2 and not (keys["shape"] or keys["field"])
+        )
+        if self.kac_ward and not (square and max(problem.size or [0]) <= KAC_WARD_SIDE):
             raise ValueError(
-                f"density.kac_ward needs a lattice of 2 dimensions and size up to {KAC_WARD_SIDE}"
+                f"density.kac_ward needs a lattice of 2 dimensions, with a size up to {KAC_WARD_SIDE} "
+                "and no field"
             )
 
     @model_validator(mode="after")
@@ -86,6 +94,8 @@ class DensityOptions(Options):
         if self.sampler == "population" and self.names_walkers:
             raise ValueError("walkers and windows are for long walkers; remove them, or sampler: population")
         self.refuse_unread(self.methods, METHODS, _keys_of)
+        if not self.overlap and (self.overlap_error or self.overlap_proposals):
+            raise ValueError("overlap_error and overlap_proposals have no effect without overlap: true")
         return self
 
 

@@ -12,6 +12,7 @@ PER_DECADE = 48  # points of the default grid, which are numbered from T = 1
 FIRST_SPACING = 4  # of the search, in those points
 TOLERANCE = 0.002  # of the peak, by which straight lines between grid points may miss C on average
 NO_PEAK = "the heat capacity has no peak"
+NO_FALL = "the heat capacity is not seen to fall on the cold side of its highest value"
 HIDDEN = "the heat capacity is withheld where it seems highest"
 
 
@@ -43,10 +44,17 @@ def scan(canonical: Canonical) -> tuple[np.ndarray, np.ndarray]:
         found = [canonical.whole[canonical.near(t)].at(t) for t in temperature_at(points)]
         return np.column_stack([points, np.array(found)[:, [ENERGY, HEAT_CAPACITY]]])
 
-    span, ln_states = np.ptp(energies), canonical.estimate.sample.spectrum.ln_states
+    span, ln_states = np.ptp(energies), np.ptp(np.logaddexp.accumulate(canonical.density.ln_g)[[0, -1]]) + 1
     ends = np.log10([max((energies[1] - energies[0]) / (ln_states + 4), 1e-13 * span), span])
     low, high = np.floor(ends * PER_DECADE / FIRST_SPACING)
-    table = curve(FIRST_SPACING * np.arange(low - 1, high + 2))
+    first = [
+        k
+        for k in FIRST_SPACING * np.arange(low - 1, high + 2)
+        if canonical.beyond(float(temperature_at(k))) < 1e-4
+    ]
+    if len(first) < 3:
+        return np.zeros(0), np.zeros(0)
+    table = curve(np.array(first))
     for _ in range(24):
         points, energy, heat = table.T
         missed = np.diff(energy) / np.diff(temperature_at(points)) - (heat[1:] + heat[:-1]) / 2
@@ -68,6 +76,14 @@ def locate(canonical: Canonical, points: np.ndarray, heat: np.ndarray) -> Peak:
     )
     if first.reason:
         return Peak(reason=first.reason)
+    # Towards T = 0 the C of a continuous spectrum levels off, and noise alone makes maxima there.
+    colder = (canonical.at(float(t)) for t in temperature_at(points)[::-1] if t < first.temperature)
+    if not any(
+        first.heat_capacity - own.values[HEAT_CAPACITY]
+        > 3 * np.hypot(first.heat_capacity_err, own.errors[HEAT_CAPACITY])
+        for own in colder
+    ):
+        return Peak(reason=NO_FALL)
     for other in others:
         noise = np.nan_to_num(np.hypot(first.heat_capacity_err, other.heat_capacity_err), nan=np.inf)
         if first.heat_capacity - other.heat_capacity < 2 * noise:
@@ -95,7 +111,7 @@ def _maximum(canonical: Canonical, low: float, high: float) -> Peak:
     )
     bend = 2 * values[HEAT_CAPACITY] - colder[0] - warmer[0]
     own, replicas, heaviest = (step / 2 * (w - c) / bend for c, w in zip(colder, warmer, strict=True))
-    shift = math.hypot(canonical.estimate.error(own, replicas), heaviest - own, 1e-6 * (high - low))
+    shift = math.hypot(canonical.density.jackknife.error(own, replicas), heaviest - own, 1e-6 * (high - low))
     error = temperature * shift * math.log(10) / PER_DECADE
     return Peak(temperature, error, values[HEAT_CAPACITY], errors[HEAT_CAPACITY])
 

@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from landscape_pipe.analyses.density import METHOD_VERSION, binning
+from landscape_pipe.analyses.density.continuum import Continuum
 from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.analyses.density.options import CHAINS, DensityOptions
 from landscape_pipe.analyses.density.sample import Spectrum
@@ -64,7 +65,7 @@ class Plan(Walk):
     stream: str
     scales: Scales
     levels: Levels
-    outline: binning.Outline | None = None
+    outline: binning.Outline | Continuum | None = None
     """What uneven levels follow from."""
 
     @classmethod
@@ -75,6 +76,11 @@ class Plan(Walk):
             walk.instance.stream(walk.seed),
             walk.options.bin_width,
         )
+        if problem.space.continuous:
+            if aimed := walk.options.temperature_range:
+                scales = dataclasses.replace(scales, cold=min(aimed[0] / problem.unit, scales.step))
+            bins = Continuum.of(problem, scales, generator(stream, "survey"), width and width / problem.unit)
+            return cls(**vars(walk), stream=stream, scales=scales, levels=bins.levels, outline=bins)
         surveyed = functools.partial(survey, problem, scales, generator(stream, "survey"))
         own = (
             binning.given(problem, scales, width)
@@ -88,10 +94,8 @@ class Plan(Walk):
 
     def deepened(self, lowest: float) -> Self | None:
         """With the finest bins moved down to an energy that walkers have found, if it lies below them."""
-        if not (self.outline and self.outline.passed_by(lowest)):
-            return None
-        outline = dataclasses.replace(self.outline, lowest=lowest)
-        return dataclasses.replace(self, levels=outline.levels, outline=outline)
+        outline = self.outline and self.outline.deepened(lowest)
+        return dataclasses.replace(self, levels=outline.levels, outline=outline) if outline else None
 
     @cached_property
     def tag(self) -> str:
@@ -120,7 +124,12 @@ class Plan(Walk):
         """The same in physical units."""
         problem = self.problem
         levels = self.levels.scaled(problem.unit, problem.offset)
-        return Spectrum(levels, problem.space.ln_states, problem.size, problem.observables)
+        limits = None
+        if isinstance(bins := self.outline, Continuum):
+            limits = problem.offset + problem.unit * np.array(
+                [bins.floor if bins.is_open else -np.inf, problem.ceiling]
+            )
+        return Spectrum(levels, problem.space.ln_states, problem.size, problem.observables, limits)
 
     @property
     def aim(self) -> Aim:
@@ -154,7 +163,8 @@ class Plan(Walk):
         """From frozen, or as cold as the bins allow, to well above any peak of C. Or the user's aim."""
         even_bins, unit = self.levels.binned and not self.levels.uneven, self.problem.unit
         cold = max(self.scales.cold, even_bins * self.levels.width / binning.WIDEST)
-        cold, hot = unit * cold, unit * max(2 * self.largest_scale, 8 * cold)
+        hot = 8 * self.scales.step if self.problem.space.continuous else 2 * self.largest_scale
+        cold, hot = unit * cold, unit * max(hot, 8 * cold)
         low, high = self.aim.temperatures or (cold, hot)
         return low, high if high < math.inf else max(hot, 2 * low)
 

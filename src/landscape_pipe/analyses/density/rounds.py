@@ -13,7 +13,7 @@ from landscape_pipe import codec
 from landscape_pipe.analyses.density import choice
 from landscape_pipe.analyses.density.plan import Plan, Walk
 from landscape_pipe.analyses.density.population.ensemble import Populations
-from landscape_pipe.analyses.density.sampler import Sampler, Segment, Stepped
+from landscape_pipe.analyses.density.sampler import Rounds, Segment, Stepped
 from landscape_pipe.analyses.work import Advance, Context, WorkUnit
 from landscape_pipe.identity import generator
 from landscape_pipe.kernels.probe import Scales, probe
@@ -28,7 +28,7 @@ Bundle = dict[str, object]
 class Standing:
     """Where a walk stands between tasks. It is finished unless segments of a long round are `waiting`."""
 
-    sampler: Sampler
+    sampler: Rounds
     waiting: Sequence[Segment]
     held: Sequence[Stepped] = ()
     """The finished segments of that round, if the sampler can only take them all at once."""
@@ -50,6 +50,10 @@ class ShortRounds(WorkUnit[Bundle, Standing]):
     @property
     def name(self) -> str:
         return self.walk.name
+
+    def first(self, plan: Plan) -> Rounds:
+        """How things stand before the first round."""
+        return choice.begin(plan)
 
     def advance(self, saved: Bundle | None, context: Context) -> Advance[Bundle, Standing]:
         bundle, worked = saved or {}, 0.0
@@ -80,11 +84,11 @@ class ShortRounds(WorkUnit[Bundle, Standing]):
         changed = any(value is not before.get(key) for key, value in bundle.items())
         return Advance(bundle, Standing(sampler, waiting), worked, changed=changed, remark=remark, **progress)
 
-    def _begin(self, bundle: Bundle) -> Sampler:
+    def _begin(self, bundle: Bundle) -> Rounds:
         instance = self.walk.instance
         if "scales" not in bundle:  # the same for all methods, so that they share their levels
             bundle["scales"] = probe(instance.problem, generator(instance.stream(self.walk.seed), "probe"))
-        return choice.begin(Plan.make(self.walk, cast(Scales, bundle["scales"])))
+        return self.first(Plan.make(self.walk, cast(Scales, bundle["scales"])))
 
     def _is_short(self, segments: Sequence[Segment]) -> bool:
         seconds = [segment.seconds for segment in segments]
@@ -107,7 +111,7 @@ class ShortRounds(WorkUnit[Bundle, Standing]):
         state = cast(Stepped, codec.decode(cast(bytes, bundle[key]))) if key in bundle else None
         return None if state and segment.overshoots(state) else state
 
-    def _switch(self, sampler: Sampler, bundle: Bundle) -> str:
+    def _switch(self, sampler: Rounds, bundle: Bundle) -> str:
         """A word for the user if an earlier run used the other sampler."""
         now = "populations" if isinstance(sampler, Populations) else "long walkers"
         earlier = bundle.get("sampler")
@@ -118,5 +122,5 @@ class ShortRounds(WorkUnit[Bundle, Standing]):
         return news if earlier else ""
 
 
-def _progress(sampler: Sampler) -> dict:
+def _progress(sampler: Rounds) -> dict:
     return {"done": sampler.proposals, "total": sampler.expected, "foreseen": sampler.foreseen}

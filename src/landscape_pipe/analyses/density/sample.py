@@ -25,6 +25,28 @@ class Spectrum:
     ln_states: float
     variables: int
     observables: tuple[str, ...]
+    limits: np.ndarray | None = None
+    """Of a continuous spectrum: its `floor` and its `ceiling`."""
+
+    @property
+    def ln_total(self) -> float:
+        """To which g is normalised: 0 if the number of states is unknown."""
+        return 0.0 if math.isnan(self.ln_states) else self.ln_states
+
+    @property
+    def continuous(self) -> bool:
+        """Whether the states are."""
+        return self.limits is not None
+
+    @property
+    def floor(self) -> float:
+        """Below it, states are counted but their energies are not resolved."""
+        return -math.inf if self.limits is None else self.limits[0]
+
+    @property
+    def ceiling(self) -> float:
+        """Likewise above it."""
+        return math.inf if self.limits is None else self.limits[1]
 
 
 @dataclass(frozen=True)
@@ -69,8 +91,10 @@ def to_row(samples: Sequence[Sample]) -> Row:
     """One instance's part of `transitions.zarr`, from the sample of each method."""
     spectrum = min((s.spectrum for s in samples), key=lambda own: own.levels.uneven)
     blocks = [(k, b, s) for s in samples for k, b in enumerate(s.blocks)]
+    bounds = [{"edges": s.spectrum.levels.edges, "limits": s.spectrum.limits} for s in samples]
     extras = [
-        s.extras | ({"edges": e} if (e := s.spectrum.levels.edges) is not None else {}) for s in samples
+        s.extras | {k: v for k, v in own.items() if v is not None}
+        for s, own in zip(samples, bounds, strict=True)
     ]
     step = np.nan if spectrum.levels.uneven else spectrum.levels.width
     long: dict[str, Iterable[np.ndarray]] = {  # the largest are made one at a time
@@ -125,7 +149,7 @@ def from_store(store: xr.Dataset, instances: range) -> Iterator[list[Sample]]:
         step = step if edges_of_bins is None else float(np.diff(edges_of_bins).max())
         levels = Levels(origin, step, width != 0, edges_of_bins)
         return Sample(
-            Spectrum(levels, ln_states, variables, tuple(arrays["observable"])),
+            Spectrum(levels, ln_states, variables, tuple(arrays["observable"]), extras.pop("limits", None)),
             methods[m],
             _blocks(arrays, entry, row),
             extras=extras,

@@ -83,8 +83,8 @@ class Choice:
     """Those of them that a pilot, or a start on other bins, has already made."""
 
 
-class Sampler(ABC, Generic[State]):
-    """One method on one instance, as far as it has got."""
+class Rounds(ABC, Generic[State]):
+    """Work on one instance, as far as it has got."""
 
     piecewise = False
     """Whether `add` takes the first few segments of a round without the others."""
@@ -106,16 +106,20 @@ class Sampler(ABC, Generic[State]):
     def add(self, states: list[State]) -> None:
         """Enter that round. Attributes must be replaced, not changed in place."""
 
-    @abstractmethod
-    def sample(self) -> Sample:
-        """What has been counted so far."""
-
-    def after(self, states: list[State]) -> "Sampler":
+    def after(self, states: list[State]) -> "Rounds":
         """How things stand once the next round is finished. This object stays as it is."""
         later = copy.copy(self)
         later.proposals += sum(state.steps for state in states)
         later.add(states)
         return later
+
+
+class Sampler(Rounds[State]):
+    """Rounds in which one method counts transitions."""
+
+    @abstractmethod
+    def sample(self) -> Sample:
+        """What has been counted so far."""
 
     def deeper(self, lowest: float, spent: int) -> "Sampler | None":
         """A fresh start on other bins, if `lowest` lies below the finest and most of the budget is left."""

@@ -1,6 +1,7 @@
 """A long walker's part in one round, and the dynamics that it may follow there."""
 
 import copy
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Protocol, Self
 
@@ -15,6 +16,7 @@ from landscape_pipe.deadline import Deadline
 from landscape_pipe.identity import generator
 from landscape_pipe.kernels.adaptive import Memory, Rule
 from landscape_pipe.kernels.counter import Counter, new_excursion
+from landscape_pipe.kernels.heat_bath import HeatBath
 from landscape_pipe.kernels.walker import Walker
 from landscape_pipe.kernels.weighted import WeightedWalk
 
@@ -101,7 +103,9 @@ class FixedWeights:
     survey: bool = False
 
     def walk(self, plan: Plan, walker: LongWalker, counters: list[Counter], steps: range) -> None:
-        kernel = WeightedWalk(self.weights, self.survey, self.survey and plan.problem.space.flips)
+        kernel: WeightedWalk | HeatBath = HeatBath(self.weights)
+        if not (self.survey and plan.problem.deltas):
+            kernel = WeightedWalk(self.weights, self.survey, self.survey and plan.problem.space.flips)
         kernel.walk(plan.problem, walker.replicas[0], walker.excursions[0], counters[0], steps)
 
 
@@ -113,6 +117,34 @@ class Adaptive:
 
     def walk(self, plan: Plan, walker: LongWalker, counters: list[Counter], steps: range) -> None:
         self.rule.walk(plan.problem, walker.replicas, (walker.excursions, walker.memory), counters[0], steps)
+
+
+@dataclass(frozen=True)
+class Ascent:
+    """Lead a walker from a level up to T = ∞, under Gaussian weights (Challa and Hetherington 1988).
+
+    Held by its energy, it passes through the coexistence of two phases, which a cooling walker jumps.
+    """
+
+    level: int
+    spread: float
+    """Of the weights, in levels. The entropy lifts the walker several times that far above their centre."""
+    steps: int
+    survey: bool
+
+    def walk(self, plan: Plan, walker: LongWalker, counters: list[Counter], steps: range) -> None:
+        start, x = self.level - 10 * self.spread, np.linspace(-40, 40, 161)
+        stages = int(-start / self.spread) + 1
+        for stage, own in _stages(steps, -(-self.steps // stages)):
+            weights = Weights(
+                start + self.spread * (stage + x), -(x**2) / 2, (40 / self.spread, -40 / self.spread)
+            )
+            FixedWeights(weights, self.survey).walk(plan, walker, counters, own)
+
+
+def _stages(steps: range, length: int) -> Iterator[tuple[int, range]]:
+    for stage in range(steps.start // length, (steps.stop - 1) // length + 1):
+        yield stage, range(max(steps.start, stage * length), min(steps.stop, (stage + 1) * length))
 
 
 @dataclass(frozen=True)
@@ -130,8 +162,7 @@ class OpeningAnneal:
             [warm, np.geomspace(1 / plan.largest_scale, 1 / scales.cold, ANNEAL_STAGES - hot)]
         )
         betas = np.concatenate([betas, -betas]) * plan.levels.width
-        for stage in range(steps.start // length, (steps.stop - 1) // length + 1):
-            own = range(max(steps.start, stage * length), min(steps.stop, (stage + 1) * length))
+        for stage, own in _stages(steps, length):
             if own.start == ANNEAL_STAGES * length:
                 walker.restart(plan)
             FixedWeights(canonical(betas[stage], plan.levels)).walk(plan, walker, counters, own)

@@ -135,7 +135,7 @@ def solve_transitions(sample: Sample) -> Solved:
     """The estimate from Q̃ (thesis section 4.3.2). Where Q̃ is not that of a reversible walk, it is doubted."""
     span = sample.total.span()
     whole = sample.total.matrix(span)
-    solution = Solution(whole, sample.spectrum.ln_states)
+    solution = Solution(whole, sample.spectrum.ln_total)
     reviews = [solution.review(block.matrix(span)) for block in sample.blocks]
     influences, imbalances = (np.array(own) for own in zip(*reviews, strict=True))
     if sample.sampler == POPULATION:

@@ -3,17 +3,19 @@
 import functools
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
+from typing import cast
 
 import numpy as np
 import xarray as xr
 
-from landscape_pipe.analyses.density import choice, dataset, kac_ward, peaks, sample
+from landscape_pipe.analyses.density import choice, dataset, kac_ward, peaks, sample, stored
 from landscape_pipe.analyses.density.estimate import Estimate
 from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.analyses.density.options import DensityOptions
+from landscape_pipe.analyses.density.overlap import ensemble, enumerated
 from landscape_pipe.analyses.density.plan import Walk, aim_of
 from landscape_pipe.analyses.density.rounds import ShortRounds, Standing
-from landscape_pipe.analyses.density.sampler import Segment
+from landscape_pipe.analyses.density.sampler import Sampler, Segment
 from landscape_pipe.analyses.density.thermodynamics import Canonical
 from landscape_pipe.analyses.density.variables import TRANSITIONS
 from landscape_pipe.analyses.work import Future, Job, Loadable, Member, Part, labels, side_by_side, systems
@@ -26,7 +28,7 @@ SHAPE_THE_GRID = 4  # instances of each system, whose peaks the default temperat
 
 async def walk(job: Job[DensityOptions]) -> None:
     """Walk every instance with every method, and write what the walkers counted."""
-    options, count = job.options, len(job.members)
+    options = job.options
     firsts = [(own[0].source, len(own)) for own in systems(job.members)]
     walk_of = functools.partial(Walk, seed=job.seed, options=options, format_1=job.first_format == 1)
     seconds = await job.fetch(await job.call("forecast", _forecast, firsts, walk_of, options.methods))
@@ -34,15 +36,8 @@ async def walk(job: Job[DensityOptions]) -> None:
     job.say(f"up to about {duration(seconds)} of CPU time{sooner}")
 
     async def one_method(rank: int, member: Member, method: str) -> Future[Standing]:
-        part, source = Part((member.system_index, method), rank), member.source
-        standing = await job.complete(method, _begin, source, walk_of, method, count, part=part)
-        while standing.length:
-            segments = await job.call("round", _waiting, standing)
-            async with aclosing(job.complete_each("walkers", segments, part)) as pieces:
-                async for finished in pieces:
-                    standing = await job.complete("merge", _go_on, standing, finished, count, part=part)
-                    finished.clear()  # or workers would hold them all through the next round
-        return standing
+        own = functools.partial(walk_of, method=method)
+        return await _all_rounds(job, ShortRounds, own, member, Part((member.system_index, method), rank))
 
     async def one_instance(rank: int, member: Member) -> Future[Row]:
         ends = await side_by_side(one_method(rank, member, method) for method in options.methods)
@@ -51,35 +46,57 @@ async def walk(job: Job[DensityOptions]) -> None:
     await job.publish_parts([one_instance(rank, member) for rank, member in enumerate(job.members)])
 
 
+async def _all_rounds(
+    job: Job[DensityOptions],
+    unit: type[ShortRounds],
+    walk_of: Callable[..., Walk],
+    member: Member,
+    part: Part,
+) -> Future[Standing]:
+    count, label = len(job.members), cast(tuple, part.like)[1]
+    standing = await job.complete(label, _begin, unit, member.source, walk_of, count, part=part)
+    while standing.length:
+        segments = await job.call("round", _waiting, standing)
+        async with aclosing(job.complete_each("walkers", segments, part)) as pieces:
+            async for finished in pieces:
+                standing = await job.complete("merge", _go_on, unit, standing, finished, count, part=part)
+                finished.clear()  # or workers would hold them all through the next round
+    return standing
+
+
 def _forecast(firsts: list[tuple[Loadable, int]], walk_of: Callable[..., Walk], methods: list[str]) -> float:
     seconds = 0.0
     for source, count in firsts:
         for own in (walk_of(source.load(), method=m) for m in methods if METHODS[m].walks):
+            if own.options.overlap:  # which comes later, but is better refused now
+                ensemble.require_spins(own.instance)
             population = not choice.against_populations(own)
             seconds += count * 1e-9 * choice.budget(own, population) * choice.nanoseconds(own, population)
     return max(seconds, 1)
 
 
-def _begin(source: Loadable, walk_of: Callable[..., Walk], method: str, count: int) -> ShortRounds:
-    return ShortRounds(walk_of(source.load(), method=method), count)
+def _begin(
+    unit: type[ShortRounds], source: Loadable, walk_of: Callable[..., Walk], count: int
+) -> ShortRounds:
+    return unit(walk_of(source.load()), count)
 
 
 def _waiting(standing: Standing) -> Sequence[Segment]:
     return standing.waiting
 
 
-def _go_on(standing: Standing, finished: list, count: int) -> ShortRounds:
-    return ShortRounds(standing.sampler.plan, count, standing, finished)
+def _go_on(unit: type[ShortRounds], standing: Standing, finished: list, count: int) -> ShortRounds:
+    return unit(standing.sampler.plan, count, standing, finished)
 
 
 def _transitions(ends: list[Standing], member: Member) -> Row:
     ranges = np.array([end.sampler.plan.temperature_range() for end in ends])
-    row = sample.to_row([end.sampler.result() for end in ends])
+    row = sample.to_row([cast(Sampler, end.sampler).result() for end in ends])
     return row | {"cold": [ranges.min()], "hot": [ranges.max()]} | labels([member])
 
 
 async def reduce(job: Job[DensityOptions]) -> None:
-    """Solve for ln g and the thermodynamics, from nothing but `transitions.zarr`."""
+    """Solve for ln g and the thermodynamics, from nothing but `transitions.zarr`. Then walk any overlaps."""
     walked, options = await job.read(TRANSITIONS), job.options
     ranks = {id(member): rank for rank, member in enumerate(job.members)}
     firsts = [[ranks[id(m)] for m in own[:SHAPE_THE_GRID]] for own in systems(job.members)]
@@ -93,17 +110,42 @@ async def reduce(job: Job[DensityOptions]) -> None:
         sources = [job.members[k].source for k in group if options.kac_ward]
         return await job.call("solve", _solve, walked, group, temperatures, options, sources)
 
+    async def overlaps(rank: int, member: Member) -> Future[list[Row]]:
+        walk_of = functools.partial(
+            ensemble.walk_of, seed=job.seed, options=options, temperatures=temperatures
+        )
+        part, end = Part((member.system_index, "overlap"), rank), None
+        if any(METHODS[method].walks for method in options.methods):
+            end = await _all_rounds(job, ensemble.OverlapRounds, walk_of, member, part)
+        return await job.call("collect", _overlaps, end, member.source, temperatures, options.methods)
+
     rows = await side_by_side(map(solve, groups))
+    copies = await side_by_side(overlaps(*own) for own in enumerate(job.members) if options.overlap)
     await job.publish(
-        await job.call("store", dataset.assemble, rows, options.methods, temperatures, job.members)
+        await job.call("store", dataset.assemble, rows, copies, options.methods, temperatures, job.members)
     )
+
+
+def _overlaps(
+    end: Standing | None, source: Loadable, temperatures: np.ndarray, methods: list[str]
+) -> list[Row]:
+    """All methods that walk share the sampled ones."""
+    rows = {True: cast(ensemble.Copies, end.sampler).row()} if end is not None else {}
+    if not all(METHODS[method].walks for method in methods):
+        ensemble.require_spins(source.load())
+        rows[False] = enumerated.overlaps(source.load().problem, temperatures)
+    return [rows[METHODS[method].walks] for method in methods]
 
 
 def _resolving(walked: xr.Dataset, group: range, options: DensityOptions) -> np.ndarray:
     firsts = (samples[0] for samples in sample.from_store(walked, group))
-    points = np.concatenate(
-        [peaks.resolving(Canonical(Estimate(own, aim_of(options, own.method)))) for own in firsts]
+    densities = (
+        stored.StoredDensity(
+            stored.row_of(Estimate(own, aim_of(options, own.method))), own.spectrum.observables
+        )
+        for own in firsts
     )
+    points = np.concatenate([peaks.resolving(Canonical(own)) for own in densities])
     low, high = options.temperature_range or (0, np.inf)
     return points[(low <= peaks.temperature_at(points)) & (peaks.temperature_at(points) <= high)]
 

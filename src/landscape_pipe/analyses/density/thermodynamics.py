@@ -4,17 +4,24 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from landscape_pipe.analyses.density import observables
-from landscape_pipe.analyses.density.estimate import Estimate
 from landscape_pipe.analyses.density.quadrature import RESOLUTION, bin_shape, lowest_heavy, quadrature
 from landscape_pipe.analyses.density.sample import LONG_WALKERS
+from landscape_pipe.analyses.density.stored import StoredDensity
+from landscape_pipe.problems.spin_model import MAGNETISATION
+from landscape_pipe.schema import Row
 
 QUANTITIES = ("ln_z", "mean_energy", "heat_capacity", "entropy", "free_energy")
 ENERGY, HEAT_CAPACITY = 1, 2
+NEED_NORMALISING = [0, 3, 4]
 NEGLIGIBLE = 45  # in ln of the Boltzmann weight
 LARGEST_BINNING_ERROR = 0.2  # of ln Z
 UNRELIABLE = "levels that are unreliable or unreached carry too much weight; raise the budget"
+TOO_COLD = "this is colder than the walk went; give a temperature_range that reaches it"
+TOO_HOT = "the energies above the ceiling, which are not resolved, carry too much weight"
+RELATIVE = "the number of states is unknown, so ln Z, S and F are"
 TOO_COARSE = "the bins are too wide for this temperature; lower bin_width"
 
 
@@ -63,31 +70,31 @@ class Thermal(NamedTuple):
 class Canonical:
     """An estimate of g, weighted for any temperature."""
 
-    def __init__(self, estimate: Estimate) -> None:
-        self.estimate, sample = estimate, estimate.sample
-        self._magnetic = sample.spectrum.observables == observables.MAGNETISATION
-        self._columns = len(QUANTITIES) + len(sample.spectrum.observables) + 2 * self._magnetic
-        if (listed := sample.extras.get("spectrum")) is not None:
+    def __init__(self, density: StoredDensity) -> None:
+        self.density = density
+        self._magnetic = density.observables == MAGNETISATION
+        self._columns = len(QUANTITIES) + len(density.observables) + 2 * self._magnetic
+        self.sound_reasons = ["", RELATIVE]
+        """Under which nothing is withheld for want of data."""
+        if len(listed := density.spectrum):
             self.whole = self._heaviest = Points(listed[:, 1:2], listed[:, :1], listed[:, None, 2:])
             self._replicas, self._reliable = self.whole, np.ones(len(listed), bool)
             self._widths = self._curved = np.zeros(len(listed))
-            self._scatter = np.zeros((0, *listed[:, 2:].shape))
+            self._scatter, self._open = np.zeros((0, *listed[:, 2:].shape)), ~self._reliable
         else:
-            (moments, moments_without), (observed, observed_without) = map(
-                estimate.table, ("moments", "observed")
-            )
-            bins, levels = sample.spectrum.levels, estimate.levels
-            self.whole = self._heaviest = self._points(estimate.ln_g, quadrature(moments), observed)
-            self._replicas = self._points(
-                estimate.ln_g_without, quadrature(moments_without), observed_without
-            )
-            if bins.binned:  # nothing lies below the lowest energy found
-                floor = np.clip((sample.best_energy - bins.centres(levels)) / bins.widths(levels), -0.5, 0.5)
-                self._heaviest = self._points(estimate.ln_g, lowest_heavy(moments, floor), observed)
+            (moments, moments_without), (observed, observed_without) = density.moments, density.observed
+            self.whole = self._heaviest = self._points(density.ln_g, quadrature(moments), observed)
+            self._replicas = self._points(density.ln_g_without, quadrature(moments_without), observed_without)
+            if density.binned:  # nothing lies below the lowest energy found
+                floor = (density.best_energy - density.centres) / np.where(
+                    density.open, np.inf, density.widths
+                )
+                heavy = lowest_heavy(moments, np.clip(floor, -0.5, 0.5))
+                self._heaviest = self._points(density.ln_g, heavy, observed)
             _, variance, _, excess = bin_shape(moments)
-            self._reliable, self._curved = estimate.reliable, np.sqrt(variance * excess)
-            self._widths = sample.spectrum.levels.widths(estimate.levels) * sample.spectrum.levels.binned
-            self._scatter = observables.scatter(estimate.levels, observed)
+            self._reliable, self._curved = density.reliable, np.sqrt(variance * excess)
+            self._widths, self._open = density.widths, density.open
+            self._scatter = observables.scatter(density.centres, observed)
         self._ln_g = np.logaddexp.reduce(self.whole.ln_weights, axis=1)
         self._means = np.sum(
             np.exp(self.whole.ln_weights - self._ln_g[:, None]) * self.whole.energies, axis=1
@@ -97,34 +104,33 @@ class Canonical:
             max(int((np.abs(self.whole.observables) > 1e-9).all(axis=(1, 2)).argmax()), 1),
             len(self._means) - 1,
         )
-        self._rounding = 1e-14 * np.abs(self._means).max() * sample.spectrum.levels.binned
-        self._unsolved = self._guess() if len(estimate.unsolved) and estimate.reliable.any() else None
+        self._rounding = 1e-14 * np.abs(self._means).max() * density.binned
+        self._unsolved = self._guess() if len(density.unsolved) and density.reliable.any() else None
 
     def _points(self, ln_g: np.ndarray, rule: tuple[np.ndarray, np.ndarray], observed: np.ndarray) -> Points:
-        bins, levels = self.estimate.sample.spectrum.levels, self.estimate.levels
-        positions, weights = rule
-        if not bins.binned:
+        density, (positions, weights) = self.density, rule
+        if not density.binned:
             positions, weights = 0 * positions[..., :1], np.ones(1)
         with np.errstate(divide="ignore"):
             ln_weights = ln_g[..., None] + np.log(weights)
-        energies = bins.centres(levels)[:, None] + bins.widths(levels)[:, None] * positions
-        return Points(ln_weights, energies, observables.at_points(levels, observed, positions))
+        energies = density.centres[:, None] + density.widths[:, None] * positions
+        return Points(ln_weights, energies, observables.at_points(density.centres, observed, positions))
 
     def _guess(self) -> Points:
         """The unsolved levels, with a generous ln g. The entropy is concave, so a secant bounds it."""
-        estimate, bins = self.estimate, self.estimate.sample.spectrum.levels
-        known, ln_g = bins.heights(estimate.levels[estimate.reliable]), estimate.ln_g[estimate.reliable]
-        inner, unsolved = min(max(4, len(known) // 20), len(known) - 1), bins.heights(estimate.unsolved)
+        density, unsolved = self.density, self.density.unsolved
+        known, ln_g = density.centres[density.reliable], density.ln_g[density.reliable]
+        inner = min(max(4, len(known) // 20), len(known) - 1)
         slope = (ln_g[inner] - ln_g[0]) / (known[inner] - known[0]) if inner else 0
         drop = max(slope, 0) * np.maximum(known[0] - unsolved, 0)
         generous, ones = (
-            np.maximum(np.interp(unsolved, known, ln_g) - drop, 0),
+            np.maximum(np.interp(unsolved, known, ln_g) - drop, min(ln_g.min(), 0)),
             np.ones(len(self.whole.energies.T)),
         )
-        nearest = np.minimum(np.searchsorted(estimate.levels, estimate.unsolved), len(estimate.levels) - 1)
+        nearest = np.minimum(np.searchsorted(density.centres, unsolved), len(density.centres) - 1)
         return Points(
             generous[:, None] - np.log(len(ones)) * ones,
-            bins.centres(estimate.unsolved)[:, None] * ones,
+            unsolved[:, None] * ones,
             self.whole[nearest].observables,
         )
 
@@ -152,16 +158,18 @@ class Canonical:
     def _with_derived(self, found: np.ndarray, temperature: float) -> np.ndarray:
         if not self._magnetic:
             return found
-        spins = self.estimate.sample.spectrum.variables
+        spins = self.density.variables
         return np.concatenate([found, observables.derived(found[..., -3:], spins, temperature)], -1)
 
     def at(self, temperature: float) -> Thermal:
         """With errors from the jackknife and from the bins."""
         near, nothing = self.near(temperature), np.full(self._columns, np.nan)
+        p, widths = self._shares(near, temperature), self._widths[near] / temperature
+        doubt = UNRELIABLE
+        if p @ self._open[near] > p @ ~self._reliable[near] / 2:
+            doubt = TOO_COLD if self._open[0] and not near.start and p[0] > p[-1] else TOO_HOT
         if not self._reliable[near].any():
-            return Thermal(nothing, nothing, UNRELIABLE)
-        ln_p = self._ln_g[near] - (self._means[near] - self._means[0]) / temperature
-        p, widths = np.exp(ln_p - np.logaddexp.reduce(ln_p)), self._widths[near] / temperature
+            return Thermal(nothing, nothing, doubt)
         # How far the Boltzmann factor departs from a straight line over the energies in each bin.
         bent, blur = self._curved[near] * widths**2, p @ (RESOLUTION * widths) ** 2
         value, replicas, heaviest = self.variants(temperature)
@@ -169,9 +177,9 @@ class Canonical:
         if too_wide or blur > 0.01 or temperature < 100 * self._rounding:
             return Thermal(nothing, nothing, TOO_COARSE)
 
-        statistical = self.estimate.error(value, replicas)
-        if self.estimate.sample.sampler == LONG_WALKERS:  # at an extremum, only the second order is left
-            second = np.sum(replicas[: len(self.estimate.shares)] - value, axis=0)
+        statistical = (jackknife := self.density.jackknife).error(value, replicas)
+        if jackknife.sampler == LONG_WALKERS:  # at an extremum, only the second order is left
+            second = np.sum(replicas[: jackknife.blocks] - value, axis=0)
             statistical = np.maximum(statistical, 2 * np.abs(second))
         squares = statistical**2 + (heaviest - value) ** 2 + (1e-12 * value) ** 2
         unresolved = blur + self._rounding / temperature
@@ -187,8 +195,51 @@ class Canonical:
 
         error = np.sqrt(squares)
         sound = self._shift(near, temperature, value) <= error
+        reason = doubt if not sound.all() else "" if self.density.normalised else RELATIVE
+        sound[NEED_NORMALISING] &= self.density.normalised
         value, error = np.where(sound, [value, error], np.nan)
-        return Thermal(value, error, "" if sound.all() else UNRELIABLE)
+        return Thermal(value, error, reason)
+
+    def curves(self, temperatures: np.ndarray) -> Row:
+        """The same as variables of `density.zarr`."""
+        values, errors, reasons = map(np.array, zip(*map(self.at, temperatures), strict=True))
+        columns: dict[str, int | slice] = {name: k for k, name in enumerate(QUANTITIES)}
+        if names := self.density.observables:
+            columns["thermal_mean"] = slice(len(QUANTITIES), len(QUANTITIES) + len(names))
+        if self._magnetic:
+            columns |= {"susceptibility": -2, "binder_cumulant": -1}
+        row: Row = {"reason": reasons.astype(object)}
+        for name, column in columns.items():
+            row |= {name: values[:, column], f"{name}_err": errors[:, column]}
+        return row
+
+    def distributions(self, temperatures: np.ndarray) -> Row:
+        """The probability of each level. It is withheld where that level or the mean energy is."""
+        density, rows, thermals = self.density, [], list(map(self.at, temperatures))
+        starts = np.searchsorted(self._means, density.centres - density.widths / 2 - self._rounding)
+        for temperature, thermal in zip(temperatures, thermals, strict=True):
+            p, without, heaviest = (
+                softmax(
+                    np.logaddexp.reduce(own.ln_weights - (own.energies - self._means[0]) / temperature, -1),
+                    -1,
+                )
+                for own in (self.whole, self._replicas, self._heaviest)
+            )
+            error = np.hypot(density.jackknife.error(p, without), heaviest - p)
+            if len(density.spectrum):
+                p, error = np.add.reduceat(p, starts), np.zeros(len(starts))
+            rows.append(np.where(density.reliable & np.isfinite(thermal.values[ENERGY]), [p, error], np.nan))
+        p, error = np.swapaxes(rows, 0, 1)
+        reasons = [own.reason * bool(np.isnan(own.values[ENERGY])) for own in thermals]
+        return {"energy": density.energy, "probability": p, "probability_err": error, "reason": reasons}
+
+    def beyond(self, temperature: float) -> float:
+        """The weight of the open bins at the ends of a continuous spectrum."""
+        return float(self._shares(slice(None), temperature) @ self._open) if self._open.any() else 0.0
+
+    def _shares(self, near: slice, temperature: float) -> np.ndarray:
+        ln_p = self._ln_g[near] - (self._means[near] - self._means[0]) / temperature
+        return np.exp(ln_p - np.logaddexp.reduce(ln_p))
 
     def _shift(self, near: slice, temperature: float, value: np.ndarray) -> np.ndarray:
         """By how much the values change without the unreliable levels, or with the unsolved ones."""

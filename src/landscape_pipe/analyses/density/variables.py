@@ -33,6 +33,11 @@ PEAK = {
     "peak_temperature": "temperature at which C is highest",
     "peak_heat_capacity": "C at that temperature",
 }
+TRANSITION = {
+    "latent_heat": "distance between the two peaks of the energy's distribution",
+    "transition_temperature": "temperature at which those are equally high",
+}
+OVERLAP = {"overlap_squared": "<q²> of independent copies", "overlap_fourth": "<q⁴> of independent copies"}
 
 TRANSITIONS = Schema(
     "transitions.zarr",
@@ -40,7 +45,7 @@ TRANSITIONS = Schema(
     | _SHARED
     | WALK
     | {
-        "ln_states": Variable("instance", float, "logarithm of the number of states"),
+        "ln_states": Variable("instance", float, "logarithm of the number of states; NaN if unknown"),
         "level_origin": Variable("instance", float, "energy of level 0"),
         "level_step": Variable("instance", float, "energy from one level to the next; NaN if uneven"),
         "cold": Variable("instance", float, "lowest temperature worth a look"),
@@ -66,6 +71,15 @@ TRANSITIONS = Schema(
 )
 
 
+def _reasons(name: str, dims: str, what: str) -> dict[str, Variable]:
+    return {
+        f"{name}_reason": Variable(f"instance {dims}", str, f"why {what} is NaN"),
+        f"average_{name}_reason": Variable(
+            f"system {dims}", str, f"why the average of {what}, or its error, is NaN"
+        ),
+    }
+
+
 def _with_averages(quantities: dict[str, str], dims: str) -> dict[str, Variable]:
     declared: dict[str, Variable] = {}
     for name, text in quantities.items():
@@ -75,6 +89,29 @@ def _with_averages(quantities: dict[str, str], dims: str) -> dict[str, Variable]
         )
     return declared
 
+
+_REPLICA, _SHIFT = "instance method replica level", "a replica of {}, less that itself"
+_STORED = {
+    "levels": Variable(_WALK, int, "number of levels, without the padding"),
+    "replicas": Variable(_WALK, int, "number of jackknife replicas, without the padding"),
+    "blocks": Variable(_WALK, int, "those that leave out a block; any other gauges a bias"),
+    "local_chains": Variable(_WALK, int, "chains of walkers that stay in windows, or 0"),
+    "normalised": Variable(_WALK, bool, "whether the number of states is known; else the sum of g is 1"),
+    "replica_weight": Variable(f"{_WALK} replica", float, "of the replica's squared shift in a variance"),
+    "ln_g_shift": Variable(_REPLICA, np.float32, _SHIFT.format("ln_g")),
+    "level_mean_shift": Variable(f"{_REPLICA} observable", np.float32, _SHIFT.format("level_mean")),
+    "bin_moments": Variable(
+        f"{_WALK} level moment",
+        float,
+        "means of x … x⁴ in the bin; of x, x² and each x O where O was observed",
+    ),
+    "bin_moments_shift": Variable(f"{_REPLICA} moment", np.float32, _SHIFT.format("bin_moments")),
+    "unsolved_energy": Variable(f"{_WALK} unsolved", float, "levels that were seen, but whose g is unknown"),
+    "spectrum": Variable(
+        f"{_WALK} line column", float, "from exact: each energy, its ln g and its observables"
+    ),
+}
+"""With the levels, all that thermodynamics needs."""
 
 _LEVEL, _CURVE, _AVERAGE = "instance method level", "instance method temperature", "system method temperature"
 DENSITY = Schema(
@@ -99,10 +136,31 @@ DENSITY = Schema(
         "lowest_reliable_temperature": Variable("instance method", float, "lowest with nothing withheld"),
         "suggested_proposals": Variable("instance method", float, "budget to go further; NaN if no need"),
         "reason": Variable(_CURVE, str, "why thermodynamic values are NaN"),
-        "peak_reason": Variable(_WALK, str, "why the peak is NaN"),
+        **with_error("microcanonical_beta", _LEVEL, "d ln g / dE"),
+        **with_error("probability", f"{_CURVE} level", "probability of the level or bin at the temperature"),
+        "overlap": Variable("system bin", float, "overlap q of two copies, or its mean in the bin", True),
+        "magnetisation": Variable(
+            "system bin", float, "magnetisation per spin, or its mean in the bin", True
+        ),
+        "suggested_overlap_proposals": Variable(_WALK, float, "budget for all overlaps; NaN if no need"),
+        **_reasons("peak", "method", "the peak"),
+        **_reasons("latent_heat", "method", "the latent heat"),
+        **_reasons("ground", "method", "the ground state's energy or entropy"),
+        **_reasons("overlap", "method temperature", "the overlap"),
         "fingerprint": Variable("instance", str, "checksum of the instance"),
         "average_reason": Variable(_AVERAGE, str, "why disorder averages or their errors are NaN"),
     }
     | _with_averages(THERMODYNAMICS | MAGNETIC, "method temperature")
-    | _with_averages(PEAK, "method"),
+    | _with_averages(
+        PEAK | TRANSITION | {"ground_entropy": "logarithm of the number of ground states"}, "method"
+    )
+    | _with_averages({"ground_energy": "energy of the ground state"}, "method")
+    | _with_averages(OVERLAP, "method temperature")
+    | _with_averages({"overlap_distribution": "probability of the overlap"}, "method temperature bin")
+    | _with_averages(
+        {"magnetisation_distribution": "probability of the magnetisation"}, "method temperature bin"
+    )
+    | with_error("average_glass_susceptibility", _AVERAGE, "N [<q²>]", "sample-to-sample error")
+    | with_error("average_glass_binder", _AVERAGE, "(3 − [<q⁴>] / [<q²>]²) / 2", "sample-to-sample error")
+    | _STORED,
 )

@@ -10,6 +10,7 @@ from typing import ClassVar, Self
 import numpy as np
 from pydantic import JsonValue
 
+from landscape_pipe.analyses.optimize.methods import OPTIMISERS
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.analyses.optimize.runs import TRACE_POINTS, Run, trace_sweeps
 from landscape_pipe.analyses.optimize.schedules import Schedule
@@ -18,10 +19,11 @@ from landscape_pipe.errors import LandscapeError
 from landscape_pipe.identity import generator
 from landscape_pipe.kernels.best import BEST, WATCH_STEPS_UP_TO
 from landscape_pipe.kernels.descent import descend
+from landscape_pipe.kernels.metropolis import walk
 from landscape_pipe.kernels.probe import Excitations, Scales, probe
 from landscape_pipe.kernels.survey import survey
 from landscape_pipe.kernels.walker import Walker
-from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.base import Problem, SmoothProblem
 from landscape_pipe.sections import Section
 
 WORTHWHILE = 5e7  # proposals that make a batch of runs worth a task
@@ -75,8 +77,13 @@ def sweeps_of(problem: Problem, options: OptimizeOptions) -> int:
     """The user's, or a default. A tour has N times as many moves as variables, so it needs more."""
     if options.proposals:
         return max(1, options.proposals // problem.size)
-    usual = int(np.clip(200 * problem.space.moves[1], 1000, max(1000, 1e7 / problem.size)))
-    return options.sweeps or (20 if problem.space.continuous else usual)  # there a step is a whole descent
+    usual = int(
+        np.clip(200 * (problem.space.ways // problem.space.moves[0]), 1000, max(1000, 1e7 / problem.size))
+    )
+    hops = isinstance(problem, SmoothProblem) and any(
+        OPTIMISERS[own].hops for own in options.methods or ["fta"]
+    )
+    return options.sweeps or (20 if hops else usual)
 
 
 @dataclass(frozen=True)
@@ -92,6 +99,8 @@ class Optimiser(ABC):
     """The keys of the `optimize` section that are this method's own."""
     reads: ClassVar[frozenset[str]] = frozenset()
     """Which of `options.OPTIONAL` it heeds."""
+    hops: ClassVar[bool] = False
+    """Whether each of its steps on a `SmoothProblem` is a whole descent."""
     is_search: ClassVar[bool] = False
     """Whether it is a single search, whose effort is not counted in proposals, instead of many runs."""
 
@@ -129,9 +138,14 @@ class Optimiser(ABC):
         """The runs that share a task. A run's result must not depend on its batch."""
         return int(min(max(WORTHWHILE // (self.schedule.sweeps * problem.size), 1), 1024))
 
+    def first_state(self, problem: Problem, rng: np.random.Generator) -> np.ndarray:
+        """Of a run."""
+        return problem.random_state(rng)
+
     def begin(self, problem: Problem, stream: str, number: int) -> Run:
         """Run `number` starts from the same state, with the same random numbers, under every method."""
-        walker = Walker.start(problem, generator(stream, "optimize", number))
+        rng = generator(stream, "optimize", number)
+        walker = Walker.start(problem, rng, self.first_state(problem, rng))
         record = np.array([walker.energy, 0, self.tolerance])
         return Run(walker, record, walker.state.copy(), np.zeros(TRACE_POINTS), np.zeros(0, int))
 
@@ -143,9 +157,12 @@ class Optimiser(ABC):
 
     def polish(self, problem: Problem, run: Run) -> None:
         """Descend from the best state of a finished run, so that no move improves what is reported."""
-        walker = Walker(run.best_state.copy(), problem.cache(run.best_state), 0.0, np.zeros(4, np.uint64))
-        if not problem.space.continuous:
+        walker = Walker.start(problem, generator(run.best_state), run.best_state.copy())
+        if problem.space.listed:
             descend(problem, walker, self.tolerance, DESCENT)
+        elif not self.hops:
+            walk(problem, walker, 1e300, min(100 * problem.space.ways, 10**7))
+            walker.state = problem.settle(walker.state)
         run.minimum = walker.state
 
     def advance(self, problem: Problem, runs: list[Run], deadline: Deadline) -> int:

@@ -84,6 +84,10 @@ class Sweeper(ABC):
     def copy(self, population: Population, parents: np.ndarray, places: np.ndarray) -> None:
         """Overwrite the walkers at `places` with those at `parents`, none of which is a place."""
 
+    def spins(self, population: Population) -> np.ndarray:
+        """Of a spin problem: ±1 over (site, walker)."""
+        return population.states
+
     def resample(self, population: Population, offspring: np.ndarray) -> np.ndarray:
         """Give each walker its number of offspring. Returns the parent of each new walker."""
         places, order = np.flatnonzero(offspring == 0), np.arange(WALKERS)
@@ -112,9 +116,3 @@ def note_walker(energy: float, sweeps: Sweeps, grid: Grid, tables: Tables) -> tu
     tables.arrivals[row] += weight * sweeps.families
     tables.samples[row] += 1
     return level, x, weight
-
-
-@inline
-def magnetisation(m: float, values: np.ndarray, first: int) -> None:
-    """|m|, m² and m⁴, from `first` on."""
-    values[first], values[first + 1], values[first + 2] = abs(m), m * m, m * m * (m * m)

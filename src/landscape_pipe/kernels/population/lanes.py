@@ -16,12 +16,11 @@ from landscape_pipe.kernels.population.base import (
     Population,
     Sweeper,
     Sweeps,
-    magnetisation,
     note_walker,
     willingness,
 )
 from landscape_pipe.problems.base import Problem
-from landscape_pipe.problems.spin_model import Couplings, SpinModel
+from landscape_pipe.problems.spin_model import Couplings, SpinModel, note_magnetisation
 
 SHARING = 2
 """Walkers that use each random number, at different sites. Each still gets a new one at every step."""
@@ -162,7 +161,7 @@ def _count(energies: np.ndarray, sweeps: Sweeps, grid: Grid, tables: Tables, scr
         level, x, weights[k] = note_walker(energies[k], sweeps, grid, tables)
         rows[k], offsets[k] = (level - grid.first) * columns, x + 0.5 + columns // 2
         rows[k] += (columns // 2 - level) * UNEVEN
-        magnetisation(scratch.magnets[k] / len(scratch.changes), scratch.values, 0)
+        note_magnetisation(scratch.magnets[k] / len(scratch.changes), scratch.values, 0)
         note_observation(x, scratch.values, tables.observed[level - grid.first], weights[k])
     for changes in scratch.changes:
         for k in range(U(len(cells))):

@@ -20,7 +20,6 @@ from landscape_pipe.kernels.population.base import (
     Population,
     Sweeper,
     Sweeps,
-    magnetisation,
     note_walker,
     willingness,
 )
@@ -28,7 +27,7 @@ from landscape_pipe.kernels.rng import advance, peek
 from landscape_pipe.kernels.simd import ONES, WORDS, Vector, add_three, any_bit, get, put, words_at
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.graph import equal_rows
-from landscape_pipe.problems.spin_model import SpinModel
+from landscape_pipe.problems.spin_model import SpinModel, note_magnetisation
 
 MOST_NEIGHBOURS = 6
 DEGREE, BINNED = 4, False  # bound by the caller; the first is 4 or 6
@@ -144,6 +143,10 @@ class PackedSweeper(Sweeper):
         kernel = jit.compiled(_sweep_and_count, DEGREE=self._degree, BINNED=levels.binned)
         lowest = kernel(graph, own, sweeps, counter.grid, counter.tables, self._scratch)
         counter.lowest = min(counter.lowest, lowest)
+
+    def spins(self, population: Population) -> np.ndarray:
+        down = np.unpackbits(population.states.view(np.uint8), axis=1, bitorder="little")
+        return 1 - 2 * down.view(np.int8)
 
     def copy(self, population: Population, parents: np.ndarray, places: np.ndarray) -> None:
         by_word = population.states.T.copy()  # so that the loop over sites vectorises
@@ -359,7 +362,9 @@ def _sweep_and_count(
                     jump = jump_of(BINNED, energy, j * graph.quantum, level, grid)
                     tables.counts[row, U(band + jump)] += weight * count
             for m in range(magnets):
-                magnetisation(1 - 2 * I64(scratch.sums[MOST_NEIGHBOURS + m, k]) / len(bits), values, 3 * m)
+                note_magnetisation(
+                    1 - 2 * I64(scratch.sums[MOST_NEIGHBOURS + m, k]) / len(bits), values, 3 * m
+                )
             note_observation(x, values, tables.observed[row], weight)
     for k in range(4):
         put(words, k, rng[k])

@@ -59,6 +59,9 @@ class ScalarSweeper(Sweeper):
             problem, self._step / 100
         )
 
+    def spins(self, population: Population) -> np.ndarray:
+        return population.states.T
+
     def copy(self, population: Population, parents: np.ndarray, places: np.ndarray) -> None:
         for array in (population.states, population.caches):
             array[places] = array[parents]

@@ -9,10 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
+from landscape_pipe.analyses.density.counts import total
 from landscape_pipe.analyses.density.long_walkers import LongWalkers
 from landscape_pipe.analyses.density.plan import Plan
 from landscape_pipe.analyses.density.sampler import Choice
-from landscape_pipe.analyses.density.segments import Dynamics, FixedWeights, LongWalker
+from landscape_pipe.analyses.density.segments import Ascent, Dynamics, FixedWeights, LongWalker
 from landscape_pipe.analyses.density.weights import Profile, Weights, outside
 from landscape_pipe.identity import generator
 
@@ -21,6 +22,10 @@ BRIDGE = 0.25  # visits to a level between the aim and T = ∞, relative to one 
 TRIPS = 80  # that the walk so far should have had time for ...
 SLOW_TRIP = 12  # ... unless a trip takes less than this many times as long as free diffusion would
 STEEPNESS = 0.25  # of walls, in ln w for each uneven level; else it is 1 for each typical step
+TRAP_ROUND, NARROWEST_TRAP = (
+    4,
+    50,
+)  # when walkers are checked for being trapped, and from what depth in levels
 WINDOW_WIDTH = 3  # in distances between the centres of neighbouring windows
 
 
@@ -31,14 +36,17 @@ class ParQ(LongWalkers):
 
     def __init__(self, plan: Plan, choice: Choice) -> None:
         super().__init__(plan, choice)
+        self._trap = 0
         self.burn_in = self.local = plan.windows > 1
         self._steepness = STEEPNESS if plan.levels.uneven else plan.levels.width / plan.scales.step
 
     def dynamics(self) -> list[Dynamics]:
         profile, moves = self.profile, self.plan.problem.space.moves
         weights = Weights(profile.levels, np.log(self._effort(profile)) - profile.ln_g)
-        survey = moves[1] == 1 and moves[0] <= SURVEY_UP_TO
+        survey = (moves[1] == 1 and moves[0] <= SURVEY_UP_TO) or self.plan.problem.deltas is not None
         low, high = self._needed(profile)
+        if self._trap:
+            return [Ascent(self._trap, max(3 / self._steepness, 3), self.steps, survey)] * self.chains
         if self.local:
             walls = [
                 (max(a, low), min(b, high)) if a < high and b > low else (a, b) for a, _, b in self._windows
@@ -51,6 +59,31 @@ class ParQ(LongWalkers):
             for wall in walls
             for own in [FixedWeights(weights.walled(*wall, self._steepness), survey)] * self.chains
         ]
+
+    def add(self, states: list[LongWalker]) -> None:
+        """An ascent's counts take the place of the anneal's, and the counting starts again."""
+        super().add(states)
+        if self._trap:
+            ascent, self._trap = total(self.periods[-1]), 0
+            before = self.opening_counts
+            kept = np.where(np.isin(before.rows, ascent.visited), 1e-9, 1)
+            self.opening_counts = before.scaled(kept) + ascent
+            self.rounds, self.periods, self._everything, self.restarts = 1, [], [], self.restarts + 1
+            vars(self).pop("opening_profile", None)
+        elif self.rounds == TRAP_ROUND and not (self.restarts or self.local or self.plan.format_1):
+            self._trap = self._trapped_at()
+            self.restarts += bool(self._trap)
+
+    def _trapped_at(self) -> int:
+        """The level at which all walkers sit, if they never come up from there; else 0.
+
+        Below a first-order transition, an anneal is full of domain walls. Its ln g is then so steep that
+        walkers under its weights slide down and stay.
+        """
+        last = total(self.periods[-1])
+        lowest, highest = last.visited[[0, -1]]
+        affordable = self.choice.budget > 4 * self.proposals
+        return int(lowest) if affordable and highest < 0.6 * lowest and lowest < -NARROWEST_TRAP else 0
 
     def _effort(self, profile: Profile) -> np.ndarray:
         bridge = outside(profile.levels, *self.plan.aim.levels(self.plan.spectrum.levels, profile)) > 0

@@ -89,7 +89,7 @@ class AnnealedParQ(LongWalkers):
         if not self.control:
             return {}
         span = self.control.span()
-        fast = Solution(self.control.matrix(span), self.plan.spectrum.ln_states)
+        fast = Solution(self.control.matrix(span), self.plan.spectrum.ln_total)
         return {"control_ln_g": np.array([fast.levels + span.start, fast.ln_g])}
 
     @staticmethod

@@ -26,6 +26,6 @@ class WangLandau(TransitionMatrix):
     def solve(sample: Sample) -> Solved:
         check = TransitionMatrix.solve(sample)
         ln_g = np.interp(check.levels, *sample.extras["own_ln_g"])
-        ln_g += sample.spectrum.ln_states - logsumexp(ln_g)
+        ln_g += sample.spectrum.ln_total - logsumexp(ln_g)
         difference = ln_g - check.ln_g
         return Solved(check.levels, ln_g, check.without + difference, check.doubted, difference)

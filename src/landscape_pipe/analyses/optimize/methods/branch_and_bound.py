@@ -34,7 +34,7 @@ class BranchAndBound(SimulatedAnnealing):
         problem = request.problem
         small = isinstance(problem, SpinModel | TourLength) and problem.size <= MOST_VARIABLES
         require(small, method, f"applies to spin problems and tours of up to {MOST_VARIABLES} variables")
-        return cls(method, temperatures(method, request), request.tolerance)
+        return cls(method, temperatures(request), request.tolerance)
 
     def finish(self, problem: Problem, run: Run) -> None:
         super().finish(problem, run)

@@ -25,6 +25,7 @@ class ExtremalOptimisation(Optimiser):
     """The schedule says how many of the lowest ranks may be drawn, and rank k has the weight k^−τ."""
 
     tau: float = 0.0
+    hops = True
 
     @classmethod
     def selection(cls, request: Request) -> tuple[float, float, float]:
@@ -39,6 +40,11 @@ class ExtremalOptimisation(Optimiser):
         )
         first, last, tau = cls.selection(request)
         return cls(method, request.between(first, last), request.tolerance, tau)
+
+    def first_state(self, problem: Problem, rng: np.random.Generator) -> np.ndarray:
+        if isinstance(problem, SmoothProblem):
+            return problem.descend(problem.space.droplet(rng))
+        return super().first_state(problem, rng)
 
     def batch_size(self, problem: Problem) -> int:
         return 1 if isinstance(problem, SmoothProblem) else super().batch_size(problem)

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, JsonValue
 
 from landscape_pipe.analyses.optimize.methods.eo import ExtremalOptimisation, ranked
 from landscape_pipe.analyses.optimize.optimiser import Request, require
-from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.base import Problem, SmoothProblem
 from landscape_pipe.sections import Count, OneOrMore, Section, sorted_pair
 
 
@@ -22,7 +22,7 @@ class FitnessThreshold(ExtremalOptimisation):
     @classmethod
     def selection(cls, request: Request) -> tuple[float, float, float]:
         n = ranked(request.problem)
-        usual = [max(3, 0.3 * n)] * 2 if request.problem.space.continuous else [3, max(n / 4, 4)]
+        usual = [max(3, 0.3 * n)] * 2 if isinstance(request.problem, SmoothProblem) else [3, max(n / 4, 4)]
         last, first = request.options.own(_Keys).rank_range or usual
         lack = "keeps its number of ranks here, so schedule has no effect; give a rank_range"
         require(

@@ -40,7 +40,7 @@ class Tunnelling(Optimiser):
     @classmethod
     def prepare(cls, method: str, request: Request) -> Self:
         schedule, given, problem = (
-            temperatures(method, request),
+            temperatures(request),
             request.options.own(_Keys).gamma,
             request.problem,
         )

@@ -11,7 +11,7 @@ from typing import Annotated, ClassVar, Self
 import numpy as np
 from pydantic import Field, JsonValue
 
-from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request, require
+from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request
 from landscape_pipe.analyses.optimize.runs import Run
 from landscape_pipe.analyses.optimize.schedules import Schedule, through_all_scales
 from landscape_pipe.jit import inline
@@ -36,10 +36,9 @@ def _cost(q: float, beta: float, change: float, above_best: float) -> float:
     return -math.log1p(-y) / (1 - q) if y < 1 else math.inf
 
 
-def temperatures(method: str, request: Request, q: float = 1.0) -> Schedule:
+def temperatures(request: Request, q: float = 1.0) -> Schedule:
     """The user's, the landscape's, or one through all scales of the instance; in raw units."""
     options, unit = request.options, request.problem.unit
-    require(not request.problem.space.continuous, method, "needs discrete moves; use eo, tau-eo, fta")
     # A sharp threshold must be higher than a temperature to let the same moves pass.
     sharpness = 1 + 1.5 * (1 - 1 / (2 - min(q, 1)))
     if not isinstance(options.schedule, str):
@@ -48,6 +47,8 @@ def temperatures(method: str, request: Request, q: float = 1.0) -> Schedule:
         return dataclasses.replace(request.designed, values=sharpness * request.designed.values / unit)
     if options.temperature_range:
         return request.between(options.temperature_range[1] / unit, options.temperature_range[0] / unit)
+    if request.problem.space.continuous:  # which never freezes; the last descent does the rest
+        return request.between(sharpness * request.scales.warm, sharpness * request.scales.cold / 4)
     excitations, step = request.excitations, request.scales.step
     values = sharpness * through_all_scales(excitations, step, request.problem.size)
     if options.schedule == "geometric":
@@ -83,7 +84,7 @@ class Tsallis(Optimiser):
     @classmethod
     def prepare(cls, method: str, request: Request) -> Self:
         q, options = cls.exponent(request), request.options
-        schedule = temperatures(method, request, q)
+        schedule = temperatures(request, q)
         sequential = isinstance(request.problem, SpinModel) and options.order != "random"
         bits = sequential and q == 1 and options.runs >= PACKED_FROM and packed.suits(request.problem)
         return cls(method, schedule, request.tolerance, q, sequential, bits)
