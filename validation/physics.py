@@ -93,7 +93,7 @@ def potts():
     ):
         value, error = (one[name + end].values / sites for end in ("", "_err"))
         fit, covariance = np.polyfit(1 / side**power, value, 1, w=1 / error, cov="unscaled")
-        text = f"{name}: {np.round(value, 5)} → {fit[1]:.5f} ± {covariance[1, 1] ** 0.5:.5f} (exact {expected:.5f})"
+        text = f"{name}: {value.round(5)} → {fit[1]:.5f} ± {covariance[1, 1] ** 0.5:.5f} ({expected:.5f})"
         yield text, abs(fit[1] - expected) <= allowed
 
 
