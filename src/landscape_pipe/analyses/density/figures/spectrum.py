@@ -17,7 +17,7 @@ def _spread_out(axes: Axes, result: xr.Dataset) -> None:
     if len(ones) > 1 or not np.isnan(ones[0]["bin_width"]):
         return
     energy = ones[0]["energy"].dropna("level").values
-    lowest, unit = energy[0], 10 * float((ones[0]["bin_high"] - ones[0]["bin_low"])[0])
+    lowest, unit = energy[0], 10 * float((ones[0]["bin_high"] - ones[0]["bin_low"])[:2].min())
     scale = (lambda e: np.arcsinh((e - lowest) / unit), lambda x: lowest + unit * np.sinh(x))
     axes.set_xscale("function", functions=scale)
     ticks = scale[1](np.linspace(0, scale[0](energy[-1]), 4))

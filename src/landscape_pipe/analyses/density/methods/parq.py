@@ -64,10 +64,17 @@ class ParQ(LongWalkers):
         """An ascent's counts take the place of the anneal's, and the counting starts again."""
         super().add(states)
         if self._trap:
-            ascent, self._trap = total(self.periods[-1]), 0
-            before = self.opening_counts
-            kept = np.where(np.isin(before.rows, ascent.visited), 1e-9, 1)
-            self.opening_counts = before.scaled(kept) + ascent
+            ascent, anneal = total(self.periods[-1]), self.opening_counts
+            span = range(
+                min(ascent.span().start, anneal.span().start), max(ascent.span().stop, anneal.span().stop)
+            )
+            new, old = (
+                own.matrix(span).sum(axis=1)[np.array(anneal.rows) - span.start] for own in (ascent, anneal)
+            )
+            # Near T = ∞ the anneal was in equilibrium. Below, it only bridges the ascent's gaps.
+            warm = np.array(anneal.rows) > self._trap / 8
+            self.opening_counts = anneal.scaled(np.where(warm, 1, (new / 50 + 1) / (old + 1))) + ascent
+            self._trap = 0
             self.rounds, self.periods, self._everything, self.restarts = 1, [], [], self.restarts + 1
             vars(self).pop("opening_profile", None)
         elif self.rounds == TRAP_ROUND and not (self.restarts or self.local or self.plan.format_1):
