@@ -16,11 +16,13 @@ import direct
 import numpy as np
 import openjij
 import peapods
+import tempering
 from dwave.samplers import SimulatedAnnealingSampler
 
 import landscape_pipe as lp
 from landscape_pipe.analyses.relaxation import series
 from landscape_pipe.identity import generator
+from landscape_pipe.kernels import metropolis
 from landscape_pipe.kernels.counter import new_excursion
 from landscape_pipe.kernels.population import WALKERS, Sweeps
 from landscape_pipe.kernels.walker import Walker
@@ -160,6 +162,28 @@ def extremal():
         yield f"A step of τ-EO, {name}", "ns", ours, "our annealing", annealing
 
 
+def new_problems():
+    """A Metropolis step beside the Ising lattice's, and beside its own at ten times the sites."""
+
+    def step(kind, size, **keys):
+        problem = lp.problem(kind, size=size, **keys).problem
+        walker = Walker.start(problem, generator(1))
+        return 100 * seconds(lambda: metropolis.walk(problem, walker, problem.unit, 10**7))
+
+    ising = step("lattice", 32, couplings="gaussian")
+    for kind, keys in (
+        ("lattice", {"field": 0.3}),
+        ("potts", {"states": 10}),
+        ("xy", {}),
+        ("heisenberg", {}),
+    ):
+        small, large = (step(kind, side, **keys) for side in (32, 101))
+        yield f"A Metropolis step, 32×32 `{kind}`", "ns", small, "our Gaussian Ising glass", ising
+        yield "The same at 101×101", "ns", large, "32×32", small
+    plain = 1e9 / (13 * 3e5) * seconds(lambda: tempering.heat_capacity(13, [1.0], 300_000, 1))
+    yield "A Metropolis step, 13 atoms", "ns", step("lennard-jones", 13), "plain Numba", plain
+
+
 def time_to_solution(anneal, goal):
     """Milliseconds to 99% confidence, from batches of runs."""
     begun = time.process_time()
@@ -195,7 +219,9 @@ def solutions():
 if __name__ == "__main__":
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    parts = [ensembles, single_walkers, populations, extremal] + [solutions] * (DATA.is_dir() and not QUICK)
+    parts = [ensembles, single_walkers, populations, new_problems, extremal] + [solutions] * (
+        DATA.is_dir() and not QUICK
+    )
     print("| Work | Ours | Fastest peer | Ratio |\n|---|---|---|---|")
     for part in parts:
         for label, unit, ours, peer, theirs in part():

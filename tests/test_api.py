@@ -14,10 +14,11 @@ import xarray as xr
 import landscape_pipe as lp
 from landscape_pipe import api, arrays, sources
 from landscape_pipe.analyses import ANALYSES
+from landscape_pipe.analyses.density import reanalysis
 from landscape_pipe.runtime.progress import StageProgress
 
 
-@pytest.mark.parametrize("module", [api, arrays, sources])
+@pytest.mark.parametrize("module", [api, arrays, reanalysis, sources])
 def test_the_examples_in_the_docstrings(module):
     failed, attempted = doctest.testmod(module)
     assert attempted

@@ -30,6 +30,7 @@ DENSITY = {
     "schedule": "exponential",
     "ladder": 3,
     "kac_ward": True,
+    "overlap": True,
 }
 OPTIMIZE = {
     "runs": 3,
@@ -48,6 +49,10 @@ RELAXATION = {"temperatures": [9, 7], "runs": 3, "steps": 3e4, "burn_in": 3000, 
 CONTROL = {"model": "barrier-tree", "objectives": "O1", "steps": 3, "q": 0, "flat_histogram": 3}
 PROBLEM = {
     "size": 9,
+    "shape": [3, 5],
+    "field": 0.5,
+    "states": 5,
+    "radius": 4,
     "instances": 2,
     "dimensions": 1,
     "couplings": "gaussian",
@@ -83,7 +88,7 @@ def assert_heeded(analysis, instance, base, changes, chosen):
 
 def test_the_tables_above_are_complete():
     listed = {
-        "density": [*DENSITY, "methods"],
+        "density": [*DENSITY, "methods", "overlap_error", "overlap_proposals"],
         "optimize": [*OPTIMIZE, "methods"],
         "relaxation": [*RELAXATION, "published"],
         "control": [*CONTROL, "schedules"],
@@ -151,7 +156,9 @@ def test_problems(kind, source, tmp_path):
     texts = {"tsp": "0 0\n0 1\n2 2\n3 1\n4 4\n", "sat": "p cnf 3 2\n1 2 0\n-3 0\n"}
     (file := tmp_path / "a.txt").write_text(texts.get(kind, "1 2 2\n2 3 1\n3 4 5\n4 5 3\n"))
     base = {"size": 8} if source == "size" else {"file": file}
-    base |= {"coloring": {"colors": 3}, "custom": {"module": exact.PARTITIONING}}.get(kind, {})
+    base |= {"coloring": {"colors": 3}, "potts": {"states": 3}, "custom": {"module": exact.PARTITIONING}}.get(
+        kind, {}
+    )
     base |= {"vartype": "spin"} if kind in ("bqm", "polynomial") and source == "file" else {}
     if kind == "tree":
         base = {"energies": [2, 1, 0]}
@@ -175,6 +182,8 @@ def test_problems(kind, source, tmp_path):
     assert (plain := outcome())
     for key in PROBLEM.keys() & set(KINDS[kind].known_keys()):
         assert outcome(**{key: PROBLEM[key]}) != plain, key
+    if "shape" in KINDS[kind].known_keys():
+        assert outcome(size=None, shape=[3, 5])[0][0] == 15
     if "weighted" in KINDS[kind].known_keys():
         either = [outcome(weighted=value) for value in (True, False)]
         assert None in either or either[0] != either[1]
@@ -201,6 +210,8 @@ def test_seeds():
         (lambda p: lp.from_dimod({(0, 1): 1}), "not a dict.*lp.qubo"),
         (lambda p: lp.from_dimod(dimod.ConstrainedQuadraticModel()), "cqm_to_bqm"),
         (lambda p: lp.density(p, kac_ward=True), "kac_ward needs a lattice"),
+        (lambda p: lp.density(lp.problem("lattice", size=3, field=1), kac_ward=True), "no field"),
+        (lambda p: lp.density(p, overlap_error=0.1), "no effect without overlap"),
     ],
 )
 def test_what_cannot_be_used_gets_a_message(call, message):

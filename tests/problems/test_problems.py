@@ -17,6 +17,8 @@ SMALL = [
     {"kind": "lattice", "size": 3, "couplings": "gaussian"},
     {"kind": "lattice", "size": 3, "boundary": "open"},
     {"kind": "lattice", "size": 2, "dimensions": 3, "boundary": "open", "couplings": "uniform"},
+    {"kind": "lattice", "shape": [2, 5], "field": -0.7},
+    {"kind": "potts", "shape": [2, 3], "states": 4, "couplings": "pm1"},
     {"kind": "sk", "size": 11},
     {"kind": "sk", "size": 10, "couplings": "gaussian"},
     {"kind": "tsp", "size": 4},
@@ -30,6 +32,9 @@ SMALL = [
 ]
 LARGE = [
     {"kind": "sk", "size": 200},
+    {"kind": "xy", "size": 3, "couplings": "gaussian"},
+    {"kind": "heisenberg", "shape": [2, 3, 4], "boundary": "open"},
+    {"kind": "lennard-jones", "size": 9},
     {"kind": "lattice", "size": 3, "dimensions": 5},
     {"kind": "tsp", "size": 1600},
     {"kind": "bipartition", "size": 600},
@@ -37,13 +42,13 @@ LARGE = [
 ]
 
 
-@pytest.mark.parametrize("keys", SMALL + LARGE, ids=lambda keys: f"{keys['kind']}{keys['size']}")
+@pytest.mark.parametrize("keys", SMALL + LARGE, ids=lambda keys: f"{keys['kind']}{keys.get('size', '')}")
 def test_delta_is_the_change_of_the_full_energy(keys):
     problem = lp.problem(**keys).problem
     given(st.integers(0, 2**32))(lambda seed: check_delta(problem, seed))()
 
 
-@pytest.mark.parametrize("keys", SMALL, ids=lambda keys: f"{keys['kind']}{keys['size']}")
+@pytest.mark.parametrize("keys", SMALL, ids=lambda keys: f"{keys['kind']}{keys.get('size', '')}")
 def test_energies_and_number_of_states_match_enumeration(keys):
     instance = lp.problem(**keys)
     problem, spectrum, rng = instance.problem, exact.spectrum(instance), np.random.default_rng(0)
@@ -52,7 +57,7 @@ def test_energies_and_number_of_states_match_enumeration(keys):
         assert np.abs(spectrum - problem.energy(problem.random_state(rng))).min() < 1e-9
 
 
-@pytest.mark.parametrize("keys", SMALL, ids=lambda keys: f"{keys['kind']}{keys['size']}")
+@pytest.mark.parametrize("keys", SMALL, ids=lambda keys: f"{keys['kind']}{keys.get('size', '')}")
 def test_as_many_moves_lead_back_as_forth(keys):
     problem = lp.problem(**keys).problem
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+import yaml
 from running import NO_FIGURES, ROOT, Project, assert_identical, jobs_done, new_proposals
 
 import landscape_pipe as lp
@@ -119,6 +120,27 @@ def test_report_figures_and_tables(finished):
 def test_the_xarray_example_of_the_docs(finished, monkeypatch):
     monkeypatch.chdir(finished.folder)
     assert 0.3 < run_examples("results")["peak"] < 1.5
+    names = run_examples("thermodynamics", ("ferromagnet", "spin-glass"))
+    assert ((names["error"] > 0) & (names["error"] < 0.2)).all()
+
+
+def test_the_tutorial_at_a_small_size(tmp_path, monkeypatch):
+    text = (ROOT / "docs/tutorial.md").read_text()
+    config = yaml.safe_load(re.search(r"```yaml\n(.*?)```", text, re.DOTALL)[1])
+    assert (
+        config["studies"] == yaml.safe_load((ROOT / "workflow/configs/glass-3d.yaml").read_text())["studies"]
+    )
+    config["studies"]["glass"]["problem"] |= {"size": [2, 4], "instances": 10}
+    config["studies"]["glass"]["density"]["proposals"] = "4e5"
+    Project(tmp_path, config).run()
+    monkeypatch.chdir(tmp_path)
+    names = run_examples("tutorial", ("glass-3d/", ""))
+    assert names["low"] < names["critical"] < names["high"]
+    assert (
+        abs(names["glass"]["average_glass_binder"][1, 0] - 0.788)
+        < 3 * names["glass"]["average_glass_binder_err"][1, 0]
+    ).all()
+    assert {"overlap", "glass_binder"} < {file.stem for file in tmp_path.glob("results/glass/figures/*")}
 
 
 def test_the_other_examples_of_the_docs(finished, monkeypatch):

@@ -114,8 +114,13 @@ class Pipeline:
         """The docstrings of its figures, read without importing Matplotlib."""
         module = importlib.util.find_spec(f"{ANALYSES[analysis].package}.figures")
         assert module and module.origin
+        files = (
+            Path(module.origin).parent.glob("*.py")
+            if module.submodule_search_locations
+            else [Path(module.origin)]
+        )
         functions = (
-            n for n in ast.parse(Path(module.origin).read_bytes()).body if isinstance(n, ast.FunctionDef)
+            n for file in files for n in ast.parse(file.read_bytes()).body if isinstance(n, ast.FunctionDef)
         )
         return {f.name: " ".join((ast.get_docstring(f) or "").split()) for f in functions if f.name[0] != "_"}
 

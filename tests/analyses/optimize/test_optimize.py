@@ -187,9 +187,9 @@ def test_success_and_time_to_solution_have_exact_binomial_limits():
 @pytest.mark.parametrize(
     ("keys", "method", "message"),
     [
-        ({"kind": "tsp", "size": 9}, "fta", "fitness"),
+        ({"kind": "tsp", "size": 9}, "tabu", "quadratic"),
         ({"kind": "sk", "size": 100}, "branch-and-bound", "up to 64"),
-        ({"kind": "lennard-jones", "size": 5}, "sa", "use eo, tau-eo, fta"),
+        ({"kind": "xy", "size": 5}, "eo", "fitness"),
     ],
 )
 def test_a_method_that_does_not_apply_says_so(keys, method, message):

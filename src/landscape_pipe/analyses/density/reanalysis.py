@@ -60,7 +60,7 @@ def _for_each(
     def values(name: str) -> np.ndarray:
         """With its declared dimensions, of which a selection may have dropped some."""
         dims, variable = DENSITY.variables[name].dims.split(), density[name].variable
-        return variable.set_dims(dims).values
+        return xr.Variable(variable.dims, variable.values).set_dims(dims).values
 
     names = tuple(values("observable")) if "observable" in density.variables else ()
     own = {name: values(name) for name in (*INSTANCE, "suggested_proposals")}
