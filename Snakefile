@@ -18,6 +18,8 @@ include: "workflow/rules/instances.smk"
 include: "workflow/rules/density.smk"
 include: "workflow/rules/relaxation.smk"
 include: "workflow/rules/optimize.smk"
+include: "workflow/rules/minima.smk"
+include: "workflow/rules/pareto.smk"
 include: "workflow/rules/control.smk"
 include: "workflow/rules/report.smk"
 

@@ -44,9 +44,13 @@ OPTIMIZE = {
     "gamma": 50,
     "tau": 5,
     "rank_range": [20, 30],
+    "ranks": [40, 1],
+    "start": np.ones(64),
 }
 RELAXATION = {"temperatures": [9, 7], "runs": 3, "steps": 3e4, "burn_in": 3000, "cutoffs": 8}
 CONTROL = {"model": "barrier-tree", "objectives": "O1", "steps": 3, "q": 0, "flat_histogram": 3}
+MINIMA = {"target_error": 0.012, "max_proposals": 2e7, "bin_width": 9, "leaves": 1, "states": 9}
+PARETO = {"runs": 9, "sweeps": 30}
 PROBLEM = {
     "size": 9,
     "shape": [3, 5],
@@ -89,8 +93,10 @@ def assert_heeded(analysis, instance, base, changes, chosen):
 def test_the_tables_above_are_complete():
     listed = {
         "density": [*DENSITY, "methods", "overlap_error", "overlap_proposals"],
-        "optimize": [*OPTIMIZE, "methods"],
+        "optimize": [*OPTIMIZE, "methods", "seconds", "stop"],
         "relaxation": [*RELAXATION, "published"],
+        "minima": MINIMA,
+        "pareto": [*PARETO, "methods"],
         "control": [*CONTROL, "schedules"],
     }
     assert {name: set(own.options.known_keys()) for name, own in ANALYSES.items()} == {
@@ -127,6 +133,14 @@ def test_optimize(method, monkeypatch):
         changes,
         method,
     )
+
+
+def test_minima_and_pareto(tmp_path):
+    changes = [[{k: v} for k, v in own.items()] for own in (MINIMA, PARETO)]
+    base = {"target_error": 0.005, "checkpoints": tmp_path}
+    assert_heeded(lp.minima, lp.problem("sk", size=8, couplings="gaussian"), base, changes[0], "")
+    instances = [lp.problem("tsp", size=20, seed=seed) for seed in (1, 2)]
+    assert_heeded(lp.pareto, instances, {"runs": 1, "sweeps": 1}, changes[1], "")
 
 
 def test_relaxation_and_control():
@@ -177,7 +191,11 @@ def test_problems(kind, source, tmp_path):
             return made.fingerprint
         state = made.problem.random_state(np.random.default_rng(0))
         states = [state, *(made.problem.random_state(np.random.default_rng(k)) for k in range(1, 9))]
-        return made.problem.space.moves, [made.problem.energy(own) for own in states]
+        return (
+            made.problem.space.moves,
+            "keep_move" in made.options,
+            [made.problem.energy(own) for own in states],
+        )
 
     assert (plain := outcome())
     for key in PROBLEM.keys() & set(KINDS[kind].known_keys()):

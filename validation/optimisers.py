@@ -1,17 +1,19 @@
 """Published optima, and the landscape schedule beside dwave-samplers' default."""
 
+import json
 import time
 
 import direct
 import exact
 import numpy as np
-from dwave.samplers import SimulatedAnnealingSampler
+import qubos
+from dwave.samplers import SimulatedAnnealingSampler, TabuSampler
 
 import landscape_pipe as lp
 from validation.cache import cached
 
 CONFIGS = {
-    "tsp": {"runs": 40, "proposals": 4e8},
+    "tsp": {},
     "maxcut": {"runs": 512, "sweeps": 10_000},
     "coloring": {"runs": 64, "sweeps": 1e5},
     "labs": {"methods": ["fta"], "runs": 32, "sweeps": 1e4},
@@ -44,7 +46,13 @@ CUTS = [
     "t2g10_5555",
     "t2g10_6666",
 ]
-SWEEPS, READS = 100, 1000
+SWEEPS, READS, SECONDS = 100, 1000, 2
+LARGE = [
+    ("tsp", "tsplib/pr1002.tsp", 1.02 * 259045),
+    ("tsp", "tsplib/dsj1000.tsp", 1.02 * 18660188),
+    ("bipartition", "graphs/uk.graph", 32),
+    ("bipartition", "graphs/add20.graph", 620),
+]
 
 
 @cached
@@ -108,4 +116,64 @@ def schedule():
     yield f"below our geometric default on {(here < geometric).sum()} of 10", None
 
 
-CHECKS = {check.__name__: check for check in (optima, schedule)}
+@cached
+def default_run(kind, file, seed):
+    instance = lp.problem(kind, file=exact.DATA / file)
+    lp.optimize(instance, runs=1, sweeps=1)  # compiles
+    begun = time.monotonic()
+    return lp.optimize(instance, seed=seed)["best_energy"].min().item(), time.monotonic() - begun
+
+
+def large():
+    """Default settings on problems of a thousand variables and more. Times hold on two idle cores."""
+    for kind, file, limit in LARGE:
+        energy, seconds = default_run(kind, file, 500)
+        yield (
+            f"{file}: {energy:.0f} (at most {limit:.0f}) in {seconds:.0f} s",
+            energy <= limit and seconds <= 60,
+        )
+
+
+@cached
+def qubo_race(name):
+    model = qubos.TEN[name](np.random.default_rng(500))
+    instance = lp.from_dimod(model)
+    for method in ("sa", "tabu"):
+        lp.optimize(instance, methods=method, sweeps=1, seed=0)  # compiles
+    begun = time.process_time()
+    ours = lp.optimize(instance, methods="auto", seconds=SECONDS, seed=500)
+    seconds, annealer, annealed = time.process_time() - begun, SimulatedAnnealingSampler(), []
+    for sweeps in (1000, 20_000):  # each with all of the time
+        end = time.process_time() + seconds
+        found = annealer.sample(
+            model,
+            num_reads=10**4,
+            num_sweeps=sweeps,
+            seed=1,
+            interrupt_function=lambda end=end: time.process_time() > end,
+        )
+        annealed.append(found.first.energy)
+    tabu = TabuSampler().sample(model, timeout=int(1000 * seconds), seed=1).first.energy
+    return (
+        json.loads(ours["settings"].item())["chosen"],
+        ours["best_energy"].min().item(),
+        min(annealed),
+        tabu,
+        seconds,
+    )
+
+
+def qubo():
+    """`auto` against dwave-samplers' annealing and tabu search, each with the CPU time that it took."""
+    wins = 0
+    for name in qubos.TEN:
+        chosen, ours, annealed, tabu, seconds = qubo_race(name)
+        wins += ours <= min(annealed, tabu) + 1e-9 * abs(ours)
+        yield (
+            f"{name}: {ours:.8g} by {chosen}, against {annealed:.8g} and {tabu:.8g}, in {seconds:.1f} s",
+            None,
+        )
+    yield f"no worse than either on {wins} of 10", wins >= 9
+
+
+CHECKS = {check.__name__: check for check in (optima, schedule, large, qubo)}

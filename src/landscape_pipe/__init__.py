@@ -8,7 +8,7 @@ from landscape_pipe.errors import LandscapeError
 
 if TYPE_CHECKING:
     from landscape_pipe.analyses.density.reanalysis import energy_distribution, thermodynamics
-    from landscape_pipe.api import control, density, optimize, relaxation
+    from landscape_pipe.api import control, density, minima, optimize, pareto, relaxation
     from landscape_pipe.arrays import bipartition, coloring, from_dimod, ising, maxcut, qubo, tsp
     from landscape_pipe.dimod_sampler import DimodSampler
     from landscape_pipe.problems.instance import Instance
@@ -28,7 +28,9 @@ __all__ = [
     "from_dimod",
     "ising",
     "maxcut",
+    "minima",
     "optimize",
+    "pareto",
     "problem",
     "qubo",
     "relaxation",
@@ -39,7 +41,9 @@ __all__ = [
 _HOMES = {
     "control": "api",
     "density": "api",
+    "minima": "api",
     "optimize": "api",
+    "pareto": "api",
     "relaxation": "api",
     "thermodynamics": "analyses.density.reanalysis",
     "energy_distribution": "analyses.density.reanalysis",

@@ -13,9 +13,9 @@ progress
 """
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias, cast
 
 import numpy as np
 import xarray as xr
@@ -24,6 +24,7 @@ from numpy.typing import ArrayLike
 from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.analyses.base import Options
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
+from landscape_pipe.analyses.optimize.starts import best_of
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.explain import validate
 from landscape_pipe.identity import Seed, seed_from
@@ -118,8 +119,11 @@ def optimize(
     *,
     methods: Names | None = None,
     runs: int | None = None,
-    sweeps: float | None = None,
+    sweeps: ArrayLike | None = None,
     proposals: float | None = None,
+    seconds: float | None = None,
+    start: ArrayLike | Mapping[Hashable, float] | Path | xr.Dataset | None = None,
+    stop: bool | None = None,
     schedule: str | ArrayLike | None = None,
     temperature_range: ArrayLike | None = None,
     order: Literal["sequential", "random"] | None = None,
@@ -128,6 +132,7 @@ def optimize(
     gamma: float | None = None,
     tau: float | None = None,
     rank_range: ArrayLike | None = None,
+    ranks: ArrayLike | None = None,
     landscape: tuple[xr.Dataset, xr.Dataset] | None = None,
     seed: Seed = 1,
     client: "Client | None" = None,
@@ -146,6 +151,8 @@ def optimize(
     >>> lp.optimize(square, methods=["sa", "ta"], runs=4)["best_energy"].min().item()
     4.0
     """
+    if isinstance(start, xr.Dataset) and isinstance(problem, Instance):
+        start = cast(ArrayLike, best_of(start, problem))
     session, options = _understand("optimize", locals() | {"landscape": None})
     assert isinstance(options, OptimizeOptions)
     try:
@@ -193,6 +200,67 @@ def control(
     """
     session, options = _understand("control", locals())
     return session.run(ANALYSES["control"], problem, options, {})
+
+
+def minima(
+    problem: Instance,
+    *,
+    target_error: float | None = None,
+    max_proposals: float | None = None,
+    bin_width: float | None = None,
+    leaves: int | None = None,
+    states: float | None = None,
+    seed: Seed = 1,
+    client: "Client | None" = None,
+    checkpoints: str | Path | None = None,
+    progress: bool | None = None,
+    **more: object,
+) -> xr.Dataset:
+    """The number of local minima at each energy, and the barrier tree of the lowest, as in `minima.zarr`.
+
+    `seed` is that of the walkers, `client` a Dask client, and `checkpoints` a folder to resume from. Other
+    keywords are the keys of a `minima` section; None stands for the default.
+
+    >>> import landscape_pipe as lp
+    >>> lp.minima(lp.problem("lattice", size=8, dimensions=1, couplings="ferro"))["barrier"].values[0]
+    array([[-8., -4.],
+           [-4., -8.]])
+    """
+    session, options = _understand("minima", locals())
+    return session.run(ANALYSES["minima"], problem, options, {})
+
+
+def pareto(
+    problems: Sequence[Instance],
+    *,
+    methods: Names | None = None,
+    runs: int | None = None,
+    sweeps: float | None = None,
+    seed: Seed = 1,
+    client: "Client | None" = None,
+    checkpoints: str | Path | None = None,
+    progress: bool | None = None,
+    **more: object,
+) -> xr.Dataset:
+    """The Pareto front of problems that share their states, as in `pareto.zarr`.
+
+    `seed` is that of the walkers, `client` a Dask client, and `checkpoints` a folder to resume from. Other
+    keywords are the keys of a `pareto` section; None stands for the default.
+
+    >>> import landscape_pipe as lp
+    >>> ring = lp.problem("lattice", size=4, dimensions=1, couplings="ferro")
+    >>> rival = lp.ising({(0, 1): -1, (1, 2): -1, (2, 3): -1, (0, 3): -1})
+    >>> lp.pareto([ring, rival], runs=4)["energy"].values[0]
+    array([[-4.,  4.],
+           [ 0.,  0.],
+           [ 4., -4.]])
+    """
+    arguments = dict(locals())
+    if not isinstance(arguments.pop("problems"), Sequence) or not problems:
+        raise LandscapeError("pareto takes a list of problems, which are its objectives")
+    for own in problems:
+        session, options = _understand("pareto", arguments | {"problem": own})
+    return session.run(ANALYSES["pareto"], problems, options, {})
 
 
 def _understand(analysis: str, arguments: dict) -> tuple[Session, Options]:

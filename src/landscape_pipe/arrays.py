@@ -93,7 +93,7 @@ def tsp(
     points: "ArrayLike | Mapping[Hashable, ArrayLike] | None" = None,
     *,
     distances: Matrix | None = None,
-    move: str = "two-bond",
+    move: str | None = None,
     name: str = "tsp",
 ) -> Instance:
     """E = tour length, from rows of 2 or 3 coordinates or from a symmetric matrix of distances.
@@ -104,7 +104,7 @@ def tsp(
     4
     """
     _require((points is None) != (distances is None), "give either points or distances")
-    _require(move in ("two-bond", "swap"), "move must be 'two-bond' or 'swap'")
+    _require(move in (None, "two-bond", "swap"), "move must be 'two-bond' or 'swap'")
     names = labelled(as_labels(points)) if isinstance(points, Mapping) else {}
     if isinstance(distances, Mapping) or _is(distances, "networkx", "Graph"):
         size, arrays, _ = _pairs(distances, "distances", "graph")
@@ -128,7 +128,7 @@ def tsp(
         "tsp",
         count_towns(arrays),
         arrays | (names or labelled(np.arange(len(table)))),
-        {"move": move},
+        {"move": move, "keep_move": True} if move else {"move": "two-bond"},
         name=name,
     )
 

@@ -70,7 +70,8 @@ def compiled(kernel: Callable[P, R], **bindings: Binding) -> Callable[P, R]:
         with _lock:
             if key not in _entry_points:
                 types = tuple(map(numba.typeof, arguments))
-                begun, function = time.perf_counter(), _filled(kernel, bindings, f"{_environment()} {types}")
+                begun, cpu = time.perf_counter(), time.thread_time()
+                function = _filled(kernel, bindings, f"{_environment()} {types}")
                 dispatcher = _njit(function)
                 with suppress(
                     RuntimeError
@@ -79,6 +80,7 @@ def compiled(kernel: Callable[P, R], **bindings: Binding) -> Callable[P, R]:
                 dispatcher.compile(types)  # type: ignore[attr-defined]
                 _entry_points[key] = dispatcher.overloads[types].entry_point  # type: ignore[attr-defined]
                 stopwatch.add(time.perf_counter() - begun, "compiling")
+                stopwatch.add(time.thread_time() - cpu, "compiling cpu")
         begun = time.perf_counter()
         result = _entry_points[key](*arguments)
         stopwatch.add(time.perf_counter() - begun)

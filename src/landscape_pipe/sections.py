@@ -68,7 +68,7 @@ def _number(value: object) -> object:
 
 
 def _listed(value: object) -> list[object]:
-    value = value.tolist() if hasattr(value, "tolist") else value  # arrays, from the Python API
+    value = value.__array__().tolist() if hasattr(value, "__array__") else value  # from the Python API
     return list(value) if isinstance(value, list | tuple | range) else [value]
 
 

@@ -15,6 +15,11 @@ def take(what: str = "kernels") -> float:
     return vars(_own).pop(what, 0.0)
 
 
+def read(what: str) -> float:
+    """The time so far."""
+    return vars(_own).get(what, 0.0)
+
+
 def duration(seconds: float) -> str:
     """In the largest unit that suits it."""
     for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):

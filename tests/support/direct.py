@@ -3,7 +3,7 @@
 from landscape_pipe.analyses.density import choice
 from landscape_pipe.analyses.density.options import DensityOptions
 from landscape_pipe.analyses.density.plan import Plan, Walk
-from landscape_pipe.analyses.optimize import stages
+from landscape_pipe.analyses.optimize.batches import plan
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.analyses.work import Context
 from landscape_pipe.deadline import NEVER, Deadline
@@ -29,4 +29,4 @@ def next_round(sampler):
 
 
 def batches(instance, seed=1, **options):
-    return stages.plan(instance, seed, OptimizeOptions(**options))
+    return plan(instance, seed, OptimizeOptions(**options))

@@ -163,3 +163,50 @@ def vector_chain(instance, temperatures):
     ln_z, u = instance.variables * np.log(measure) + ln_bond.sum(axis=1), -t * (x * mean).sum(axis=1)
     own = {"ln_z": ln_z, "mean_energy": u, "heat_capacity": heat.sum(axis=1)}
     return own | {"entropy": ln_z + u / t, "free_energy": -t * ln_z}
+
+
+def chain_minima(couplings):
+    """Energies and ln g of an open chain's minima: any bond that is weaker than both beside it may be broken."""
+    strengths = np.abs(couplings)
+    inner = strengths[1:-1]
+    energies, counts = np.array([-strengths.sum()]), np.array([2.0])
+    for weak in inner[(inner < strengths[:-2]) & (inner < strengths[2:])]:
+        energies, where = np.unique(np.append(energies, energies + 2 * weak).round(4), return_inverse=True)
+        counts = np.bincount(where, np.tile(counts, 2))
+    return energies, np.log(counts)
+
+
+def minima_sigmas(one, energies, ln_g):
+    """The deviations of a count of minima in error bars: first of the total, and then of each level."""
+    ln_g, slack = ln_g + 0 * energies, 1e-3 * (one["bin_high"] - one["bin_low"]).max().item() / 2 + 1e-9
+    bins = zip(one["bin_low"].values, one["bin_high"].values, strict=True)
+    inside = [
+        (low - slack <= energies) & (energies <= high + 1e-9 - slack * (high > low)) for low, high in bins
+    ]
+    expected = [logsumexp(ln_g), *(logsumexp(ln_g[own]) for own in inside)]
+    values, errors = (np.append(one[f"ln_minima{end}"], one[f"ln_g{end}"]) for end in ("", "_err"))
+    return (values - expected) / (errors + 1e-9)
+
+
+def forks(energies, parents):
+    """A tree as nested, sorted lists, whatever the order of its nodes."""
+
+    def below(node):
+        return sorted([round(energies[k], 7), below(k)] for k in np.flatnonzero(parents == node))
+
+    return below(-1)
+
+
+def pareto_front(points):
+    """The distinct rows that no other beats, in lexical order."""
+    points, front = np.unique(points.round(9), axis=0), []
+    while len(points):
+        front.append(points[0])
+        points = points[(points < points[0]).any(axis=1)]
+    return np.array(front)
+
+
+def area(front, reference):
+    """That a sorted front of two objectives dominates."""
+    x, y = np.minimum(front, reference).T
+    return np.diff(x, append=reference[0]) @ (reference[1] - y)

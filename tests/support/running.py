@@ -11,7 +11,7 @@ import xarray as xr
 import yaml
 
 ROOT = Path(__file__).parents[2]
-PLOTS = [f"plot_{name}" for name in ("density", "relaxation", "optimize", "control")]
+PLOTS = [f"plot_{name}" for name in ("density", "relaxation", "optimize", "minima", "pareto", "control")]
 NO_FIGURES = ("--omit-from", *PLOTS)  # which take most of a small study's time
 
 

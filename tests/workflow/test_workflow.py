@@ -32,7 +32,9 @@ CONFIG = {
             "relaxation": {"steps": "5e4", "runs": 2},
             "optimize": {"methods": ["sa", "fta", "branch-and-bound"], "schedule": "landscape", "sweeps": 20},
             "control": {"schedules": ["threshold", "fitness"], "objectives": ["O4", "O1"], "steps": [5, 12]},
+            "minima": {},
         },
+        "pair": {"problem": {"kind": "tsp", "size": 9}, "pareto": {"runs": 4}},
     }
 }
 GRAPH = "8 12\n" + "".join(
@@ -64,6 +66,7 @@ def test_a_users_config_replaces_the_default_studies(finished):
         "a tour",
         "lattice",
         "cut",
+        "pair",
         "report.html",
     }
     assert "Dask dashboard: http://127.0.0.1:" in finished.text()
@@ -72,7 +75,7 @@ def test_a_users_config_replaces_the_default_studies(finished):
 
 def test_stores_open_with_bare_xarray_and_say_where_they_come_from(finished):
     stores = finished.stores()
-    assert len(stores) == 18
+    assert len(stores) == 21
     for store in stores.values():
         assert store.attrs.keys() == {"format_version", "package_version", "seed", "config"}
     density = stores["spin-glass/density.zarr"]
@@ -172,6 +175,9 @@ def test_optimisation_and_control_stages(finished):
     xr.testing.assert_equal(
         stores["cut/control.zarr"], lp.control(instance, **CONFIG["studies"]["cut"]["control"])
     )
+    xr.testing.assert_equal(stores["cut/minima.zarr"], lp.minima(instance))
+    pair = lp.pareto([lp.problem("tsp", size=9, index=k) for k in range(2)], runs=4)
+    np.testing.assert_array_equal(stores["pair/pareto.zarr"]["energy"], pair["energy"])
     stored = stores["cut/control.zarr"].sel(objective="O1", length=5, schedule="fitness").squeeze()
     direct = markov.optimal_schedule(markov.Model.of(instance), "fitness", "O1", 5)
     np.testing.assert_array_equal(stored["control"].dropna("step"), direct["control"])
@@ -184,7 +190,7 @@ def test_a_second_run_does_nothing(again):
 
 def test_one_core_and_an_extended_run_give_the_same_bits(finished, tmp_path):
     smaller = copy.deepcopy(CONFIG)
-    glass, tour, lattice, cut = smaller["studies"].values()
+    glass, tour, lattice, cut, _ = smaller["studies"].values()
     cut["optimize"]["runs"] = 5
     glass["problem"] |= {"size": [16, 20], "instances": 1}
     glass["density"], glass["relaxation"] = (

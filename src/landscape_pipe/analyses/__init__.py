@@ -17,6 +17,8 @@ ANALYSES: Registry["Analysis"] = Registry(
         "density": "density:ANALYSIS",
         "relaxation": "relaxation:ANALYSIS",
         "optimize": "optimize:ANALYSIS",
+        "minima": "minima:ANALYSIS",
+        "pareto": "pareto:ANALYSIS",
         "control": "control:ANALYSIS",
     },
 )

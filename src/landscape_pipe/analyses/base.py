@@ -3,6 +3,7 @@
 import importlib
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import JsonValue
@@ -39,6 +40,10 @@ class Options(Section):
             raise ValueError(
                 f"{key} has no effect with {' and '.join(chosen)}; it is for the method {readers}"
             )
+
+    def paths(self) -> list[Path]:
+        """The user's files that the analysis reads."""
+        return []
 
     def needs(self) -> list[Schema]:
         """The results of other analyses that this one reads."""

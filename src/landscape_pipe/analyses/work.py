@@ -62,6 +62,12 @@ def systems(members: Sequence[Member]) -> list[list[Member]]:
     return list(groups.values())
 
 
+def system_labels(members: Sequence[Member]) -> Row:
+    """The coordinates of the dimension `system`, beside those of `instance`."""
+    keys = {"system_name": "system_name", "system_size": "size", "system_variables": "variables"}
+    return {name: [getattr(own[0], key) for own in systems(members)] for name, key in keys.items()}
+
+
 @dataclass(frozen=True)
 class Context:
     """What a work unit may know of the task that advances it."""

@@ -1,90 +1,71 @@
 """Extremal optimisation: change a variable chosen by the rank of its fitness, and accept whatever follows.
 
-The ranking is kept up to date by moving only the variables that a step has touched.
+Only the variables that a step has touched are ranked anew.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
 from landscape_pipe.jit import I64, U, inline
 from landscape_pipe.kernels.best import BEST, WATCH_STEPS_UP_TO, Best, note_best
+from landscape_pipe.kernels.ranking import Ranking, at_rank, last_at_most, rebuild, rerank
 from landscape_pipe.kernels.rng import Words, advance, load, peek, pick, store
 from landscape_pipe.kernels.walker import Position, apply, delta, fitness
 
-PAIRS = False  # `Space.pairs`, bound by the caller
+# Bound by the caller: `Space.pairs`, `Problem.notes_touched`, and whether any step may change any fitness.
+PAIRS, NOTED, DENSE = False, 0, False
 
 
-class Ranking(NamedTuple):
-    """The variables by rising fitness, each variable's place among them, and the fitnesses in that order."""
+class Weights(NamedTuple):
+    """Of the ranks."""
 
-    order: np.ndarray
-    place: np.ndarray
-    keys: np.ndarray
+    below: np.ndarray
+    """For each rank and one more, the summed weights of the lower ones."""
+    guide: np.ndarray
+    """The rank at which each of `cells` steps per unit of that sum begins."""
+    cells: float
+
+
+@functools.lru_cache(maxsize=4)
+def power_law(count: int, tau: float) -> Weights:
+    """Rank k has the weight k^−τ."""
+    below = np.append(0, (np.arange(1.0, count + 1) ** -tau).cumsum())
+    cells = count / below[-1]
+    guide = np.searchsorted((below[1:] * cells).astype(int), np.arange(count + 2))
+    return Weights(below, guide.astype(np.uint32), cells)
 
 
 class Selection(NamedTuple):
-    """A sweep of `size` steps for each entry of `ranks`, which draw among that many of the lowest ranks."""
+    """Sweeps of `size` steps, each of which draws among some of the lowest ranks."""
 
     ranks: np.ndarray
+    """How many, over (sweep, step) or (sweep, 1). 0 stands for no step."""
     size: int
-    cumulative: np.ndarray
-    """The weights of the ranks, summed."""
+    weights: Weights
+    tied: bool
+    """If the ranking `has_ties`, it is rebuilt at each sweep, so that a run is the same however cut."""
     neighbours: tuple[np.ndarray, np.ndarray]
     """`Problem.neighbours`."""
+    places: np.ndarray
+    """With `PAIRS`, that of each node in the state."""
+    drawn: np.ndarray
+    """Scratch over (side, step), with two sides for `PAIRS` and else one."""
 
 
 @inline
-def _bisect(values: np.ndarray, value: float, low: int, high: int, right: bool) -> int:
-    while low < high:
-        middle = (low + high) >> 1
-        if values[middle] < value or (right and values[middle] == value):
-            low = middle + 1
-        else:
-            high = middle
-    return low
-
-
-@inline
-def _rerank(variable: int, value: float, ranking: Ranking) -> None:
-    """Move a variable to its new rank. A run of equal keys is passed in one exchange with its far end."""
-    order, place, keys = ranking
-    k, n = place[variable], len(keys)
-    while True:
-        if k + 1 < n and keys[k + 1] < value:
-            tied = k + 2 < n and keys[k + 2] == keys[k + 1]
-            to = _bisect(keys, keys[k + 1], k + 2, n, True) - 1 if tied else k + 1
-        elif k > 0 and keys[k - 1] > value:
-            tied = k > 1 and keys[k - 2] == keys[k - 1]
-            to = _bisect(keys, keys[k - 1], 0, k - 2, False) if tied else k - 1
-        else:
-            break
-        order[k], keys[k], place[order[to]] = order[to], keys[to], k
-        k = to
-    order[k], keys[k], place[variable] = variable, value, k
-
-
-@inline
-def _draw(
-    rng: Words, weights: tuple[np.ndarray, int], ranking: Ranking, span: tuple[int, int], choices: int
-) -> tuple[Words, int, int]:
-    """A variable within `span`, by its rank among those, and one of its `choices`."""
-    (cumulative, count), (first, last) = weights, span
-    order, _, keys = ranking
-    chance = I64(peek(rng) >> U(11)) * 2.0**-53 * cumulative[count - 1]
-    rank, rng = _bisect(cumulative, chance, 0, count - 1, True), advance(rng)
-    if last - first < len(keys):
-        wanted, rank = rank + 1, -1
-        while wanted:
-            rank += 1
-            wanted -= first <= order[rank] < last
-    # Equal fitnesses share their ranks.
-    low, high = _bisect(keys, keys[rank], 0, rank, False), _bisect(keys, keys[rank], rank, len(keys), True)
-    while True:
-        among, choice = pick(peek(rng), (high - low, choices))
-        rng, variable = advance(rng), order[U(low) + among]
-        if first <= variable < last:
-            return rng, U(variable), choice
+def _draw_ranks(rng: Words, selection: Selection, sweep: int, sides: tuple[int, int]) -> Words:
+    """For a whole sweep at once, so that no step waits for its own."""
+    ranks, (below, guide, cells), drawn = selection.ranks, selection.weights, selection.drawn
+    for side in range(len(drawn)):
+        for step in range(U(selection.size)):
+            count = min(ranks[sweep, step if ranks.shape[1] > 1 else U(0)], sides[side])
+            chance, rng = I64(peek(rng) >> U(11)) * 2.0**-53 * below[U(count)], advance(rng)
+            cell = U(chance * cells)
+            rank = last_at_most(below, I64(guide[cell]), I64(guide[cell + U(1)]) - guide[cell] + 1, chance)
+            drawn[side, step] = min(rank, count - 1) + side * sides[0] if count else -1
+    return rng
 
 
 def assess(walker: Position, values: np.ndarray) -> None:
@@ -97,23 +78,39 @@ def assess(walker: Position, values: np.ndarray) -> None:
 def evolve(walker: Position, selection: Selection, ranking: Ranking, best: Best) -> float:
     """The kernel that makes the steps. Returns the final energy."""
     data, moves, state, cache, words, energy = walker
-    ranks, size, cumulative, (starts, neighbours) = selection
-    rng, n = load(words), len(ranking.keys)
-    for sweep, count in enumerate(ranks):
-        for step in range(size):
-            rng, a, b = _draw(rng, (cumulative, count), ranking, (0, n), moves[1])
-            if PAIRS:  # its partner is drawn in the same way among those of the other side
-                first, last = (moves[0], n) if a < moves[0] else (0, moves[0])
-                rng, partner, _ = _draw(
-                    rng, (cumulative, min(count, last - first)), ranking, (first, last), 1
-                )
-                a, b = min(a, partner), max(a, partner) - U(moves[0])
-            energy += delta(data, state, cache, a, b)
+    ranks, size, _, tied, (starts, neighbours), places, drawn = selection
+    rng, keys, sound = load(words), ranking.keys, False
+    for sweep in range(len(ranks)):
+        rng, sound = _draw_ranks(rng, selection, sweep, moves), sound and not tied
+        for step in range(U(size)):
+            if drawn[0, step] < 0:
+                break
+            if not sound:
+                rebuild(ranking)
+            a = U(at_rank(ranking, drawn[0, step], peek(rng)))
+            b = other = pick(peek(rng), moves)[1]
+            rng = advance(rng)
+            if PAIRS:
+                other, rng = U(at_rank(ranking, drawn[1, step], peek(rng))), advance(rng)
+                b = other - U(moves[0])
+            energy, sound = energy + delta(data, state, cache, a, b), True
             apply(data, state, cache, a, b)
-            _rerank(I64(a), fitness(data, state, cache, a, U(0)), ranking)
-            for k in range(starts[a], starts[a + U(1)]) if len(starts) else range(n):
-                other = neighbours[k] if len(starts) else k
-                _rerank(other, fitness(data, state, cache, U(other), U(0)), ranking)
+            if DENSE:
+                for k in range(U(len(keys))):
+                    keys[k] = fitness(data, state, cache, k, U(0))
+            elif NOTED:
+                for k in range(len(cache) - NOTED, len(cache)):
+                    sound &= rerank(ranking, cache[k], fitness(data, state, cache, U(cache[k]), U(0)))
+            else:
+                if PAIRS:
+                    places[state[a]], places[state[other]] = a, other
+                for turn in range(1 + PAIRS):
+                    moved = other if turn else a
+                    node = U(state[moved]) if PAIRS else moved
+                    sound &= rerank(ranking, moved, fitness(data, state, cache, moved, U(0)))
+                    for k in range(starts[node], starts[node + U(1)]):
+                        near = U(places[neighbours[k]] if PAIRS else neighbours[k])
+                        sound &= rerank(ranking, near, fitness(data, state, cache, near, U(0)))
             if size <= WATCH_STEPS_UP_TO or step == size - 1:
                 note_best(energy, state, best)
         best.history[sweep, 0] = best.record[BEST]

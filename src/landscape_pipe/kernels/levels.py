@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from landscape_pipe.intrinsics import mask
 from landscape_pipe.jit import I64, U, inline
 
 
@@ -99,7 +100,7 @@ def _level(energy: float, grid: Grid, edges: np.ndarray | None) -> int:
     low, count = 0, len(edges) - 1
     while count > 1:
         half = count >> 1
-        low += half * I64(edges[U(low + half)] <= energy)
+        low += half & mask(edges[U(low + half)] <= energy)
         count -= half
     return low - grid.zero
 

@@ -52,6 +52,15 @@ BRANCHLESS = False
 ONE_INDEX = False  # the second index of a move is always 0
 
 
+@jit.inline
+def copy(state: np.ndarray, cache: np.ndarray, other_state: np.ndarray, other_cache: np.ndarray) -> None:
+    """Overwrite the other two, for kernels that try a move."""
+    for k in range(U(state.size)):
+        other_state.flat[k] = state.flat[k]
+    for k in range(U(cache.size)):
+        other_cache.flat[k] = cache.flat[k]
+
+
 class Position(NamedTuple):
     """The first argument of a kernel: the problem's data, and where the walker is."""
 

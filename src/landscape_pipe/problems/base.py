@@ -1,11 +1,13 @@
 """The protocol that every sampler is written against."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
 
+from landscape_pipe.identity import generator
 from landscape_pipe.jit import inline
 from landscape_pipe.spaces.base import Space
 from landscape_pipe.spaces.positions import Positions
@@ -39,6 +41,8 @@ class Problem(ABC):
 
     fitness: Callable[..., float] | None = None
     """Optional, compiled like `delta`: the fitness of variable a, for extremal optimisation."""
+    notes_touched: int = 0
+    """Where `neighbours` change with the state: how many `apply` lists at the cache's end instead."""
     observables: tuple[str, ...] = ()
     observe: Callable[..., None] = staticmethod(_observe_nothing)
     """Optional, compiled `(data, state, values)`: fill in a value for each of `observables`."""
@@ -77,7 +81,7 @@ class Problem(ABC):
         return self.space.random_state(rng)
 
     def settle(self, state: np.ndarray) -> np.ndarray:
-        """In a continuous space: the local minimum below `state`, if the problem knows a way there."""
+        """A local minimum below `state`, if the problem knows a better way there than single moves."""
         return state
 
     @property
@@ -87,8 +91,47 @@ class Problem(ABC):
 
     @property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
-        """Row starts and entries: whose fitness a change of each variable can alter. Empty means anyone's."""
+        """Row starts and entries: whose fitness a change of each variable can alter. Empty means anyone's.
+
+        In a space of `pairs` they are those of the nodes.
+        """
         return np.zeros(0, int), np.zeros(0, int)
+
+    @property
+    def guided(self) -> "Guided | None":
+        """What optimisers walk in its place, if it has better moves for them."""
+        return None
+
+    @property
+    def extremal(self) -> "Problem":
+        """Likewise for extremal optimisation, which needs a `fitness`."""
+        return self
+
+    def mean_energy(self) -> float:
+        """The raw energy at T = ∞; unless a problem knows it, from a fixed sample of states."""
+        rng = generator("mean energy")
+        return float(np.mean([self.raw_energy(self.random_state(rng)) for _ in range(4096)]))
+
+
+class Guided(Problem):
+    """The states and energies of `plain`, with starts and moves that favour low energies."""
+
+    temperatures: tuple[float, float]
+    """The raw ends of its default schedule."""
+    sweeps: int
+    """The default length of a run."""
+
+    def __init__(self, plain: Problem, moves: tuple[int, int]) -> None:
+        self.plain, self.space = plain, copy.copy(plain.space)
+        self.unit, self.offset, self.discrete, self.space.moves = (
+            plain.unit,
+            plain.offset,
+            plain.discrete,
+            moves,
+        )
+
+    def raw_energy(self, state: np.ndarray) -> float:
+        return self.plain.raw_energy(state)
 
 
 class SmoothProblem(Problem):

@@ -1,12 +1,14 @@
 """Balanced graph bipartitioning."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from landscape_pipe.jit import U, inline
 from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.boundary_moves import BoundaryMoves
 from landscape_pipe.problems.graph import Rows, adjacency, random_edges, rows
 from landscape_pipe.problems.graph_kinds import RandomGraph
 from landscape_pipe.problems.instance import Arrays, Instance
@@ -14,6 +16,7 @@ from landscape_pipe.problems.units import common_unit, rough_unit
 from landscape_pipe.spaces.partitions import Partitions, exchange, partners, sides
 
 TABULATE_UP_TO = 512  # nodes; above, an edge is found by bisection
+GUIDED_FROM, MOST_DEGREE = 200, 20  # nodes, and mean degree, for which optimisers get boundary moves
 ONE = U(1)
 
 
@@ -79,8 +82,8 @@ class Cut(Problem):
 
     fitness = staticmethod(_fitness)
 
-    def __init__(self, size: int, edges: np.ndarray, weights: np.ndarray) -> None:
-        self.space = Partitions(size)
+    def __init__(self, size: int, edges: np.ndarray, weights: np.ndarray, keep_move: bool = False) -> None:
+        self.space, self._keep_move = Partitions(size), keep_move
         if unit := common_unit(weights):
             self.unit, self.discrete, weights = unit, True, np.rint(weights / unit)
         else:
@@ -102,6 +105,21 @@ class Cut(Problem):
         first = sides(state) > 0
         return float((self._matrix @ first)[~first].sum())
 
+    def mean_energy(self) -> float:
+        return float(self._matrix.sum() * np.prod(self.space.moves) / (self.size * (self.size - 1)))
+
+    @cached_property
+    def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._matrix.indptr.astype(np.uint32), self._matrix.indices.astype(np.uint32)
+
+    @cached_property
+    def guided(self) -> BoundaryMoves | None:
+        weights = self._matrix.data
+        sparse = (
+            self.size >= GUIDED_FROM and 0 < len(weights) <= MOST_DEGREE * self.size and weights.min() > 0
+        )
+        return BoundaryMoves(self, self._matrix) if sparse and not self._keep_move else None
+
     def cache(self, state: np.ndarray) -> np.ndarray:
         return np.pad(self._matrix @ sides(state), (0, self._padding)).astype(self._dtype)
 
@@ -109,6 +127,7 @@ class Cut(Problem):
 class Bipartition(RandomGraph):
     """E = the weight of the edges between two sides whose sizes differ by at most one."""
 
+    move: Literal["swap"] | None = None
     suffix, formula = ".ptn", "the weight of the cut"
 
     def generate(self, rng: np.random.Generator, size: int) -> Arrays:
@@ -118,7 +137,12 @@ class Bipartition(RandomGraph):
 
     @staticmethod
     def build(instance: Instance) -> Cut:
-        return Cut(instance.variables, instance.arrays["edges"], instance.arrays["weights"])
+        return Cut(
+            instance.variables,
+            instance.arrays["edges"],
+            instance.arrays["weights"],
+            "keep_move" in instance.options,
+        )
 
     @staticmethod
     def sample(instance: Instance, states: np.ndarray) -> np.ndarray:

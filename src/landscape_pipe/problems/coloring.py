@@ -14,7 +14,7 @@ from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.graph import Rows, adjacency, random_edges, rows
 from landscape_pipe.problems.graph_kinds import RandomGraph
 from landscape_pipe.problems.instance import Arrays, Instance
-from landscape_pipe.problems.kind import Kind
+from landscape_pipe.problems.kind import Kind, read_counted_from_one
 from landscape_pipe.sections import Count
 from landscape_pipe.spaces.colors import Colors, other_color
 
@@ -54,7 +54,7 @@ class Conflicts(Problem):
 
     @cached_property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._matrix.indptr.astype(int), self._matrix.indices.astype(int)
+        return self._matrix.indptr.astype(np.uint32), self._matrix.indices.astype(np.uint32)
 
     def raw_energy(self, state: np.ndarray) -> float:
         return float(np.count_nonzero(state[self._edges[:, 0]] == state[self._edges[:, 1]]))
@@ -87,6 +87,8 @@ class Coloring(RandomGraph):
     @staticmethod
     def build(instance: Instance) -> Conflicts:
         return Conflicts(instance.variables, instance.arrays["edges"], cast(int, instance.options["colors"]))
+
+    read_solution = staticmethod(read_counted_from_one)
 
     @staticmethod
     def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:

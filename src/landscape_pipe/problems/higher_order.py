@@ -82,7 +82,7 @@ class _Terms(Problem):
         if np.sum(np.diff(self._matrix.indptr) ** 2.0) > 2 * MOST_EDGES:
             return super().neighbours
         together = sparse.csr_array(abs(self._matrix).T @ abs(self._matrix))
-        return together.indptr.astype(int), together.indices.astype(int)
+        return together.indptr.astype(np.uint32), together.indices.astype(np.uint32)
 
     def _false(self, state: np.ndarray) -> np.ndarray:
         """The number of each term's literals that the state contradicts."""

@@ -85,6 +85,6 @@ class _ByContent:
     instance: Instance = field(compare=False)
 
 
-@functools.lru_cache(maxsize=4)
+@functools.lru_cache(maxsize=8)
 def _build(key: _ByContent) -> Problem:
     return KINDS[key.instance.kind].build(key.instance)

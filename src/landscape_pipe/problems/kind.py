@@ -93,9 +93,19 @@ class Kind(Section):
         return [f"# energy {energy:.12g}", *(f"{label} {value}" for label, value in pairs)]
 
     @staticmethod
+    def read_solution(instance: Instance, lines: list[str]) -> dict[str, float] | list[float]:
+        """The reverse of `solution`, as values by label or in order. Raises a `ValueError` if it is none."""
+        rows = [line.split() for line in lines]
+        if len(rows) == 1 or all(len(row) == 1 for row in rows):
+            return [float(cell) for row in rows for cell in row]
+        if len(values := {" ".join(row[:-1]): float(row[-1]) for row in rows}) < len(rows):
+            raise ValueError("it lists a variable twice")
+        return values
+
+    @staticmethod
     def identity(options: dict[str, JsonValue]) -> JsonValue:
-        """The part of an instance's `options` that its results depend on."""
-        return options
+        """The part of an instance's `options` that its energies and its symmetric moves depend on."""
+        return {key: value for key, value in options.items() if key != "keep_move"}
 
     @property
     def systems(self) -> dict[str, Source]:
@@ -111,9 +121,14 @@ class Kind(Section):
             for part in range(count)
         }
 
+    @property
+    def _given_move(self) -> dict[str, JsonValue]:
+        """Optimisers choose their own moves, unless the user has named one."""
+        return {"keep_move": True} if "move" in self.model_fields_set else {}
+
     def make(self, source: Source, seed: int, index: int) -> Instance:
         """A generated instance follows from the seed, the generator's keys and its index alone."""
-        options = self.model_dump(include=set(self.energy_keys), exclude_none=True)
+        options = self.model_dump(include=set(self.energy_keys), exclude_none=True) | self._given_move
         if isinstance(source, tuple):
             made = self.read(*source)
             return dataclasses.replace(made, options=options | made.options)
@@ -125,7 +140,9 @@ class Kind(Section):
     def settings(self) -> dict[str, JsonValue]:
         """All that the instances depend on. Files go by their content, wherever they lie."""
         unused = self.generator_keys if self.file else self.reader_keys
-        settings = self.model_dump(mode="json", exclude={"file", *unused}, exclude_none=True)
+        settings = (
+            self.model_dump(mode="json", exclude={"file", *unused}, exclude_none=True) | self._given_move
+        )
         if self.file:
             sums = {file: sha256(file) for file in self.file}
             settings["file"] = {
@@ -162,3 +179,9 @@ def sha256(path: Path) -> str:
     """Of a file's content."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_counted_from_one(instance: Instance, lines: list[str]) -> dict[str, float] | list[float]:
+    """As `Kind.read_solution`, for colours, which files count from 1."""
+    values = Kind.read_solution(instance, lines)
+    return {k: v - 1 for k, v in values.items()} if isinstance(values, dict) else [v - 1 for v in values]

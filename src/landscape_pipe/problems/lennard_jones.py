@@ -129,6 +129,10 @@ class LennardJones(Kind):
         return PairEnergy(instance.variables, cast(float, instance.options.get("radius", usual)))
 
     @staticmethod
+    def read_solution(instance: Instance, lines: list[str]) -> list[float]:
+        return [float(cell) for line in lines[-instance.variables :] for cell in line.split()[-3:]]
+
+    @staticmethod
     def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
         atoms = [f"Ar {x!r} {y!r} {z!r}" for x, y, z in state.reshape(-1, 3).tolist()]
         return [len(atoms), f"energy {energy:.12g}", *atoms]

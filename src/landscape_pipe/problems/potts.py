@@ -12,7 +12,7 @@ from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.box import Box, Distribution
 from landscape_pipe.problems.graph import adjacency, equal_rows
 from landscape_pipe.problems.instance import Instance
-from landscape_pipe.problems.kind import Kind
+from landscape_pipe.problems.kind import Kind, read_counted_from_one
 from landscape_pipe.problems.spin_model import MAGNETISATION, note_magnetisation
 from landscape_pipe.problems.units import common_unit
 from landscape_pipe.sections import Count
@@ -99,7 +99,7 @@ class PottsModel(Problem):
 
     @cached_property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._matrix.indptr.astype(int), self._matrix.indices.astype(int)
+        return self._matrix.indptr.astype(np.uint32), self._matrix.indices.astype(np.uint32)
 
     def raw_energy(self, state: np.ndarray) -> float:
         return -float(self._couplings @ (state[self._edges[:, 0]] == state[self._edges[:, 1]]))
@@ -116,6 +116,8 @@ class Potts(Box):
     def build(instance: Instance) -> PottsModel:
         arrays, states = instance.arrays, cast(int, instance.options["states"])
         return PottsModel(instance.variables, arrays["edges"], arrays["weights"], states)
+
+    read_solution = staticmethod(read_counted_from_one)
 
     @staticmethod
     def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:

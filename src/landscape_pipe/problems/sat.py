@@ -62,6 +62,16 @@ class Satisfiability(Kind):
         return (states + 1) // 2
 
     @staticmethod
+    def read_solution(instance: Instance, lines: list[str]) -> dict[str, float]:
+        literals = [
+            int(cell)
+            for line in lines
+            if line.split()[0].lower() not in "cos"
+            for cell in line.lower().replace("v", "").split()
+        ]
+        return {str(abs(literal)): float(literal > 0) for literal in literals if literal}
+
+    @staticmethod
     def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
         """As SAT solvers print it."""
         return [f"o {energy:.12g}", f"v {' '.join(map(str, state * np.arange(1, len(state) + 1)))} 0"]

@@ -145,7 +145,7 @@ class SpinModel(Problem):
 
     @cached_property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._matrix.indptr.astype(int), self._matrix.indices.astype(int)
+        return self._matrix.indptr.astype(np.uint32), self._matrix.indices.astype(np.uint32)
 
     @cached_property
     def couplings(self) -> Couplings:
@@ -156,6 +156,9 @@ class SpinModel(Problem):
 
     def raw_energy(self, state: np.ndarray) -> float:
         return float(-np.sum(state * (self._matrix @ state / 8 + self._fields / 2)))
+
+    def mean_energy(self) -> float:
+        return 0.0
 
     def cache(self, state: np.ndarray) -> np.ndarray:
         return np.pad((self._matrix @ state / 2 + self._fields).astype(self._dtype), (0, self._padding))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -15,9 +16,11 @@ from landscape_pipe.problems.files import Columns, account
 from landscape_pipe.problems.instance import Arrays, Instance, labelled
 from landscape_pipe.problems.kind import Demand, Kind
 from landscape_pipe.problems.metrics import TABLE, Towns, distance, path_length, prepare, tabulate
+from landscape_pipe.problems.tour_moves import NeighbourMoves, UnfitTowns
 from landscape_pipe.problems.units import common_unit, rough_unit
 from landscape_pipe.spaces.tours import ONE, Tours, around, positions, reverse, swap
 
+GUIDED_FROM = 50  # towns
 TABULATE_UP_TO = 1500  # towns; a larger table misses the CPU cache more than it saves
 
 
@@ -49,7 +52,8 @@ class TourLength(Problem):
 
     data: Towns
 
-    def __init__(self, arrays: Arrays, metric: str, move: str) -> None:
+    def __init__(self, arrays: Arrays, metric: str, move: str, keep_move: bool = False) -> None:
+        self._points, self._keep_move = arrays.get("points"), keep_move or move == "swap"
         self.space = Tours(count_towns(arrays), move)
         self.delta, self.apply = (_swap_delta, swap) if move == "swap" else (_reversal_delta, reverse)
         self.nanoseconds = 45 + self.size / 15
@@ -64,6 +68,23 @@ class TourLength(Problem):
 
     def raw_energy(self, state: np.ndarray) -> float:
         return path_length(self.data, state)
+
+    def mean_energy(self) -> float:
+        return (
+            self.data.values.sum() / (self.size - 1) if self.data.metric == TABLE else super().mean_energy()
+        )
+
+    @cached_property
+    def guided(self) -> NeighbourMoves | None:
+        return (
+            None
+            if self._keep_move or self.size < GUIDED_FROM
+            else NeighbourMoves(self, self.data, self._points)
+        )
+
+    @cached_property
+    def extremal(self) -> Problem:
+        return self if self._keep_move else UnfitTowns(self, self.data, self._points)
 
 
 def count_towns(arrays: Arrays) -> int:
@@ -116,7 +137,23 @@ class Salesman(Kind):
     @staticmethod
     def build(instance: Instance) -> TourLength:
         options = instance.options
-        return TourLength(instance.terms, str(options.get("metric", "euclidean")), str(options["move"]))
+        return TourLength(
+            instance.terms,
+            str(options.get("metric", "euclidean")),
+            str(options["move"]),
+            "keep_move" in options,
+        )
+
+    @staticmethod
+    def read_solution(instance: Instance, lines: list[str]) -> list[float]:
+        """A TSPLIB tour, or the towns' labels alone."""
+        places = {" ".join(str(label).split()): k for k, label in enumerate(instance.labels)}
+        start = next((k + 1 for k, line in enumerate(lines) if "TOUR_SECTION" in line.upper()), 0)
+        rows = [" ".join(line.split()) for line in lines[start:]]
+        towns = [town for row in rows for town in ([row] if row in places else row.split())]
+        if unknown := [town for town in towns if town not in places and town.upper() not in ("-1", "EOF")]:
+            raise ValueError(f"there is no town {unknown[0][:40]!r}")
+        return [places[town] for town in towns if town in places]
 
     @staticmethod
     def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:

@@ -106,6 +106,10 @@ class XY(Box):
         return VectorModel(instance.variables, arrays["edges"], arrays["weights"], cls.components)
 
     @staticmethod
+    def read_solution(instance: Instance, lines: list[str]) -> list[float]:
+        return [float(cell) for line in lines for cell in line.split()[1:]]
+
+    @staticmethod
     def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
         """Each site's number and its spin's components."""
         spins = enumerate(state.reshape(instance.variables, -1).tolist(), 1)

@@ -4,7 +4,7 @@ import asyncio
 import concurrent.futures
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -38,9 +38,14 @@ class Session:
     progress: bool
 
     def run(
-        self, analysis: Analysis, instance: Instance, options: Options, given: Mapping[str, xr.Dataset]
+        self,
+        analysis: Analysis,
+        problem: Instance | Sequence[Instance],
+        options: Options,
+        given: Mapping[str, xr.Dataset],
     ) -> xr.Dataset:
         """All stages in turn. `given` holds the stores of other analyses that this one needs."""
+        instances = [problem] if isinstance(problem, Instance) else list(problem)
         executor = OnDask(self.client) if self.client else Threads()
         bar = tqdm(desc=analysis.name, unit=" proposals", unit_scale=True, disable=not self.progress)
         checkpoints = Checkpoints(self.checkpoints / analysis.name) if self.checkpoints else None
@@ -52,7 +57,7 @@ class Session:
         runner = Runner(executor, Limits(TASK_SECONDS, self.checkpoints), say, checkpoints=checkpoints)
         # The stages get a thread, since a notebook's own loop is busy, and so that this one hears Ctrl-C.
         loop = asyncio.new_event_loop()
-        work = loop.create_task(self._stages(runner, analysis, instance, options, given))
+        work = loop.create_task(self._stages(runner, analysis, instances, options, given))
         with single_threaded(), concurrent.futures.ThreadPoolExecutor(1) as thread, bar:
             ended = thread.submit(_run_and_close, loop, work)
             try:
@@ -68,24 +73,26 @@ class Session:
         result = ended.result()
         # Zarr says this whenever xarray writes any Dataset with its defaults. The store is sound.
         warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
-        config = {analysis.name: resolved(options.in_force(instance.kind), result)}
+        config = {analysis.name: resolved(options.in_force(instances[0].kind), result)}
         return result.assign_attrs(provenance(self.seed, config))
 
     async def _stages(
         self,
         runner: Runner,
         analysis: Analysis,
-        instance: Instance,
+        instances: list[Instance],
         options: Options,
         given: Mapping[str, xr.Dataset],
     ) -> xr.Dataset:
         stores = {name: await runner.call("load", xr.Dataset.load, store) for name, store in given.items()}
-        source = cast(
-            Loadable, await runner.call("load", Instance.load, instance)
-        )  # travels to each worker once
-        member = Member(source, instance.name, instance.size, instance.variables, 0, instance.name)
+        members = []
+        for k, own in enumerate(instances):
+            source = cast(
+                Loadable, await runner.call("load", Instance.load, own)
+            )  # travels to each worker once
+            members.append(Member(source, own.name, own.size, own.variables, k, own.name))
         for stage in analysis.stages:
-            job = _MemoryJob(runner, stage.schema, options, self.seed, [member])
+            job = _MemoryJob(runner, stage.schema, options, self.seed, members)
             job.stores = stores
             await analysis.coroutine(stage)(cast(Job, job))
         return await runner.fetch(stores[analysis.result.store])

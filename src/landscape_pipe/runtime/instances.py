@@ -90,7 +90,7 @@ def members(folder: Path) -> list[Member]:
     ]
 
 
-@functools.lru_cache(maxsize=4)
+@functools.lru_cache(maxsize=8)
 def _load(stored: StoredInstance) -> Instance:
     recipe, path = json.loads(stored.recipe), stored.folder / INSTANCES.store
     arrays = {

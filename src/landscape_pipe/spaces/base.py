@@ -59,8 +59,13 @@ class Space(ABC):
     continuous: bool = False
     flips: bool = False
     """Whether a move flips one of two or more variables, so that making it again undoes it."""
+    undoes: bool = False
+    """Whether making any move again undoes it."""
     pairs: bool = False
     """Whether a move (a, b) exchanges the variables a and `moves[0] + b`."""
+    by_variable: bool = True
+    """Whether a sample has one value for each variable."""
+    described: str = "a state as random_state gives them"
     key: Callable[[np.ndarray], int] = staticmethod(_key_of_entries)
     """Compiled `(state)` -> 64 bits that tell states apart, for enumeration."""
     copies: float = 1.0
@@ -84,6 +89,19 @@ class Space(ABC):
     @abstractmethod
     def random_state(self, rng: np.random.Generator) -> np.ndarray:
         """A state drawn uniformly from all."""
+
+    def state_of(self, sample: np.ndarray) -> np.ndarray:
+        """From the values that a user knows, as in `best_sample`. Raises a `ValueError` for no state."""
+        like = self.random_state(np.random.default_rng(0))
+        if sample.shape != like.shape:
+            raise ValueError(f"it has {len(sample)} values instead of {len(like)}")
+        if not np.isfinite(sample).all() or not self.holds(sample):
+            raise ValueError(f"it should be {self.described}")
+        return sample.astype(like.dtype)
+
+    def holds(self, sample: np.ndarray) -> bool:
+        """Whether so many values fit `described`."""
+        return self.continuous or not (sample % 1).any()
 
     def labels(self, states: np.ndarray) -> np.ndarray:
         """For each row of `states`, whole numbers that depend on the state and not on how it is listed."""

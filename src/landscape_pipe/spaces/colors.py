@@ -20,6 +20,10 @@ class Colors(Space):
     def __init__(self, size: int, colors: int) -> None:
         self.size, self.colors = size, colors
         self.moves, self.ln_states = (size, colors - 1), size * math.log(colors)
+        self.described = f"whole numbers from 0 to {colors - 1}, or in a file from 1 to {colors}"
+
+    def holds(self, sample: np.ndarray) -> bool:
+        return set(sample) <= set(range(self.colors))
 
     def random_state(self, rng: np.random.Generator) -> np.ndarray:
         return rng.integers(0, self.colors, self.size, dtype=np.uint16)

@@ -33,7 +33,8 @@ def _key_of_side(nodes: np.ndarray) -> int:
 class Partitions(Space):
     """A state lists the nodes, the `size // 2` of one side first. A move swaps one node of each side."""
 
-    key, pairs = staticmethod(_key_of_side), True
+    key, pairs, undoes = staticmethod(_key_of_side), True, True
+    described = "0 or 1 for each node, with sides that differ by at most one node"
 
     def __init__(self, size: int) -> None:
         half = size // 2
@@ -44,6 +45,13 @@ class Partitions(Space):
 
     def random_state(self, rng: np.random.Generator) -> np.ndarray:
         return rng.permutation(self.size).astype(np.uint32)
+
+    def holds(self, sample: np.ndarray) -> bool:
+        return set(sample) <= {0, 1} and abs(2 * sample.sum() - self.size) <= 1
+
+    def state_of(self, sample: np.ndarray) -> np.ndarray:
+        side = super().state_of(sample)
+        return np.argsort(side != (2 * side.sum() < self.size), kind="stable").astype(np.uint32)
 
     def labels(self, states: np.ndarray) -> np.ndarray:
         """The side of each node."""

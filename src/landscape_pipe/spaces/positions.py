@@ -23,7 +23,7 @@ def displaced(positions: np.ndarray, particle: int, b: int, radius: float) -> Ve
 class Positions(Space):
     """A state is x, y and z of each particle in turn. A move displaces one particle."""
 
-    continuous = True
+    continuous, by_variable = True, False
 
     def __init__(self, size: int, radius: float) -> None:
         self.size, self.radius, self.moves = size, radius, (size, RANDOM_BITS)

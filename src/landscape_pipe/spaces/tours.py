@@ -60,6 +60,8 @@ class Tours(Space):
     towns, never the first.
     """
 
+    undoes, by_variable, described = True, False, "each town once, counted from 0 in Python"
+
     def __init__(self, size: int, move: str) -> None:
         self.size, self.ln_states = size, math.lgamma(size) - math.log(2)
         if move == "swap":
@@ -69,6 +71,9 @@ class Tours(Space):
 
     def random_state(self, rng: np.random.Generator) -> np.ndarray:
         return rng.permutation(self.size).astype(np.uint16)
+
+    def holds(self, sample: np.ndarray) -> bool:
+        return set(sample) == set(range(self.size))
 
     def labels(self, states: np.ndarray) -> np.ndarray:
         """Each town's lower and higher neighbour, whichever way the tour runs."""

@@ -55,7 +55,7 @@ def turn(spins: np.ndarray, site: int, b: int, components: int) -> None:
 class Vectors(Space):
     """A state is the components of each spin in turn. A move rotates one spin."""
 
-    continuous = True
+    continuous, by_variable, described = True, False, "the components of unit vectors"
 
     def __init__(self, size: int, components: int) -> None:
         self.size, self.components, self.moves = size, components, (size, RANDOM_BITS)
@@ -64,3 +64,6 @@ class Vectors(Space):
     def random_state(self, rng: np.random.Generator) -> np.ndarray:
         spins = rng.standard_normal((self.size, self.components))
         return (spins / np.linalg.norm(spins, axis=1, keepdims=True)).ravel()
+
+    def holds(self, sample: np.ndarray) -> bool:
+        return np.allclose(np.linalg.norm(sample.reshape(self.size, -1), axis=1), 1, 1e-6)

@@ -84,6 +84,16 @@ class Config(Section):
         AfterValidator(_distinct_folders),
     ]
 
+    @model_validator(mode="after")
+    def _reads_no_result(self) -> Self:
+        for name, study in self.studies.items():
+            for path in (path for options in study.analyses.values() for path in options.paths()):
+                if any(path.is_relative_to(self.output / other) for other in self.studies):
+                    raise ValueError(
+                        f"study {name!r} reads {path}, which this run may rewrite; copy it elsewhere"
+                    )
+        return self
+
 
 def parse(given: Mapping[str, object], folder: Path, origin: str) -> Config:
     """Paths are relative to `folder`, and errors name the `origin`."""

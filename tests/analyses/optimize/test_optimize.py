@@ -17,9 +17,9 @@ from landscape_pipe.problems import KINDS
 
 ANNEALING, EXTREMAL = ["greedy", "sa", "ta", "tsallis", "stun"], ["eo", "tau-eo", "fta"]
 CASES = {
-    "lattice": ({"kind": "lattice", "size": 4}, ANNEALING + EXTREMAL),
+    "lattice": ({"kind": "lattice", "size": 4}, [*ANNEALING, *EXTREMAL, "tabu", "population"]),
     "sk": ({"kind": "sk", "size": 14, "couplings": "gaussian"}, ANNEALING + EXTREMAL),
-    "tsp": ({"kind": "tsp", "size": 9}, ANNEALING),
+    "tsp": ({"kind": "tsp", "size": 9}, [*ANNEALING, "fta", "steepest"]),
     "bipartition": ({"kind": "bipartition", "size": 13, "edge_probability": 0.4}, ANNEALING + EXTREMAL),
     "labs": ({"kind": "labs", "size": 12}, ANNEALING + EXTREMAL),
     "custom": ({"kind": "custom", "size": 12, "module": exact.PARTITIONING}, ANNEALING + EXTREMAL),
@@ -86,19 +86,22 @@ def test_lanes_are_independent_and_sample_what_the_general_kernel_does(weights):
         assert abs(np.corrcoef(final[1:], final[:-1])[0, 1]) < 0.1
 
 
-@pytest.mark.parametrize("method", ["sa", "stun", "tau-eo"])
+@pytest.mark.parametrize("method", ["sa", "stun", "tau-eo", "tabu", "population"])
 def test_a_run_depends_neither_on_its_batch_nor_on_where_it_is_cut(method):
     (batch,) = direct.batches(
-        lp.problem("lattice", size=6, couplings="gaussian"), methods=method, sweeps=60, runs=20
+        lp.problem("lattice", size=6, couplings="gaussian"),
+        methods=method,
+        sweeps=60,
+        runs=4 if method in ("tabu", "population") else 20,
     )
     whole, pieces = direct.finish(batch), None
-    for count in (3, 5):
+    for count in (2, 4):
         while True:
             step = dataclasses.replace(batch, numbers=range(count)).advance(pieces, direct.HURRIED)
             pieces = step.state
             if step.result:
                 break
-    assert len(pieces) == 5
+    assert len(pieces) == 4
     for ours, theirs in zip(pieces, whole, strict=False):
         np.testing.assert_equal(
             vars(ours) | {"walker": vars(ours.walker)}, vars(theirs) | {"walker": vars(theirs.walker)}

@@ -6,15 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from landscape_pipe.markov.objectives import OBJECTIVES
-from landscape_pipe.report import style
+from landscape_pipe.report import style, trees
 from landscape_pipe.report.chapter import Chapter, Table
 from landscape_pipe.report.style import number
 
-MOST_PANELS, MOST_POINTS, MOST_MINIMA = 6, 400, 200
+MOST_PANELS, MOST_POINTS = 6, 400
 COLUMNS = ["value", "first_value", "iterations", "converged"]
 
 
@@ -83,27 +82,9 @@ def objective(result: xr.Dataset) -> Figure:
 def disconnectivity(result: xr.Dataset) -> Figure:
     """The barrier tree of the last instance: its lowest minima, joined at the energies where they connect."""
     one = result.isel(instance=-1).dropna("node", subset=["node_energy"])
-    energy, parent = one["node_energy"].values, one["node_parent"].values
-    leaves = np.setdiff1d(np.arange(len(energy)), parent)[:MOST_MINIMA]  # nodes go by rising energy
-    width, left = np.zeros(len(energy) + 1), np.zeros(len(energy) + 1)
-    width[leaves] = 1
-    for node, above in enumerate(parent):
-        left[node] = width[above]  # relative to the parent's
-        width[above] += width[node]
-    left[-1] = 0
-    for node in reversed(range(len(energy))):
-        left[node] += left[parent[node]]
-    x, height = left + width / 2, np.append(energy, energy.max() + 0.05 * (np.ptp(energy) or 1))
-    lines = [
-        [(x[k], height[k]), (x[k], height[above]), (x[above], height[above])]
-        for k, above in enumerate(parent)
-        if width[k]
-    ]
-    figure = Figure()
-    axes = figure.subplots()
-    axes.add_collection(LineCollection(lines, colors=style.PALETTE[0], linewidths=0.8))
-    axes.autoscale()
-    axes.set(xticks=[], ylabel="Energy $E$", xlabel=style.literal(one["name"].item()))
+    figure, energy = Figure(), one["node_energy"].values
+    trees.draw(axes := figure.subplots(), energy, one["node_parent"].values, np.ones(len(energy), bool))
+    axes.set(ylabel="Energy $E$", xlabel=style.literal(one["name"].item()))
     return figure
 
 

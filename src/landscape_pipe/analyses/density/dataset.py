@@ -10,7 +10,7 @@ from landscape_pipe.analyses.density.estimate import Estimate
 from landscape_pipe.analyses.density.reliability import arrivals_needed
 from landscape_pipe.analyses.density.thermodynamics import Canonical
 from landscape_pipe.analyses.density.variables import DENSITY
-from landscape_pipe.analyses.work import Member, labels, systems
+from landscape_pipe.analyses.work import Member, labels, system_labels
 from landscape_pipe.schema import Row, stacked
 
 
@@ -71,8 +71,7 @@ def assemble(
     values["fingerprint"] = [member.source.fingerprint for member in members]
     if names := parts[0][0]["observable"]:
         values["observable"] = names
-    for name, label in (("name", "system_name"), ("size", "size"), ("variables", "variables")):
-        values[f"system_{name}"] = [getattr(system[0], label) for system in systems(members)]
+    values |= system_labels(members)
     for name in own.keys() & {"overlap", "magnetisation"}:  # the same for all of a system
         values[name] = own[name][np.unique(own["system_index"], return_index=True)[1], 0]
     return DENSITY.dataset(values)

@@ -1,5 +1,7 @@
 """Figures, tables and findings of optimisation."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -20,11 +22,9 @@ def _largest(result: xr.Dataset) -> xr.Dataset:
 
 
 def _ranked(one: xr.Dataset) -> list[xr.Dataset]:
-    """By mean best energy. A search has none, and comes last."""
-    return [
-        one.isel(method=k)
-        for k in np.argsort(one["objective_mean"].sel(objective="O5").values, kind="stable")
-    ]
+    """By mean best energy. Searches and runs that stop at the target have none, and come last."""
+    means = one["objective_mean"].sel(objective="O5").values
+    return [one.isel(method=k) for k in np.lexsort((one["time_to_solution"].values, means))]
 
 
 def best_so_far(result: xr.Dataset) -> Figure:
@@ -54,8 +54,51 @@ def schedule(result: xr.Dataset) -> Figure | None:
     return figure
 
 
+def time_to_solution(result: xr.Dataset) -> Figure | None:
+    """Proposals to reach the target with 99% confidence, as the median over instances: against the length of a
+    run for the first method, and at the best length against the size."""
+    if "length" not in result.dims:
+        return None
+    sizes, systems = result["system_variables"].values, result["system_index"].values
+    figure = Figure(figsize=(style.COLUMN[0], 2.6 * min(len(sizes), 2) + 0.4))
+    top, *rest = figure.subplots(min(len(sizes), 2), squeeze=False)[:, 0]
+    if style.say_if_empty(top, result["median_time_to_solution"].values):
+        return figure
+    times = result["time_to_solution_by_length"].fillna(np.inf).values[:, 0]
+    names = result["system_name"].values[: style.MOST_CURVES]
+    for k, (name, colour) in enumerate(zip(names, style.colours(len(names)), strict=True)):
+        top.plot(
+            result["length"],
+            np.median(times[systems == k], axis=0),
+            "o-",
+            color=colour,
+            label=style.literal(name),
+        )
+    top.set(xscale="log", yscale="log", xlabel="Sweeps of a run", ylabel="Time to solution")
+    for axes in rest:
+        for name, marker in zip(result["method"].values, itertools.cycle("osD^v")):
+            value, error = (
+                result[f"median_time_to_solution{end}"].sel({"method": name}).values for end in ("", "_err")
+            )
+            axes.errorbar(
+                sizes,
+                value,
+                np.nan_to_num(error, posinf=0),
+                fmt=marker,
+                color="0.2",
+                fillstyle="none",
+                label=name,
+            )
+        axes.set(yscale="log", xlabel="Variables $N$", ylabel="At the best length")
+        axes.legend()
+    style.legend(top)
+    return figure
+
+
 def _tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
-    ranking = result[[*CHANCES, "target", "reason"]].assign(best_energy=result["best_energy"].min("run"))
+    ranking = result[[*CHANCES, "target", "proposals", "reason"]].assign(
+        best_energy=result["best_energy"].min("run")
+    )
     for name in result["objective"].values:
         for end in ("", "_err"):
             ranking[name + end] = result["objective_mean" + end].sel(objective=name, drop=True)
@@ -64,6 +107,11 @@ def _tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
         "optimization": ranking.to_dataframe(["instance", "method"]).reset_index()[columns],
         "schedule": pd.DataFrame(),
     }
+    if "length" in result.dims:
+        names = ["median_time_to_solution", "median_time_to_solution_err", "best_sweeps", "scaling_reason"]
+        made["time_to_solution"] = (
+            result[names].to_dataframe().reset_index()[["system_name", "method", *names]]
+        )
     if "schedule" in result:
         parts = {"temperature": result["schedule"], "beta": 1 / result["schedule"]}
         parts |= {
@@ -100,7 +148,7 @@ def _findings(result: xr.Dataset) -> list[str]:
     one = _largest(result)
     claim = "is proved optimal" if one["proved"] else "is the lowest energy found"
     found = [f"For {one['name'].item()}, {number(one['best_energy'].min(), 10)} {claim}."]
-    ranked = [own.sel(objective="O5") for own in _ranked(one) if own["method"].item() not in SEARCHES]
+    ranked = [own.sel(objective="O5") for own in _ranked(one) if own["objective_mean"][-1].notnull()]
     if len(ranked) > 1 and result.sizes["run"] > 1:
         first, second = ranked[:2]
         lead = second["objective_mean"] - first["objective_mean"]
@@ -108,7 +156,14 @@ def _findings(result: xr.Dataset) -> list[str]:
         verdict = (
             "does best" if clear else f"and {second['method'].item()} do best, within errors of each other"
         )
-        found.append(f"At equal proposals, {first['method'].item()} {verdict}.")
+        terms = (
+            "At equal proposals" if first["proposals"] == second["proposals"] else "With their own lengths"
+        )
+        found.append(f"{terms}, {first['method'].item()} {verdict}.")
+    for own in (result.isel(method=k) for k in range(result.sizes["method"]) if "scaling_rate" in result):
+        if own["scaling_rate"].notnull():
+            rate = measured(own["scaling_rate"], own["scaling_rate_err"])
+            found.append(f"With {own['method'].item()}, the time to solution grows as exp(({rate}) N).")
     return found
 
 
@@ -122,7 +177,13 @@ def _caveats(result: xr.Dataset) -> list[str]:
         notes.append(
             f"Success is withheld on {unconfirmed} of {result.sizes['instance']} instances: {UNCONFIRMED}."
         )
+    if "scaling_reason" in result:
+        notes += [
+            f"For some sizes, {why}." for why in sorted(set(result["scaling_reason"].values.flat) - {""})
+        ]
     return notes
 
 
-CHAPTER = Chapter("Optimisation", (best_so_far, schedule), _tables, _findings, _caveats, (_overview,))
+CHAPTER = Chapter(
+    "Optimisation", (best_so_far, schedule, time_to_solution), _tables, _findings, _caveats, (_overview,)
+)

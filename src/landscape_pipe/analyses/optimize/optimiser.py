@@ -1,16 +1,16 @@
 """The protocol of optimisers, and the loop that takes any of them through its sweeps."""
 
+import dataclasses
 import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 from itertools import groupby
 from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import JsonValue
 
-from landscape_pipe.analyses.optimize.methods import OPTIMISERS
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.analyses.optimize.runs import TRACE_POINTS, Run, trace_sweeps
 from landscape_pipe.analyses.optimize.schedules import Schedule
@@ -23,7 +23,7 @@ from landscape_pipe.kernels.metropolis import walk
 from landscape_pipe.kernels.probe import Excitations, Scales, probe
 from landscape_pipe.kernels.survey import survey
 from landscape_pipe.kernels.walker import Walker
-from landscape_pipe.problems.base import Problem, SmoothProblem
+from landscape_pipe.problems.base import Guided, Problem
 from landscape_pipe.sections import Section
 
 WORTHWHILE = 5e7  # proposals that make a batch of runs worth a task
@@ -40,26 +40,40 @@ class Request:
     designed: Schedule | None = None
     """The landscape schedule, if that was asked for."""
 
-    @cached_property
+    @property
     def scales(self) -> Scales:
         """The temperatures at which things happen."""
-        return probe(self.problem, generator(self.stream, "probe"))
+        return _scales(self.problem, self.stream)
 
-    @cached_property
+    @property
     def excitations(self) -> Excitations:
         """Of a few minima."""
-        return survey(self.problem, self.scales, generator(self.stream, "survey")).excitations
+        return _excitations(self.problem, self.stream)
+
+    def length(self, sweep: int) -> int | None:
+        """The user's sweeps of a run, if one has this many proposals. Of several lengths, the first."""
+        if self.options.proposals:
+            return max(1, self.options.proposals // sweep)
+        return self.options.sweeps[0] if self.options.sweeps else None
 
     @property
     def sweeps(self) -> int:
-        """Of each run."""
-        return sweeps_of(self.problem, self.options)
+        """Of N proposals: the user's, or a default. A tour has N times as many moves, so it needs more."""
+        problem, space = self.problem, self.problem.space
+        usual = int(np.clip(200 * (space.ways // space.moves[0]), 1000, max(1000, 1e7 / problem.size)))
+        return self.length(problem.size) or (problem.guided.sweeps if problem.guided else usual)
+
+    def slack(self, energy: float) -> float:
+        """By how much a physical energy may lie above this one, and still count as it."""
+        return slack(self.problem, self.tolerance, energy)
 
     @property
     def tolerance(self) -> float:
         """Raw energies closer than this count as equal. A descent finds a minimum only so precisely."""
         if self.problem.space.continuous:
             return 1e-6
+        if self.problem.guided and not self.problem.discrete:
+            return 1e-7 * self.problem.guided.temperatures[1]
         finest = (
             min(self.scales.step, 1e3 * self.excitations.energies.min(initial=np.inf))
             if not self.problem.discrete
@@ -73,17 +87,19 @@ class Request:
         return Schedule(str(shape), np.array([start, end], float), self.sweeps)
 
 
-def sweeps_of(problem: Problem, options: OptimizeOptions) -> int:
-    """The user's, or a default. A tour has N times as many moves as variables, so it needs more."""
-    if options.proposals:
-        return max(1, options.proposals // problem.size)
-    usual = int(
-        np.clip(200 * (problem.space.ways // problem.space.moves[0]), 1000, max(1000, 1e7 / problem.size))
-    )
-    hops = isinstance(problem, SmoothProblem) and any(
-        OPTIMISERS[own].hops for own in options.methods or ["fta"]
-    )
-    return options.sweeps or (20 if hops else usual)
+@lru_cache(maxsize=4)
+def _scales(problem: Problem, stream: str) -> Scales:
+    return probe(problem, generator(stream, "probe"))
+
+
+@lru_cache(maxsize=4)
+def _excitations(problem: Problem, stream: str) -> Excitations:
+    return survey(problem, _scales(problem, stream), generator(stream, "survey")).excitations
+
+
+def slack(problem: Problem, tolerance: float, energy: float) -> float:
+    """See `Request.slack`."""
+    return 1e-12 * abs(energy) + (1e-6 if problem.discrete else 2 * tolerance) * problem.unit
 
 
 @dataclass(frozen=True)
@@ -97,10 +113,8 @@ class Optimiser(ABC):
 
     Keys: ClassVar[type[Section]] = Section
     """The keys of the `optimize` section that are this method's own."""
-    reads: ClassVar[frozenset[str]] = frozenset()
+    reads: ClassVar[frozenset[str]] = frozenset({"start"})
     """Which of `options.OPTIONAL` it heeds."""
-    hops: ClassVar[bool] = False
-    """Whether each of its steps on a `SmoothProblem` is a whole descent."""
     is_search: ClassVar[bool] = False
     """Whether it is a single search, whose effort is not counted in proposals, instead of many runs."""
 
@@ -120,6 +134,22 @@ class Optimiser(ABC):
         """What the options that have no fixed default came to."""
         return {"sweeps": self.schedule.sweeps}
 
+    def walked(self, problem: Problem) -> Problem:
+        """With the moves that it makes. Its other methods get this problem."""
+        return problem.guided or problem
+
+    def lasting(self, sweeps: int) -> Self:
+        """The same with runs of this length."""
+        return dataclasses.replace(self, schedule=dataclasses.replace(self.schedule, sweeps=sweeps))
+
+    def sweep_length(self, problem: Problem) -> int:
+        """In proposals."""
+        return problem.size
+
+    def proposals(self, problem: Problem) -> int:
+        """Of a run."""
+        return self.schedule.sweeps * self.sweep_length(problem)
+
     @property
     def together(self) -> bool:
         """Whether one kernel call sweeps many runs, and looks at their energies once a sweep."""
@@ -136,16 +166,18 @@ class Optimiser(ABC):
 
     def batch_size(self, problem: Problem) -> int:
         """The runs that share a task. A run's result must not depend on its batch."""
-        return int(min(max(WORTHWHILE // (self.schedule.sweeps * problem.size), 1), 1024))
+        return int(
+            min(max(WORTHWHILE // (self.proposals(problem) * max(problem.nanoseconds / 20, 1)), 1), 1024)
+        )
 
     def first_state(self, problem: Problem, rng: np.random.Generator) -> np.ndarray:
         """Of a run."""
-        return problem.random_state(rng)
+        return (problem.guided or problem).random_state(rng)
 
-    def begin(self, problem: Problem, stream: str, number: int) -> Run:
+    def begin(self, problem: Problem, stream: str, number: int, start: np.ndarray | None = None) -> Run:
         """Run `number` starts from the same state, with the same random numbers, under every method."""
         rng = generator(stream, "optimize", number)
-        walker = Walker.start(problem, rng, self.first_state(problem, rng))
+        walker = Walker.start(problem, rng, self.first_state(problem, rng) if start is None else start.copy())
         record = np.array([walker.energy, 0, self.tolerance])
         return Run(walker, record, walker.state.copy(), np.zeros(TRACE_POINTS), np.zeros(0, int))
 
@@ -157,34 +189,50 @@ class Optimiser(ABC):
 
     def polish(self, problem: Problem, run: Run) -> None:
         """Descend from the best state of a finished run, so that no move improves what is reported."""
-        walker = Walker.start(problem, generator(run.best_state), run.best_state.copy())
-        if problem.space.listed:
-            descend(problem, walker, self.tolerance, DESCENT)
-        elif not self.hops:
-            walk(problem, walker, 1e300, min(100 * problem.space.ways, 10**7))
-            walker.state = problem.settle(walker.state)
-        run.minimum = walker.state
+        state = run.best_state.copy()
+        for own in (problem, problem.plain) if isinstance(problem, Guided) else (problem,):
+            walker = Walker.start(own, generator(run.best_state), state)
+            if not own.space.listed:
+                walk(own, walker, 1e300, min(100 * own.space.ways, 10**7))
+            elif not (isinstance(own, Guided) and own.space.pairs):
+                descend(own, walker, self.tolerance, DESCENT)
+            state = own.settle(state)
+        run.minimum = state
 
-    def advance(self, problem: Problem, runs: list[Run], deadline: Deadline) -> int:
-        """Continue runs until they are finished or the deadline has passed. Returns the sweeps made."""
+    def advance(
+        self, problem: Problem, runs: list[Run], deadline: Deadline, enough: float | None = None
+    ) -> int:
+        """Continue runs until they are finished or the deadline has passed. Returns the sweeps made.
+
+        A run that has reached the raw energy `enough` stops at the next point of its trace.
+        """
         points, last, made = trace_sweeps(self.schedule.sweeps), self.schedule.sweeps, 0
         stride = max(1, 2**18 // problem.size) if self.together and not deadline.passed else 1
         waiting = sorted((run for run in runs if run.sweeps < last), key=lambda run: -run.sweeps)
         level = [list(own) for _, own in groupby(waiting, lambda run: run.sweeps)]
         for group in level if self.together else [[run] for run in waiting]:
-            while (done := group[0].sweeps) < last:
+            while group:
                 if made and deadline.passed:
                     return made
-                begun, stop = time.monotonic(), min(done + stride, last)
+                begun, done = time.monotonic(), group[0].sweeps
+                stop = min(done + stride, last if enough is None else points[points > done][0])
                 history, passed = np.zeros((stop - done, len(group))), (done < points) & (points <= stop)
                 self.sweep(problem, group, self.schedule(np.arange(done, stop)), history)
                 for run, lowest in zip(group, history[points[passed] - done - 1].T, strict=True):
-                    run.sweeps, run.trace[passed] = stop, lowest
-                made += (stop - done) * len(group)
-                if time.monotonic() - begun < 0.1:
+                    run.sweeps, run.trace[passed] = int(stop), lowest
+                made += int(stop - done) * len(group)
+                if time.monotonic() - begun < 0.1 and stop == done + stride:
                     stride = min(4 * stride, 2**20 // len(group))
-            for run in group:
-                self.finish(problem, run)
+                hits = [
+                    run for run in group if enough is not None and passed.any() and run.record[BEST] <= enough
+                ]
+                for run in (
+                    hits if stop < last and (len(hits) == len(group) or not self.whole_batches) else ()
+                ):
+                    run.stopped, run.sweeps, run.trace[points > stop] = run.sweeps, last, run.record[BEST]
+                for run in (run for run in group if run.sweeps == last):
+                    self.finish(problem, run)
+                group = [run for run in group if run.sweeps < last]
         for k, run in enumerate(run for run in runs if run.minimum is None):
             if (made or k) and deadline.passed:
                 break

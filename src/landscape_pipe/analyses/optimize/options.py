@@ -1,8 +1,10 @@
 """The `optimize` section of a study."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal, Self, TypeVar
+from pathlib import Path
+from typing import Annotated, Literal, Self, TypeAlias, TypeVar
 
+import numpy as np
 from pydantic import (
     AfterValidator,
     ConfigDict,
@@ -10,21 +12,34 @@ from pydantic import (
     JsonValue,
     PlainValidator,
     TypeAdapter,
+    ValidationInfo,
     model_validator,
 )
 
 from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.analyses.base import Options
 from landscape_pipe.analyses.optimize.methods import OPTIMISERS
+from landscape_pipe.identity import digest
 from landscape_pipe.limits import MOST_STEPS
 from landscape_pipe.problems import KINDS
-from landscape_pipe.problems.kind import Kind
+from landscape_pipe.problems.kind import Kind, sha256
 from landscape_pipe.schema import Schema
-from landscape_pipe.sections import Count, Distinct, Number, OneOrMore, Positive, Section, one_of, sorted_pair
+from landscape_pipe.sections import (
+    Count,
+    Distinct,
+    Located,
+    Number,
+    OneOrMore,
+    Positive,
+    Section,
+    one_of,
+    sorted_pair,
+)
 
+Start: TypeAlias = Path | dict[str, float] | list[float]
 Keys = TypeVar("Keys", bound=Section)
 SHAPES = ("geometric", "linear", "logarithmic", "landscape")
-OPTIONAL = {"schedule", "temperature_range", "order"}
+OPTIONAL = {"schedule", "temperature_range", "order", "start"}
 """Keys that only some optimisers heed. One that `reads` "shape" takes a `schedule` without temperatures."""
 MEASURED = ("density", "relaxation")  # the analyses from which a landscape schedule is designed
 _TEMPERATURES: TypeAdapter[list[float]] = TypeAdapter(OneOrMore[Annotated[float, Field(ge=0), Number]])
@@ -39,6 +54,19 @@ def _schedule(given: object) -> str | list[float]:
         raise ValueError(f"should be a list of temperatures, or one of {', '.join(SHAPES)}") from None
 
 
+def _start(given: object, info: ValidationInfo) -> Start:
+    if isinstance(given, str | Path):
+        if not (path := TypeAdapter(Located).validate_python(given, context=info.context)).exists():
+            raise ValueError(f"there is no {path}")
+        return path
+    try:
+        if isinstance(given, Mapping):
+            return {str(label): float(value) for label, value in given.items()}
+        return np.array(given, float).ravel().tolist()
+    except (TypeError, ValueError):
+        raise ValueError("should be a file, an earlier result, or the variables' values") from None
+
+
 class OptimizeOptions(Options):
     """docs/configuration.md explains each key. Further keys belong to an optimiser, which declares them."""
 
@@ -46,8 +74,13 @@ class OptimizeOptions(Options):
 
     methods: Distinct[Annotated[str, one_of(OPTIMISERS)]] | None = None
     runs: Annotated[Count, Field(le=10**6)] = 64
-    sweeps: Annotated[Count, Field(le=MOST_STEPS // 100)] | None = None
+    sweeps: (
+        Annotated[Distinct[Annotated[Count, Field(le=MOST_STEPS // 100)]], AfterValidator(sorted)] | None
+    ) = None
     proposals: Annotated[Count, Field(le=MOST_STEPS)] | None = None
+    seconds: Annotated[Positive, Field(le=1e9)] | None = None
+    start: Annotated[Start, PlainValidator(_start)] | None = None
+    stop: bool | None = None
     schedule: Annotated[str | list[float], PlainValidator(_schedule)] = "geometric"
     temperature_range: Annotated[OneOrMore[Positive], AfterValidator(sorted_pair)] | None = None
     order: Literal["sequential", "random"] | None = None
@@ -86,7 +119,17 @@ class OptimizeOptions(Options):
 
     def in_force(self, kind: str) -> dict[str, JsonValue]:
         read = set().union(*map(self._keys_of, methods := self.methods_for(kind)))
-        return {k: v for k, v in super().in_force(kind).items() if k in read} | {"methods": [*methods]}
+        own = {k: v for k, v in super().in_force(kind).items() if k in read}
+        own["methods"] = [*methods]
+        if self.sweeps and len(self.sweeps) == 1:
+            own["sweeps"] = self.sweeps[0]
+        if isinstance(self.start, Path):  # by its content, wherever it lies
+            files = [self.start] if self.start.is_file() else sorted(self.start.rglob("[!.]*"))
+            own["start"] = {self.start.name: digest([sha256(file) for file in files if file.is_file()])}
+        return own
+
+    def paths(self) -> list[Path]:
+        return [self.start] if isinstance(self.start, Path) else []
 
     def _keys_of(self, method: str) -> set[str]:
         own, shared = OPTIMISERS[method], type(self).model_fields.keys() - OPTIONAL
@@ -95,8 +138,10 @@ class OptimizeOptions(Options):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.sweeps and self.proposals:
-            raise ValueError("give either sweeps or proposals")
+        if sum(map(bool, (self.sweeps, self.proposals, self.seconds))) > 1:
+            raise ValueError("give either sweeps or proposals, or else seconds")
+        if self.stop is not None and self.target is None:
+            raise ValueError("stop has no effect without a target")
         if self.temperature_range and self.schedule not in SHAPES[:3]:
             raise ValueError("temperature_range has no effect with this schedule")
         if extra := self.model_extra:

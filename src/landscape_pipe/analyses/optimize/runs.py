@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from landscape_pipe.analyses.density.population.resampling import Lineage
 from landscape_pipe.codec import checkpointed
 from landscape_pipe.kernels.best import Best
 from landscape_pipe.kernels.walker import Walker
@@ -24,11 +25,15 @@ class Run:
     trace: np.ndarray
     """The lowest energy after each of `trace_sweeps`."""
     order: np.ndarray
-    """The variables by rising fitness, for extremal methods."""
+    """What the method remembers, such as the edges of a ranking or the tenures of a tabu search."""
     sweeps: int = 0
     proved: bool = False
     minimum: np.ndarray | None = None
     """Where a last descent from `best_state` has led."""
+    stopped: int = 0
+    """The sweeps after which it stopped at the target, if it did."""
+    lineage: Lineage | None = None
+    """Its walkers, while it is a population."""
 
     def best(self, history: np.ndarray) -> Best:
         """As kernels take it."""

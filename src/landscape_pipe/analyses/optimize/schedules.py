@@ -65,9 +65,7 @@ class Thermal(NamedTuple):
     heat_capacity: np.ndarray
 
 
-def landscape(
-    thermal: Thermal, halfway: float, times: tuple[np.ndarray, np.ndarray], sweeps: int
-) -> Schedule | None:
+def landscape(thermal: Thermal, halfway: float, times: tuple[np.ndarray, np.ndarray]) -> Schedule | None:
     """Constant thermodynamic speed: the time spent per ln T goes as τ √C. None if too little is known.
 
     `times` is temperatures and their τ.
@@ -91,5 +89,5 @@ def landscape(
     time = np.cumsum(slowness * np.exp(ln_c / 2))[:end]
     values = np.exp(np.interp(np.linspace(time[0], time[-1], 1000), time, grid[:end]))
     return Schedule(
-        "landscape", values, sweeps, max(float(np.exp(ln_t[0])), float(1 / max(betas.max(), 1e-300)))
+        "landscape", values, len(values), max(float(np.exp(ln_t[0])), float(1 / max(betas.max(), 1e-300)))
     )

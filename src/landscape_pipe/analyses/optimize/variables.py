@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from landscape_pipe.schema import INSTANCE, Schema, Variable, with_error
+from landscape_pipe.schema import INSTANCE, Schema, Variable, labels, with_error
 
 _RUN, _METHOD = "instance method run", "instance method"
 OPTIMIZATION = Schema(
@@ -22,6 +22,18 @@ OPTIMIZATION = Schema(
         "final_energy": Variable(_RUN, float, "energy at the end of the run"),
         "best_so_far": Variable(f"{_RUN} moment", float, "lowest energy up to trace_proposals"),
         "trace_proposals": Variable("instance moment", int, "proposals made by then", True),
+        "proposals": Variable(
+            _METHOD, int, "length of a run; as the option, it repeats a timed result exactly"
+        ),
+        "stopped_after": Variable(_RUN, float, "proposals after which the run stopped at the target, or NaN"),
+        "length": Variable("length", int, "sweeps of a run", True),
+        "success_by_length": Variable(f"{_METHOD} length", float, "success at each length"),
+        "time_to_solution_by_length": Variable(f"{_METHOD} length", float, "time to solution at each length"),
+        **{f"system_{name}": label for name, label in labels("system").items()},
+        **with_error("median_time_to_solution", "system method", "median over instances, at best_sweeps"),
+        "best_sweeps": Variable("system method", float, "length with the least median time to solution"),
+        "scaling_reason": Variable("system method", str, "why the median is NaN, or only a limit"),
+        **with_error("scaling_rate", "method", "slope of the logarithm of that median against N"),
         "proved": Variable("instance", bool, "whether branch and bound proved the lowest energy optimal"),
         "target": Variable("instance", float, "energy that counts as the ground state"),
         "objective": Variable("objective", str, "O1 to O5 of Heilmann (2005)", True),

@@ -84,8 +84,8 @@ class Sweeper(ABC):
     def copy(self, population: Population, parents: np.ndarray, places: np.ndarray) -> None:
         """Overwrite the walkers at `places` with those at `parents`, none of which is a place."""
 
-    def spins(self, population: Population) -> np.ndarray:
-        """Of a spin problem: ±1 over (site, walker)."""
+    def states(self, population: Population) -> np.ndarray:
+        """Over (entry, walker), as the problem knows them."""
         return population.states
 
     def resample(self, population: Population, offspring: np.ndarray) -> np.ndarray:

@@ -144,7 +144,7 @@ class PackedSweeper(Sweeper):
         lowest = kernel(graph, own, sweeps, counter.grid, counter.tables, self._scratch)
         counter.lowest = min(counter.lowest, lowest)
 
-    def spins(self, population: Population) -> np.ndarray:
+    def states(self, population: Population) -> np.ndarray:
         down = np.unpackbits(population.states.view(np.uint8), axis=1, bitorder="little")
         return 1 - 2 * down.view(np.int8)
 

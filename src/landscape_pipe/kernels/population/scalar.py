@@ -59,7 +59,7 @@ class ScalarSweeper(Sweeper):
             problem, self._step / 100
         )
 
-    def spins(self, population: Population) -> np.ndarray:
+    def states(self, population: Population) -> np.ndarray:
         return population.states.T
 
     def copy(self, population: Population, parents: np.ndarray, places: np.ndarray) -> None:

@@ -81,7 +81,9 @@ class PairSegment(Segment[Pair]):
                 for lineage in pair.lineages:
                     sweeper.sweep(lineage.population, Sweeps(beta, sweeps // looks), counter)
                 seen += (
-                    [_histograms(*(sweeper.spins(own.population) for own in pair.lineages))] if wanted else []
+                    [_histograms(*(sweeper.states(own.population) for own in pair.lineages))]
+                    if wanted
+                    else []
                 )
             if wanted:
                 gap = sum(own.ln_z - pilot.ln_z[k] for own in pair.lineages)

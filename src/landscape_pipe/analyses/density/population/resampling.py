@@ -31,8 +31,11 @@ class Lineage:
         return WALKERS**2 / float(np.sum(np.bincount(self.ancestors) ** 2))
 
     def step(self, sweeper: Sweeper, change: float, uniform: float) -> None:
-        """Raise β by `change`. Resampling is systematic: one `uniform` number places all offspring."""
-        exponents = -change * self.population.energies
+        """Raise β by `change`."""
+        self.reweight(sweeper, -change * self.population.energies, uniform)
+
+    def reweight(self, sweeper: Sweeper, exponents: np.ndarray, uniform: float) -> None:
+        """Resampling is systematic: one `uniform` number places all offspring."""
         peak = exponents.max()
         cumulative = np.cumsum(np.exp(exponents - peak))
         self.ln_z += float(peak + np.log(cumulative[-1] / WALKERS))

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 OPTIMISERS: Registry[type["Optimiser"]] = Registry(
     __name__,
     {
+        "auto": "auto:Automatic",
+        "steepest": "steepest:SteepestDescent",
         "greedy": "greedy:Greedy",
         "sa": "sa:SimulatedAnnealing",
         "ta": "ta:ThresholdAccepting",
@@ -18,6 +20,8 @@ OPTIMISERS: Registry[type["Optimiser"]] = Registry(
         "eo": "eo:ExtremalOptimisation",
         "tau-eo": "tau_eo:TauEo",
         "fta": "fta:FitnessThreshold",
+        "tabu": "tabu:Tabu",
+        "population": "population:PopulationAnnealing",
         "branch-and-bound": "branch_and_bound:BranchAndBound",
     },
 )

@@ -27,14 +27,18 @@ WORK = 2e10  # elementary steps, about half a minute, after which the search end
 class BranchAndBound(SimulatedAnnealing):
     """Improves the anneal's best state as far as possible, and notes whether that is proved optimal."""
 
-    is_search, reads = True, frozenset({"schedule", "temperature_range"})
+    is_search, reads = True, frozenset({"schedule", "temperature_range", "start"})
 
     @classmethod
     def prepare(cls, method: str, request: Request) -> Self:
         problem = request.problem
         small = isinstance(problem, SpinModel | TourLength) and problem.size <= MOST_VARIABLES
         require(small, method, f"applies to spin problems and tours of up to {MOST_VARIABLES} variables")
+        require(not request.options.seconds, method, "has a work limit of its own, and takes no seconds")
         return cls(method, temperatures(request), request.tolerance)
+
+    def walked(self, problem: Problem) -> Problem:
+        return problem
 
     def finish(self, problem: Problem, run: Run) -> None:
         super().finish(problem, run)

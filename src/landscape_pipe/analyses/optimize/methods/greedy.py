@@ -13,7 +13,7 @@ from landscape_pipe.analyses.optimize.schedules import Schedule
 class Greedy(ThresholdAccepting):
     """Accepts any move that does not raise the energy, which is a threshold of 0."""
 
-    reads = frozenset({"order"})
+    reads = frozenset({"order", "start"})
 
     @classmethod
     def prepare(cls, method: str, request: Request) -> Self:

@@ -35,7 +35,7 @@ class Tunnelling(Optimiser):
     """By default γ flattens only well above a warm walker's energy."""
 
     gamma: float
-    Keys, reads = _Keys, frozenset({"schedule", "temperature_range"})
+    Keys, reads = _Keys, frozenset({"schedule", "temperature_range", "start"})
 
     @classmethod
     def prepare(cls, method: str, request: Request) -> Self:

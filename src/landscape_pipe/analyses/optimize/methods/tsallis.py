@@ -3,7 +3,6 @@
 It is simulated annealing at q = 1 and threshold accepting at q = −∞, so those are its subclasses.
 """
 
-import dataclasses
 import math
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Self
@@ -44,16 +43,20 @@ def temperatures(request: Request, q: float = 1.0) -> Schedule:
     if not isinstance(options.schedule, str):
         return Schedule("steps", np.array(options.schedule) / unit, request.sweeps)
     if request.designed:
-        return dataclasses.replace(request.designed, values=sharpness * request.designed.values / unit)
+        return Schedule("landscape", sharpness * request.designed.values / unit, request.sweeps)
     if options.temperature_range:
         return request.between(options.temperature_range[1] / unit, options.temperature_range[0] / unit)
-    if request.problem.space.continuous:  # which never freezes; the last descent does the rest
-        return request.between(sharpness * request.scales.warm, sharpness * request.scales.cold / 4)
-    excitations, step = request.excitations, request.scales.step
-    values = sharpness * through_all_scales(excitations, step, request.problem.size)
-    if options.schedule == "geometric":
-        return Schedule("landscape", values, request.sweeps)
-    return request.between(values[0], sharpness * excitations.frozen_below(excitations.freezing_point(step)))
+    problem, shaped = request.problem, options.schedule != "geometric"
+    if problem.guided:
+        values = np.geomspace(*problem.guided.temperatures, 3)
+    elif problem.space.continuous:  # which never freezes; the last descent does the rest
+        values = np.geomspace(request.scales.warm, request.scales.cold / 4, 3)
+    else:
+        excitations, step = request.excitations, request.scales.step
+        values = through_all_scales(excitations, step, problem.size)
+        values[-1] = excitations.frozen_below(excitations.freezing_point(step)) if shaped else values[-1]
+    values = sharpness * values[len(values) // 2 * (options.start is not None) :]  # or a start would melt
+    return request.between(values[0], values[-1]) if shaped else Schedule("landscape", values, request.sweeps)
 
 
 def ends(schedule: Schedule, problem: Problem) -> dict[str, JsonValue]:
@@ -74,7 +77,7 @@ class Tsallis(Optimiser):
     sequential: bool = False
     packed: bool = False
     Keys: ClassVar[type[Section]] = _Keys
-    reads = frozenset({"schedule", "temperature_range", "order"})
+    reads = frozenset({"schedule", "temperature_range", "order", "start"})
 
     @classmethod
     def exponent(cls, request: Request) -> float:
@@ -110,8 +113,8 @@ class Tsallis(Optimiser):
     def whole_batches(self) -> bool:
         return self.packed
 
-    def begin(self, problem: Problem, stream: str, number: int) -> Run:
-        run = super().begin(problem, stream, number)
+    def begin(self, problem: Problem, stream: str, number: int, start: np.ndarray | None = None) -> Run:
+        run = super().begin(problem, stream, number, start)
         if self.sequential and not self.packed:
             run.walker.rng = run.walker.rng.view(np.uint32)[:4].copy()
         return run

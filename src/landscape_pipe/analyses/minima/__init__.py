@@ -1,0 +1,18 @@
+"""How many local minima there are, and the barriers between the lowest (Heilmann 2005, open question 5).
+
+`census` counts the minima with populations. The lowest that it meets seed the flood of `tree`.
+"""
+
+from landscape_pipe.analyses.base import Analysis, Stage
+from landscape_pipe.analyses.minima.options import MinimaOptions
+from landscape_pipe.analyses.minima.variables import MINIMA
+
+METHOD_VERSION = 1  # raise when a change alters what the populations count, or the flood
+
+ANALYSIS = Analysis(
+    __name__,
+    MinimaOptions,
+    (Stage("minima", "survey", MINIMA),),
+    versions=(METHOD_VERSION,),
+    figures=("minima", "barrier_tree"),
+)

@@ -1,0 +1,72 @@
+"""From the option `start` to a state: a solution file, an earlier result, or the values themselves."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import xarray as xr
+
+from landscape_pipe.analyses.optimize.options import Start
+from landscape_pipe.errors import LandscapeError
+from landscape_pipe.formats.text import Text
+from landscape_pipe.problems import KINDS
+from landscape_pipe.problems.instance import Instance
+
+
+def file_stem(name: str) -> str:
+    """Of an instance's file in `best/`."""
+    return re.sub(r"[^\w.-]+", "_", name).lstrip(".-")
+
+
+def state(instance: Instance, start: Start | None) -> np.ndarray | None:
+    """Refuses what is not a state of this instance."""
+    if start is None:
+        return None
+    kind, where = KINDS[instance.kind], f"start: {start}" if isinstance(start, Path) else "start"
+    try:
+        if isinstance(start, Path) and start.suffix == ".zarr":
+            with xr.open_zarr(start, chunks=None) as result:
+                start = best_of(result, instance)
+        elif isinstance(start, Path):
+            text = Text(start / f"{file_stem(instance.name)}{kind.suffix}" if start.is_dir() else start)
+            start = kind.read_solution(
+                instance, [line for line in text.spaced().splitlines() if line.strip()]
+            )
+        if isinstance(start, dict):
+            start = _by_label(instance, start)
+        return instance.problem.space.state_of(np.array(start, float).ravel())
+    except ValueError as error:
+        raise LandscapeError(f"{where} is no solution of {instance.name}: {error}") from None
+
+
+def best_of(result: xr.Dataset, instance: Instance) -> dict[str, float] | list[float]:
+    """The best sample of an earlier result: of the instance of the same name, or of its only one."""
+    if "best_sample" not in result:
+        raise LandscapeError("start must be a result of optimize, with its best_sample")
+    if result.sizes.get("instance", 1) > 1:
+        if instance.name not in (names := _names(result)):
+            raise LandscapeError(f"start has no instance named {instance.name!r}")
+        result = result.isel(instance=names.index(instance.name))
+    samples = result["best_sample"].values
+    sample = samples.reshape(-1, samples.shape[-1])[np.argmin(result["best_energy"].values)][
+        : int(result["entries"].max())
+    ]
+    labels = list(map(str, result["label"].values.flat))[: len(sample)]
+    if labels != list(map(str, instance.labels)):
+        if not instance.problem.space.by_variable:
+            raise LandscapeError(f"start is a result for other variables than those of {instance.name}")
+        return dict(zip(labels, sample.tolist(), strict=False))
+    return sample.tolist()
+
+
+def _names(result: xr.Dataset) -> list[str]:
+    return result["name"].values.tolist()
+
+
+def _by_label(instance: Instance, values: dict[str, float]) -> list[float]:
+    labels = list(map(str, instance.labels))
+    if missing := [label for label in labels if label not in values]:
+        raise ValueError(f"it has no value for {missing[0]}")
+    if len(values) > len(labels):
+        raise ValueError(f"there is no variable {min(values.keys() - set(labels))}")
+    return [values[label] for label in labels]

@@ -1,0 +1,67 @@
+"""The chance to reach the target, the time to solution, and how that grows with the size."""
+
+import numpy as np
+from scipy.special import betaincinv
+
+from landscape_pipe.identity import generator
+from landscape_pipe.schema import Row
+
+CONFIDENCE = 0.99
+RESAMPLES = 400
+AT_AN_END = "the best length is the shortest or longest in the list, so the time is only an upper limit"
+UNSOLVED = "at every length, half of the instances or more have no time to solution"
+
+
+def chances(hits: np.ndarray, runs: int) -> np.ndarray:
+    """The share, and its lower and upper 95% limits (Clopper and Pearson 1934), along a new first axis."""
+    low, high = betaincinv(hits, runs - hits + 1, 0.025), betaincinv(hits + 1, runs - hits, 0.975)
+    return np.array([hits / runs, np.nan_to_num(low, nan=0), np.nan_to_num(high, nan=1)])
+
+
+def times(chance: np.ndarray, effort: np.ndarray) -> np.ndarray:
+    """The proposals that repeated runs need to succeed once with `CONFIDENCE`; NaN for no chance."""
+    with np.errstate(divide="ignore"):
+        return np.where(chance > 0, effort * np.maximum(np.log1p(-CONFIDENCE) / np.log1p(-chance), 1), np.nan)
+
+
+def scaling(
+    by_length: np.ndarray, system_index: np.ndarray, variables: np.ndarray, lengths: np.ndarray
+) -> Row:
+    """The median time of each system at its best length, and the slope of its logarithm against N.
+
+    `by_length` is over (instance, method, length). At any other length the slope would be too small or too
+    large (Rønnow et al. 2014). Errors are from resampling the instances.
+    """
+    groups = [np.nan_to_num(by_length[system_index == k], nan=np.inf) for k in np.unique(system_index)]
+    rng, sizes = generator("scaling"), variables[np.unique(system_index, return_index=True)[1]]
+    medians = np.array([np.median(own, axis=0) for own in groups])
+    drawn = [
+        [np.median(rng.choice(own, len(own)), axis=0).min(axis=-1) for own in groups]
+        for _ in range(RESAMPLES)
+    ]
+    best, time = medians.argmin(axis=-1), medians.min(axis=-1)
+    several, solved = np.array([[len(own) > 1] for own in groups]), np.isfinite(time)
+    with np.errstate(invalid="ignore"):
+        row: Row = {
+            "median_time_to_solution": np.where(solved, time, np.nan),
+            "median_time_to_solution_err": np.where(several & solved, _spread(np.array(drawn)), np.nan),
+            "best_sweeps": np.where(solved, lengths[best], np.nan),
+            "scaling_reason": np.where(solved, np.where(best % (len(lengths) - 1), "", AT_AN_END), UNSOLVED),
+        }
+        if len(set(sizes)) > 1:
+            weights = (sizes - sizes.mean()) / np.sum((sizes - sizes.mean()) ** 2)
+            slopes, known = np.einsum("s,rsm->rm", weights, np.log(drawn)), solved.all(axis=0)
+            row["scaling_rate"] = np.where(known, weights @ np.log(time), np.nan)
+            row["scaling_rate_err"] = np.where(known & several.all(), _spread(slopes), np.nan)
+    return row
+
+
+def _spread(drawn: np.ndarray) -> np.ndarray:
+    """Half of the central 68%, which a few infinite draws do not spoil."""
+    return (
+        np.ptp(
+            np.quantile(np.nan_to_num(drawn, nan=np.inf, posinf=np.inf), [0.16, 0.84], 0, method="nearest"),
+            axis=0,
+        )
+        / 2
+    )

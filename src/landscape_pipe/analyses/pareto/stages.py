@@ -1,0 +1,82 @@
+"""instances.zarr -> pareto.zarr"""
+
+import json
+
+import moocore
+import numpy as np
+import xarray as xr
+
+from landscape_pipe.analyses.pareto.options import MOST_OBJECTIVES, ParetoOptions
+from landscape_pipe.analyses.pareto.search import Completion, Front, Objectives, Run, is_closed, sweeps_of
+from landscape_pipe.analyses.pareto.variables import PARETO
+from landscape_pipe.analyses.work import Future, Job, Loadable, Member, Part, labels, side_by_side
+from landscape_pipe.errors import LandscapeError
+from landscape_pipe.problems import KINDS
+from landscape_pipe.schema import Row, stacked
+
+EXACT_UP_TO = 4  # objectives, beyond which the hypervolume is a quasi-Monte Carlo integral
+
+
+async def search(job: Job[ParetoOptions]) -> None:
+    """Each method makes its runs, and completes its own front."""
+    objectives = await job.call("plan", _objectives, [member.source for member in job.members], job.seed)
+
+    async def one_method(method: str) -> Future[Front]:
+        units = await job.call("plan", _runs, objectives, method, job.options)
+        runs = [own async for piece in job.complete_each(method, units) for own in piece]
+        return await job.complete("neighbours", Completion, objectives, runs, part=Part("neighbours", method))
+
+    fronts = await side_by_side(map(one_method, job.options.methods))
+    await job.publish(await job.call("store", _assemble, fronts, job.members, job.options))
+
+
+def _objectives(sources: list[Loadable], seed: int) -> Objectives:
+    if not 2 <= len(sources) <= MOST_OBJECTIVES:
+        raise LandscapeError(f"pareto needs 2 to {MOST_OBJECTIVES} objectives, not {len(sources)}")
+    first, *others = (source.load() for source in sources)
+    space = first.problem.space
+    if not space.listed:
+        raise LandscapeError("pareto needs discrete states, with moves that are symmetric and few")
+    for other in others:
+        own = other.problem.space
+        if (type(own), own.size, own.moves) != (type(space), space.size, space.moves):
+            raise LandscapeError(
+                f"{first.name} and {other.name} differ in their states or moves, so have no front"
+            )
+        counted = all(
+            x.labels.dtype != object and x.labels[0] < 2 and (np.diff(x.labels) == 1).all()
+            for x in (first, other)
+        )
+        if not counted and list(map(str, first.labels)) != list(map(str, other.labels)):
+            raise LandscapeError(
+                f"{first.name} and {other.name} must list the same variables in the same order"
+            )
+    return Objectives.of(sources, seed)
+
+
+def _runs(objectives: Objectives, method: str, options: ParetoOptions) -> list[Run]:
+    sweeps = sweeps_of(objectives.problems()[0], method, options)
+    return [Run(objectives, method, sweeps, number) for number in range(options.runs)]
+
+
+def _assemble(fronts: list[Front], members: list[Member], options: ParetoOptions) -> xr.Dataset:
+    instances = [member.source.load() for member in members]
+    first, problems = instances[0], [instance.problem for instance in instances]
+    reference = np.array([own.offset + own.unit * own.mean_energy() for own in problems])
+    energies = [
+        np.array([[own.energy(state) for own in problems] for state in front.states]) for front in fronts
+    ]
+    volume = moocore.hypervolume if len(problems) <= EXACT_UP_TO else moocore.hv_approx
+    values: Row = {
+        "method": options.methods,
+        "energy": stacked(energies, np.nan),
+        "state": stacked([front.states for front in fronts], 0),
+        "sample": stacked([KINDS[first.kind].sample(first, front.states) for front in fronts], 0),
+        "label": first.labels,
+        "points": list(map(len, energies)),
+        "hypervolume": [volume(own, ref=reference) for own in energies],
+        "reference": reference,
+        "closed": list(map(is_closed, fronts)),
+        "settings": [json.dumps({"sweeps": sweeps_of(problems[0], own, options)}) for own in options.methods],
+    }
+    return PARETO.dataset(values | labels(members))
