@@ -2,16 +2,10 @@
 
 import sys
 
-from validation import control, densities, optimisers, physics, populations, relaxations
+from validation import control, densities, optimisers, physics, populations, relaxations, structure
 
-CHECKS = (
-    densities.CHECKS
-    | populations.CHECKS
-    | physics.CHECKS
-    | relaxations.CHECKS
-    | optimisers.CHECKS
-    | control.CHECKS
-)
+MODULES = densities, populations, physics, relaxations, optimisers, structure, control
+CHECKS = {name: check for module in MODULES for name, check in module.CHECKS.items()}
 
 
 def main(names):

@@ -38,8 +38,11 @@ def chain_run(seed):
 def coverage(label, runs):
     totals, levels = np.abs([own[0] for own in runs]), np.abs(np.concatenate([own[1:] for own in runs]))
     given = levels[np.isfinite(levels)]
-    text = f"{label}: totals within {totals.max():.1f}σ; {len(given) / len(levels):.0%} of the levels given, 2σ covers {(given < 2).mean():.0%}"
-    return f"{text}, the worst is {given.max():.1f}σ", totals.max() < 4 and (given < 2).mean() >= 0.88
+    text = f"{label}: totals within {totals.max():.1f}σ; {len(given) / len(levels):.0%} of the levels given"
+    return (
+        f"{text}, 2σ covers {(given < 2).mean():.0%}, the worst is {given.max():.1f}σ",
+        totals.max() < 4 and (given < 2).mean() >= 0.88,
+    )
 
 
 def minima():
@@ -64,7 +67,7 @@ def glass_run(size, seed):
 
 
 def growth():
-    """The mean number of minima of Gaussian SK glasses, 6 each of 20, 40 and 60 spins, grows as exp(0.1992 N)."""
+    """The mean number of minima of Gaussian SK glasses (6 each of 20, 40, 60 spins) is exp(0.1992 N)."""
     sizes = [20, 40, 60]
     counts = np.exp([[glass_run(size, seed) for seed in range(500, 506)] for size in sizes])
     errors = counts.std(axis=1, ddof=1) / counts.mean(axis=1) / 6**0.5
@@ -103,8 +106,11 @@ def barriers():
     same = [same_tree(kind, couplings) for kind in ("sk", "lattice") for couplings in ("gaussian", "pm1")]
     yield f"N = 16: {sum(same)} of {len(same)} trees are the same", all(same)
     for seconds, leaves, states, forks in map(large_tree, (500, 501)):
-        text = f"10×10: {leaves} leaves in {seconds:.0f} s; {states:,} states flooded, {sum(forks)} of {len(forks)} forks exact"
-        yield text, seconds < 60 and leaves == 50 and states >= 10**6
+        text = f"10×10: {leaves} leaves in {seconds:.0f} s; {states:,} states flooded"
+        yield (
+            f"{text}, {sum(forks)} of {len(forks)} forks exact",
+            seconds < 60 and leaves == 50 and states >= 10**6,
+        )
 
 
 @cached

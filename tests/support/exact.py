@@ -166,7 +166,7 @@ def vector_chain(instance, temperatures):
 
 
 def chain_minima(couplings):
-    """Energies and ln g of an open chain's minima: any bond that is weaker than both beside it may be broken."""
+    """Energies and ln g of an open chain's minima: a bond weaker than both beside it may be broken."""
     strengths = np.abs(couplings)
     inner = strengths[1:-1]
     energies, counts = np.array([-strengths.sum()]), np.array([2.0])

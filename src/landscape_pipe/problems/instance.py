@@ -55,7 +55,7 @@ class Instance:
     @property
     def problem(self) -> Problem:
         """The energy and the moves. Each process keeps the last few that it built."""
-        return _build(_ByContent(self.fingerprint, self))
+        return _build(_ByContent(self.fingerprint, "keep_move" in self.options, self))
 
     @cached_property
     def fingerprint(self) -> str:
@@ -82,6 +82,7 @@ def labelled(labels: np.ndarray) -> Arrays:
 @dataclass(frozen=True)
 class _ByContent:
     fingerprint: str
+    keep_move: bool
     instance: Instance = field(compare=False)
 
 

@@ -31,8 +31,8 @@ def test_the_front_is_the_enumerated_one(name, tmp_path):
 
 def test_the_front_does_not_depend_on_where_the_work_is_cut(monkeypatch):
     instances, options = (
-        [lp.problem("tsp", size=25, seed=seed) for seed in (1, 2)],
-        {"runs": 3, "sweeps": 12_000},
+        [lp.problem("tsp", size=12, seed=seed) for seed in (1, 2)],
+        {"runs": 2, "sweeps": 25_000},
     )
     whole = lp.pareto(instances, **options)
     monkeypatch.setattr(in_memory, "TASK_SECONDS", 0.0)

@@ -35,12 +35,10 @@ class Batch(WorkUnit[list[Run], list[Run]]):
 
     @property
     def name(self) -> str:
-        settings = [
-            type(self.optimiser).__name__,
-            dataclasses.asdict(self.optimiser),
-            self.start,
-            self._stop_at,
+        kinds = [
+            type(own).__name__ for own in (self.optimiser, self.optimiser.walked(self.source.load().problem))
         ]
+        settings = [kinds, dataclasses.asdict(self.optimiser), self.start, self._stop_at]
         return digest(METHOD_VERSION, self.source.fingerprint, self.seed, settings, self.numbers.start)
 
     @property

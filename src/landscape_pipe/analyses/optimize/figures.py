@@ -55,8 +55,8 @@ def schedule(result: xr.Dataset) -> Figure | None:
 
 
 def time_to_solution(result: xr.Dataset) -> Figure | None:
-    """Proposals to reach the target with 99% confidence, as the median over instances: against the length of a
-    run for the first method, and at the best length against the size."""
+    """Proposals to reach the target with 99% confidence, as the median over instances: against the length
+    of a run for the first method, and at the best length against the size."""
     if "length" not in result.dims:
         return None
     sizes, systems = result["system_variables"].values, result["system_index"].values

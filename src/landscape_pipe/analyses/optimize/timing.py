@@ -49,8 +49,11 @@ class Timing(WorkUnit[Trials, int]):
 
     @property
     def name(self) -> str:
+        guided = self.source.load().problem.guided is not None
         options = self.options.model_dump(mode="json", exclude={"methods", "start"})
-        return digest("timing", METHOD_VERSION, self.source.fingerprint, self.seed, self.method, options)
+        return digest(
+            "timing", METHOD_VERSION, self.source.fingerprint, self.seed, self.method, options, guided
+        )
 
     def advance(self, saved: Trials | None, context: Context) -> Advance[Trials, int]:
         trials, budget = list(saved or []), self.options.seconds or 0.0
