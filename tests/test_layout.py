@@ -25,7 +25,7 @@ LAYERS = [
     {"explain", "arrays"},
     {"sources", "runtime"},
     {"workflow", "api"},
-    {"cli"},
+    {"cli", "dimod_sampler"},
 ]
 
 

@@ -164,7 +164,7 @@ def test_barrier_tree_counts_the_lakes_at_every_height(couplings):
 def test_walkers_agree_with_the_exact_chain(keys, options, kind, controls, q):
     instance = lp.problem(**keys)
     model = Model.of(instance)
-    options = options if kind == "fitness" else options | {"order": "random"}
+    options = options if kind in ("fitness", "tau") else options | {"order": "random"}
     result = lp.optimize(instance, runs=600, sweeps=3, target=model.energies.min(), **options).squeeze()
     expected = [
         evaluate(model, kind, np.repeat(controls, instance.variables), name, q)[-1] for name in OBJECTIVES
