@@ -7,7 +7,6 @@ import sys
 
 import exact
 import pytest
-import slurm_server
 import xarray as xr
 from landscapes import LIST
 from running import ROOT, jobs_done
@@ -15,7 +14,6 @@ from running import ROOT, jobs_done
 import landscape_pipe as lp
 
 CONFIG = """
-cluster: {host: 127.0.0.1, jobs: 1}
 studies:
   mine:
     problem: {kind: maxcut, file: "graphs/*"}
@@ -37,12 +35,12 @@ def site(tmp_path_factory):
     return folder
 
 
-def command(site, folder, *words, env=os.environ):
+def command(site, folder, *words):
     script = f"import landscape_pipe.cli as cli; assert cli.__file__.startswith({str(site)!r}); cli.main()"
     done = subprocess.run(
         [sys.executable, "-c", script, *words],
         cwd=folder,
-        env=env | {"PYTHONPATH": str(site)},
+        env=os.environ | {"PYTHONPATH": str(site)},
         capture_output=True,
         text=True,
         check=False,
@@ -64,12 +62,9 @@ def test_own_files_and_plug_in_then_an_edit(site, tmp_path):
     (tmp_path / "mine.yaml").write_text(CONFIG)
     for name in ("g", HOSTILE):
         (tmp_path / "graphs" / name).write_text("5 5\n" + LIST)
-    if slurm_server.missing():
-        status, text = command(site, tmp_path, "run", "mine.yaml")
-    else:
-        with slurm_server.serving() as env:
-            status, text = command(site, tmp_path, "run", "mine.yaml", "--profile", "slurm", env=env)
-        assert list(tmp_path.glob("results/.logs/slurm/*.log"))
+    status, text = command(site, tmp_path, "run", "mine.yaml", "--dry-run", "--profile", "slurm/allocation")
+    assert status == 0, text
+    status, text = command(site, tmp_path, "run", "mine.yaml", "--cores", "1")
     assert status == 0, text
     account = (
         "g read as an edge list with the columns 1, 2, 3: 5 nodes, 5 edges; ignored nothing; E = −(the weight"

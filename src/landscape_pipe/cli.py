@@ -1,18 +1,22 @@
 """The `landscape-pipe` command."""
 
 import argparse
+import functools
 import os
 import shutil
+import signal
 import sys
 from pathlib import Path
 
 from landscape_pipe import __version__
 from landscape_pipe.errors import LandscapeError
+from landscape_pipe.runtime.cluster_options import Workers
 from landscape_pipe.workflow.config import load
 
 _PACKAGE = Path(__file__).parent
 WORKFLOW = _PACKAGE / "_workflow" if (_PACKAGE / "_workflow").is_dir() else _PACKAGE.parents[1]
 """Where the Snakefile is: in the wheel, or at the top of a checkout."""
+PROFILES: dict[str, Workers] = {"slurm": "jobs", "slurm/allocation": "allocation"}
 
 
 def init(folder: Path) -> None:
@@ -38,8 +42,8 @@ def snakemake_command(arguments: list[str]) -> list[str]:
         for word in (option.split("=", 1) if option.startswith("--profile=") else [option])
     ]
     for k in range(1, len(options)):
-        if options[k - 1 : k + 1] == ["--profile", "slurm"]:
-            options[k] = str(WORKFLOW / "slurm")
+        if options[k - 1] == "--profile" and options[k] in PROFILES:
+            options[k] = str(WORKFLOW / options[k])
     fixed = ["--configfile", str(file), "--snakefile", str(WORKFLOW / "Snakefile"), "--cores", "all"]
     return [sys.executable, "-P", "-m", "snakemake", *fixed, *options]
 
@@ -53,6 +57,9 @@ def main() -> None:
     commands = parser.add_subparsers(dest="command", required=True)
     starter = commands.add_parser("init", help="write a config and an example plug-in to start from")
     starter.add_argument("folder", nargs="?", type=Path, default=Path())
+    checker = commands.add_parser("check", help="try a config, estimate its cost, and test the cluster")
+    checker.add_argument("file", nargs="?", type=Path, default=Path("config.yaml"))
+    checker.add_argument("--profile", choices=PROFILES, help="also start one worker under Slurm")
     commands.add_parser(
         "run",
         help="run the studies of a config",
@@ -64,7 +71,15 @@ def main() -> None:
     try:
         if arguments.command == "init":
             init(parser.parse_args().folder)
+        elif arguments.command == "check":
+            from landscape_pipe.workflow.check import check
+
+            signal.signal(signal.SIGTERM, signal.default_int_handler)  # so as to cancel its job
+            config = load([parser.parse_args().file.absolute()])
+            check(config, PROFILES.get(arguments.profile, "local"), functools.partial(print, flush=True))
         else:
             os.execv(sys.executable, snakemake_command(rest))
     except (LandscapeError, OSError) as error:
         sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit("Stopped.")

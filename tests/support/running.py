@@ -16,7 +16,7 @@ NO_FIGURES = ("--omit-from", *PLOTS)  # which take most of a small study's time
 
 
 class Project:
-    snakefile = ROOT / "Snakefile"
+    snakefile, prefix = ROOT / "Snakefile", ()
 
     def __init__(self, folder, config, env=None):
         self.folder, self.output, self.env = folder, folder / "results", env
@@ -27,11 +27,14 @@ class Project:
         text = config if isinstance(config, str) else yaml.safe_dump(config, sort_keys=False)
         (self.folder / "study.yaml").write_text(text)
 
+    def command(self, *flags, cores=2):
+        snakemake = [sys.executable, "-m", "snakemake", "-s", self.snakefile]
+        return [*snakemake, "--cores", str(cores), *flags, "--configfile", "study.yaml"]
+
     def start(self, *flags, cores=2):
-        command = [sys.executable, "-m", "snakemake", "-s", self.snakefile, "--cores", str(cores), *flags]
         with (self.folder / "out.txt").open("w") as out:
             return subprocess.Popen(
-                [*command, "--configfile", "study.yaml"],
+                [*self.prefix, *self.command(*flags, cores=cores)],
                 cwd=self.folder,
                 env=self.env,
                 stdout=out,

@@ -1,91 +1,181 @@
-"""A real one-node Slurm on loopback."""
+"""A real Slurm on one machine: a login node and four compute nodes, each in a network namespace of its own.
+
+Nothing of it can reach, or be reached from, the machine's own network. Commands run as an ordinary user.
+"""
 
 import os
+import pwd
 import shutil
-import socket
 import subprocess
+import sys
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import psutil
+from running import ROOT
+
 PATH = os.environ["PATH"] + ":/usr/sbin"
+USER = pwd.getpwnam("nobody")
+ADDRESSES = {"login": "10.77.0.1"} | {f"n{k}": f"10.77.0.1{k}" for k in range(1, 5)}
+CONFIG = """
+ClusterName=test
+SlurmctldHost=login({login})
+SlurmUser=root
+AuthInfo=socket={home}/munge.socket
+StateSaveLocation={home}/state
+SlurmdSpoolDir={home}/spool-%n
+SlurmctldPidFile={home}/controller.pid
+SlurmdPidFile={home}/%n.pid
+ProctrackType=proctrack/linuxproc
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU_Memory
+SlurmdParameters=config_overrides
+SchedulerParameters=batch_sched_delay=0,sched_interval=1
+DefMemPerCPU=1000
+KillWait=2
+NodeName=n1 NodeAddr={n1} CPUs=2 RealMemory=8000
+NodeName=n2 NodeAddr={n2} CPUs=2 RealMemory=8000
+NodeName=n3 NodeAddr={n3} CPUs=2 RealMemory=8000
+NodeName=n4 NodeAddr={n4} CPUs=16 RealMemory=64000
+PartitionName=debug Nodes=n4 Default=YES MaxTime=600 MaxNodes=1
+PartitionName=secret Nodes=n[1-3] Hidden=YES MaxTime=600
+"""
+# In front of Slurm's commands: a record of the calls, and a site that may forbid options.
+WRAPPER = """#!/bin/bash
+echo "$(date +%s) {name} $*" >> "${{CALLS:-/dev/null}}"
+[[ -n $FORBIDDEN && "$*" == *"$FORBIDDEN"* ]] && echo "error: $FORBIDDEN is not allowed" >&2 && exit 1
+exec {real} "$@"
+"""
 
 
 def missing():
     """Why Slurm cannot be started here, if it cannot."""
-    if absent := [
-        name for name in ("munged", "slurmctld", "slurmd", "sbatch") if not shutil.which(name, path=PATH)
-    ]:
-        return f"Slurm is not installed (no {absent[0]})"
-    if os.geteuid():
-        return "starting Slurm needs root"
-    if not socket.gethostbyname(socket.gethostname()).startswith("127."):
-        return "the Slurm daemons would listen beyond loopback, where this host's name points"
+    for name in ("munged", "slurmctld", "slurmd", "sbatch", "ip", "nsenter", "setpriv"):
+        if not shutil.which(name, path=PATH):
+            return f"{name} is not installed"
+    if os.geteuid() or subprocess.run(["unshare", "--net", "--mount", "--uts", "true"]).returncode:
+        return "the test cluster needs root, and namespaces"
     return ""
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+def until(condition, seconds=60):
+    give_up = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < give_up, "the awaited moment never came"
+        time.sleep(0.3)
+    return found
+
+
+class Server:
+    def __init__(self, stack):
+        folder = tempfile.TemporaryDirectory(prefix="slurm-", ignore_cleanup_errors=True)
+        self.stack, self.home, self.holders, self.daemons = stack, Path(stack.enter_context(folder)), {}, {}
+        self.home.chmod(0o755)
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith(("XDG", "MPL"))}
+        self.env |= {"SLURM_CONF": f"{self.home}/slurm.conf", "PATH": f"{self.home}/bin:{PATH}"}
+        self.env |= {"HOME": str(self.folder("user")), "USER": USER.pw_name, "LOGNAME": USER.pw_name}
+        (self.home / "slurm.conf").write_text(CONFIG.format(home=self.home, **ADDRESSES))
+        for name in ("sbatch", "squeue", "scancel", "scontrol"):
+            wrapper = self.folder("bin") / name
+            wrapper.write_text(WRAPPER.format(name=name, real=shutil.which(name)))
+            wrapper.chmod(0o755)
+        for node in ADDRESSES:
+            self._add(node)
+        self._install()
+        self.admin("mungekey", "--create", f"--keyfile={self.home}/munge.key")
+        files = [f"--{name}-file={self.home}/munge.{name}" for name in ("key", "pid", "seed")]
+        self._daemon("munge", "login", "munged", "--foreground", f"--socket={self.home}/munge.socket", *files)
+        until((self.home / "munge.socket").exists)
+        self.start("login")
+        for node in list(ADDRESSES)[1:]:
+            self.start(node)
+        until(lambda: self.admin("sinfo", "--all", "-hNo%t") == ["idle"] * 4)
+
+    def folder(self, name):
+        """One that the user owns."""
+        (path := self.home / name).mkdir(exist_ok=True)
+        os.chown(path, USER.pw_uid, USER.pw_gid)
+        return path
+
+    def on(self, node):
+        return ["nsenter", f"--target={self.holders[node].pid}", "--net", "--uts", "--mount"]
+
+    def as_user(self, folder):
+        """What goes before a command, for the user to type it on the login node."""
+        user = f"--reuid={USER.pw_uid}", f"--regid={USER.pw_gid}", "--clear-groups"
+        return [*self.on("login"), "setpriv", *user, "env", f"--chdir={folder}"]
+
+    def admin(self, *command, node="login"):
+        return subprocess.check_output([*self.on(node), *command], env=self.env, text=True).split()
+
+    def start(self, node):
+        self._daemon(node, node, *(["slurmctld", "-D"] if node == "login" else ["slurmd", "-D", "-N", node]))
+
+    def processes(self, node):
+        """All that this server has started there, and their offspring."""
+        own, found = Path(f"/proc/{self.holders[node].pid}/ns/net").readlink(), []
+        for process in psutil.process_iter():
+            with suppress(OSError):
+                if (
+                    process.pid != self.holders[node].pid
+                    and Path(f"/proc/{process.pid}/ns/net").readlink() == own
+                ):
+                    found.append(process)
+        return found
+
+    def power_off(self, node):
+        """Without a word to anyone."""
+        self.admin("ip", "link", "set", "eth0", "down", node=node)
+        self._kill_all(node)
+
+    def _kill_all(self, node):
+        for process in self.processes(node):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+    def _daemon(self, name, node, *command):
+        with (self.home / f"{name}.log").open("a") as log:
+            process = subprocess.Popen([*self.on(node), *command], env=self.env, stdout=log, stderr=log)
+        self.daemons[name] = self.stack.enter_context(process)
+        self.stack.callback(process.kill)
+
+    def _add(self, node):
+        inside = ["unshare", "--mount"] if node == "login" else [*self.on("login"), "unshare"]
+        holder = [*inside, "--net", "--uts", "sh", "-c", f"hostname {node} && echo && exec cat"]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.holders[node] = self.stack.enter_context(subprocess.Popen(holder, **pipes))
+        assert self.holders[node].stdout.readline(), "no namespace"
+        self.stack.callback(self._kill_all, node)
+        if node == "login":
+            self.admin("ip", "link", "add", "eth0", "type", "bridge")
+        else:
+            peer = "peer", "name", "eth0", "netns", str(self.holders[node].pid)
+            self.admin("ip", "link", "add", node, "up", "master", "eth0", "type", "veth", *peer)
+        self.admin("ip", "address", "add", f"{ADDRESSES[node]}/24", "dev", "eth0", node=node)
+        for link in ("lo", "eth0"):
+            self.admin("ip", "link", "set", link, "up", node=node)
+
+    def _install(self):
+        """Python and the checkout may lie in root's home. On the nodes, only they are left of that."""
+        needed, closed = {Path(sys.base_prefix), Path(sys.prefix), ROOT}, {}
+        for path in needed:
+            if top := next((own for own in path.parents[::-1] if not own.stat().st_mode & 1), None):
+                stand_in = closed.setdefault(top, self.home / f"stand-in-{len(closed)}")
+                (place := stand_in / path.relative_to(top)).mkdir(parents=True, exist_ok=True)
+                self.admin("mount", "--bind", path, place)
+        for top, stand_in in closed.items():
+            self.admin("mount", "--rbind", stand_in, top)
+        # The user's own copy, with the kernels that are compiled by now.
+        subprocess.run(["cp", "--archive", ROOT / "src", self.home], check=True)
+        subprocess.run(["chown", "--recursive", USER.pw_name, self.home / "src"], check=True)
+        self.env["PYTHONPATH"] = str(self.home / "src")
 
 
 @contextmanager
 def serving():
-    """Yields the environment in which Slurm's commands talk to this server."""
     if reason := missing():
         raise RuntimeError(reason)
     with ExitStack() as stack:
-        home = Path(
-            stack.enter_context(tempfile.TemporaryDirectory(prefix="slurm-", ignore_cleanup_errors=True))
-        )
-        home.chmod(0o755)
-        settings = {
-            "ClusterName": "test",
-            "SlurmctldHost": "localhost(127.0.0.1)",
-            "SlurmctldPort": free_port(),
-            "SlurmdPort": free_port(),
-            "CommunicationParameters": "NoCtldInAddrAny,NoInAddrAny",
-            "SlurmUser": "root",
-            "AuthInfo": f"socket={home}/munge.socket",
-            "StateSaveLocation": home,
-            "SlurmdSpoolDir": home,
-            "SlurmctldPidFile": home / "controller.pid",
-            "SlurmdPidFile": home / "node.pid",
-            "ProctrackType": "proctrack/linuxproc",
-            "SelectType": "select/cons_tres",
-            "SelectTypeParameters": "CR_CPU",
-            "SlurmdParameters": "config_overrides",
-            "SchedulerParameters": "batch_sched_delay=0,sched_interval=1",
-            "ReturnToService": 2,
-            "KillWait": 2,
-            "NodeName": "localhost NodeAddr=127.0.0.1 CPUs=16 RealMemory=64000",
-            "PartitionName": "debug Nodes=localhost Default=YES MaxTime=600 State=UP",
-        }
-        (home / "slurm.conf").write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
-        env = os.environ | {"SLURM_CONF": str(home / "slurm.conf"), "PATH": PATH}
-
-        def daemon(*command):
-            log = stack.enter_context((home / f"{command[0]}.log").open("w"))
-            process = stack.enter_context(subprocess.Popen(command, env=env, stdout=log, stderr=log))
-            stack.callback(process.terminate)
-
-        def until(*command, shows):
-            for _ in range(100):
-                if (
-                    shows
-                    in subprocess.run(command, env=env, capture_output=True, text=True, check=False).stdout
-                ):
-                    return
-                time.sleep(0.2)
-            raise RuntimeError("\n".join(log.read_text() for log in home.glob("*.log")))
-
-        subprocess.run(["mungekey", "--create", f"--keyfile={home}/munge.key"], env=env, check=True)
-        files = [f"--{name}-file={home}/munge.{name}" for name in ("key", "pid", "seed")]
-        daemon("munged", "--foreground", f"--socket={home}/munge.socket", *files)
-        until("munge", "--no-input", f"--socket={home}/munge.socket", shows="MUNGE")
-        daemon("slurmctld", "-D")
-        daemon("slurmd", "-D", "-N", "localhost")
-        until("sinfo", shows="idle")
-        stack.callback(subprocess.run, ["scancel", "--partition=debug"], env=env, check=False)
-        yield env
+        yield Server(stack)

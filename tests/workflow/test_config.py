@@ -24,7 +24,7 @@ def test_numbers_defaults_and_paths(tmp_path):
     study = config.studies["a"]
     assert (study.density.proposals, study.instances, study.relaxation.runs_on(16)) == (10**6, 16, 32)
     assert config.output == tmp_path / "results"
-    assert (config.cluster.walltime, config.cluster.memory) == ("10:00:00", "4GiB")
+    assert (config.cluster.walltime, config.cluster.memory) == ("10:00:00", "4096M")
 
 
 @pytest.mark.parametrize(
@@ -131,3 +131,18 @@ def test_a_new_version_of_a_method_outdates_its_results(tmp_path, monkeypatch):
         rule for (rule, study), step in graph.steps(own).items() if step.digest != before[rule, study].digest
     }
     assert changed == {"walk_density", "reduce_density", "plot_density", "report"}
+
+
+def test_names_stay_as_they_were_typed(tmp_path):
+    (tmp_path / "007").write_text("1 2 1\n")
+    study = "{problem: {kind: maxcut, file: [007]}, density: {proposals: 1_000_000}}"
+    config = read(
+        tmp_path,
+        f"output: 2026-01-05\ncluster: {{account: 2024_045, queue: 1.10}}\nstudies: {{1e3: {study}}}",
+    )
+    assert (config.output.name, config.cluster.account, config.cluster.queue) == (
+        "2026-01-05",
+        "2024_045",
+        "1.10",
+    )
+    assert config.studies["1e3"].density.proposals == 10**6

@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from pydantic import JsonValue
 
@@ -14,6 +14,7 @@ from landscape_pipe.sections import Section
 
 if TYPE_CHECKING:
     from landscape_pipe.analyses.work import Job
+    from landscape_pipe.problems.instance import Instance
     from landscape_pipe.report.chapter import Chapter
 
 
@@ -48,6 +49,15 @@ class Options(Section):
     def needs(self) -> list[Schema]:
         """The results of other analyses that this one reads."""
         return []
+
+
+class Cost(NamedTuple):
+    """A rough estimate, from the kernels' estimated costs. A target may be met with less."""
+
+    seconds: float
+    """Of CPU time."""
+    nbytes: float
+    """On disk, checkpoints included."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +98,10 @@ class Analysis:
     def coroutine(self, stage: Stage) -> Callable[["Job"], Awaitable[None]]:
         """What the stage does."""
         return getattr(importlib.import_module(f"{self.package}.stages"), stage.function)
+
+    def forecast(self, instance: "Instance", options: Options, seed: int, count: int) -> Cost:
+        """For `count` instances like this one. It refuses options that do not fit them, as a run would."""
+        return importlib.import_module(f"{self.package}.stages").forecast(instance, options, seed, count)
 
     @property
     def chapter(self) -> "Chapter":

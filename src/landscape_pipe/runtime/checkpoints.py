@@ -12,6 +12,7 @@ from pathlib import Path
 
 from landscape_pipe import codec
 from landscape_pipe.identity import ANY_UUID
+from landscape_pipe.runtime import shared_files
 
 CHECKPOINTS = "checkpoints"
 
@@ -46,6 +47,7 @@ class Checkpoints:
 
     def read(self, name: str) -> bytes:
         """As `load`, but still encoded; empty if there is none."""
+        shared_files.look_again(self.folder)
         try:
             content = (self.folder / name).read_bytes()
         except FileNotFoundError:

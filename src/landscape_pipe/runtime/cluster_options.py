@@ -2,9 +2,10 @@
 
 import math
 import re
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -12,6 +13,8 @@ from landscape_pipe.sections import Count, Located, OneOrMore, Section
 
 
 def _word(value: object) -> str:
+    if isinstance(value, int | float):  # Snakemake has read a module's config, and 2024_045 as a number
+        raise ValueError("should be in quotes")
     if not re.fullmatch(r"[\w.,:@+-]+", str(value)):
         raise ValueError(f"should be one word, not {value!r}")
     return str(value)
@@ -21,7 +24,9 @@ def _memory(value: object) -> str:
     match = re.fullmatch(r"(\d+\.?\d*) *([MGT])(i?)B?", str(value).strip(), re.IGNORECASE)
     if not match or not float(match[1]):
         raise ValueError(f"should be an amount with its unit, such as 4GB, not {value!r}")
-    return f"{match[1]}{match[2].upper()}iB"  # to Slurm, a GB is a GiB
+    return (
+        f"{max(int(float(match[1]) * 1024 ** 'MGT'.index(match[2].upper())), 1)}M"  # a GB is a GiB to Slurm
+    )
 
 
 def wall_seconds(text: str) -> int:
@@ -44,11 +49,14 @@ def _directive(text: str) -> str:
     text = text.removeprefix("#SBATCH").strip()
     if not text.startswith("-") or "\n" in text:
         raise ValueError(f"should be one sbatch option, such as --qos=long, not {text!r}")
+    shlex.split(text, comments=True)  # refuses an open quote
     if re.match(r"--(clusters?|array|job-name|output|wait)\b(?!-)|-[MaJoW]", text):
         raise ValueError(f"{text} would keep the run from tracking its jobs; remove it")
     return text
 
 
+Workers = Literal["local", "jobs", "allocation"]
+"""On this machine, in Slurm jobs of their own, or on the nodes of the job that the run is in."""
 Word = Annotated[str, BeforeValidator(_word)]
 
 
@@ -83,8 +91,15 @@ class Cluster(Section):
         """Whether the run uses a cluster that someone else started."""
         return bool(self.address or self.scheduler_file)
 
+    @property
+    def memory_directive(self) -> bool:
+        """Whether the `directives` say how much memory a job gets."""
+        return any(re.search(r"--mem(-per-\w+)?[= ]", line) for line in self.directives or ())
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.memory and any("--mem-per-" in line for line in self.directives or ()):
+            raise ValueError("give either memory or a directive for it")
         if self.interface and self.host:
             raise ValueError("give either interface or host")
         if self.address and self.scheduler_file:
@@ -99,15 +114,22 @@ class Site:
     """Where one run's workers come from."""
 
     cluster: Cluster
-    slurm: bool
+    workers: Workers
     cores: int
     """For local workers."""
     folder: Path
     """Within the output: private to this run, and visible to its workers."""
     scratch: Path
     """On the local disk."""
+    trial: bool = False
+    """Whether it is only to be seen that a worker starts. A run on the same output is left alone."""
+
+    @property
+    def logs(self) -> Path:
+        """Of Slurm's jobs."""
+        return self.folder.parent / ".logs" / "slurm"
 
     @property
     def longest_task(self) -> float:
         """In seconds, so that little is lost when a job's time is up."""
-        return wall_seconds(self.cluster.walltime) / 12 if self.slurm else math.inf
+        return wall_seconds(self.cluster.walltime) / 12 if self.workers == "jobs" else math.inf

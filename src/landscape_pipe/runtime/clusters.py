@@ -5,14 +5,16 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import dask
 from distributed import Client, LocalCluster
 
 from landscape_pipe.errors import LandscapeError
-from landscape_pipe.runtime import keys, slurm
+from landscape_pipe.runtime import keys
 from landscape_pipe.runtime.cluster_options import Cluster, Site
+from landscape_pipe.runtime.slurm.allocation import Allocation, job_nodes
+from landscape_pipe.runtime.slurm.jobs import Jobs
+from landscape_pipe.runtime.slurm.network import scheduler_host
 
 LOOPBACK = "127.0.0.1"
 SETTINGS = {
@@ -24,10 +26,13 @@ SETTINGS = {
 
 
 @contextmanager
-def connect(site: Site) -> Iterator[tuple[Client, slurm.Jobs | None, list[str]]]:
-    """Yields the client, the Slurm jobs to look after if any, and lines for the user."""
+def connect(site: Site) -> Iterator[tuple[Client, Jobs | Allocation | None, list[str]]]:
+    """Yields the client, what is to be tended under Slurm, and lines for the user."""
+    slurm = site.workers != "local"
+    if site.workers == "allocation":
+        job_nodes()
     # A task is given up when so many workers have died on it. Wall times and scancel are no fault of its own.
-    with dask.config.set(SETTINGS | {"distributed.scheduler.allowed-failures": 10 if site.slurm else 2}):
+    with dask.config.set(SETTINGS | {"distributed.scheduler.allowed-failures": 10 if slurm else 2}):
         if site.cluster.attached:
             with _attach(site.cluster) as client:
                 yield client, None, [f"Attached to the Dask cluster at {client.scheduler.address}"]
@@ -35,12 +40,12 @@ def connect(site: Site) -> Iterator[tuple[Client, slurm.Jobs | None, list[str]]]
         security = keys.create(site.folder)
         with (
             LocalCluster(
-                n_workers=0 if site.slurm else site.cores,
+                n_workers=0 if slurm else site.cores,
                 threads_per_worker=1,
                 memory_limit=0,
                 protocol="tls://",
                 security=security,
-                host=slurm.scheduler_host(site.cluster) if site.slurm else LOOPBACK,
+                host=scheduler_host(site.cluster) if slurm else LOOPBACK,
                 dashboard_address=f"{LOOPBACK}:8787",  # Dask takes another port if this one is in use
                 worker_dashboard_address=f"{LOOPBACK}:0",
                 local_directory=str(site.scratch),
@@ -54,10 +59,11 @@ def connect(site: Site) -> Iterator[tuple[Client, slurm.Jobs | None, list[str]]]
                 f"Dask dashboard: http://{LOOPBACK}:{port}/status",
                 f"  from another machine: ssh -L {port}:{LOOPBACK}:{port} {login}",
             ]
-            if not site.slurm:
+            if not slurm:
                 yield client, None, lines
                 return
-            with slurm.Jobs(site, urlsplit(cluster.scheduler_address), cluster.scheduler) as jobs:
+            site.logs.mkdir(parents=True, exist_ok=True)
+            with Jobs(site, client) if site.workers == "jobs" else Allocation(site, client) as jobs:
                 yield client, jobs, lines
 
 

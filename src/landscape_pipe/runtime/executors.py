@@ -21,8 +21,11 @@ if TYPE_CHECKING:
 class Executor(Protocol):
     """Runs tasks, and keeps their results behind handles."""
 
+    threads: int
+    """How many tasks can run at once."""
+
     async def run(
-        self, label: str, task: Task, inputs: list, earlier: object, rank: int
+        self, label: str, task: Task, inputs: list, earlier: object, rank: float
     ) -> tuple[object, Report]:
         """Wait until the task has ended. `inputs` and `earlier` are handles; lower ranks go first."""
 
@@ -38,12 +41,13 @@ class Threads:
 
     def __init__(self) -> None:
         self._free = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self.threads = self._free
         self._pool, self._cancelled = ThreadPoolExecutor(self._free), threading.Event()
-        self._queue: list[tuple[int, int, asyncio.Future[None]]] = []
+        self._queue: list[tuple[float, int, asyncio.Future[None]]] = []
         self._order = itertools.count()
 
     async def run(
-        self, label: str, task: Task, inputs: list, earlier: object, rank: int
+        self, label: str, task: Task, inputs: list, earlier: object, rank: float
     ) -> tuple[object, Report]:
         loop = asyncio.get_running_loop()
         heapq.heappush(self._queue, (rank, next(self._order), turn := loop.create_future()))
@@ -82,6 +86,12 @@ class OnDask:
         self.client, self._topic = client, f"landscape-{uuid.uuid4().hex}"
         self._reports: dict[str, Report | None] = {}
         client.subscribe_topic(self._topic, self._note)
+        self.count_threads()
+
+    def count_threads(self) -> int:
+        """Ask the scheduler, since workers come and go."""
+        self.threads = self.client.scheduler_info(n_workers=0)["total_threads"]
+        return self.threads
 
     @property
     def unfinished(self) -> int:
@@ -94,7 +104,7 @@ class OnDask:
             self._reports[key] = Report(**fields)
 
     async def run(
-        self, label: str, task: Task, inputs: list, earlier: object, rank: int
+        self, label: str, task: Task, inputs: list, earlier: object, rank: float
     ) -> tuple[object, Report]:
         from distributed import KilledWorker
 

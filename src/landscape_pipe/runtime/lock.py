@@ -1,30 +1,62 @@
-"""One run at a time on an output folder. The system frees the lock of a killed run."""
+"""One run at a time on an output folder. A killed run leaves no lock that its user must remove."""
 
+import atexit
 import fcntl
 import os
+import socket
+import threading
 import time
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from landscape_pipe.errors import LandscapeError
 
 PATIENCE = 6.0  # seconds; a run that was just killed may still be closing its cluster
+LEASE = 180.0  # seconds after which a claim from another machine has lapsed, unless it was renewed
 
 
 def acquire(output: Path, patience: float = PATIENCE) -> int:
     """A descriptor that holds the lock until it is closed."""
     output.mkdir(parents=True, exist_ok=True)
-    descriptor, give_up = (
-        os.open(output / ".lock", os.O_RDWR | os.O_CREAT, 0o666),
-        time.monotonic() + patience,
-    )
+    descriptor = os.open(output / ".lock", os.O_RDWR | os.O_CREAT, 0o666)
+    give_up = time.monotonic() + patience
     while True:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             return descriptor
         except BlockingIOError:
-            if time.monotonic() >= give_up:
-                os.close(descriptor)
-                raise LandscapeError(
-                    f"another run is already using {output}; wait for it, or choose another output"
-                ) from None
-            time.sleep(0.2)
+            advice = "wait for it, or choose another output"
+        except OSError:  # the file system has no flock
+            if _claim(output / ".claim"):
+                return descriptor
+            advice = f"if it was killed on another machine, wait for {LEASE / 60:.0f} minutes"
+        if time.monotonic() >= give_up:
+            os.close(descriptor)
+            raise LandscapeError(f"another run is already using {output}; {advice}")
+        time.sleep(0.2)
+
+
+def _claim(file: Path) -> bool:
+    """Hold a file with this process's name in it, and keep it fresh for as long as the process lives."""
+    with suppress(FileNotFoundError):
+        host, _, pid = file.read_text().rpartition(" ")
+        dead = host == socket.gethostname() and not psutil.pid_exists(int(pid))
+        if dead or time.time() - file.stat().st_mtime > LEASE:
+            file.unlink()
+    try:
+        with file.open("x") as new:
+            new.write(f"{socket.gethostname()} {os.getpid()}")
+    except FileExistsError:
+        return False
+
+    def renew() -> None:
+        while True:
+            time.sleep(LEASE / 12)
+            with suppress(OSError):
+                os.utime(file)
+
+    threading.Thread(target=renew, daemon=True).start()
+    atexit.register(file.unlink, missing_ok=True)
+    return True

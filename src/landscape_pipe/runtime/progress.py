@@ -9,6 +9,7 @@ from landscape_pipe.runtime.tasks import Report
 from landscape_pipe.stopwatch import duration
 
 FIRST_PAUSE, LONGEST_PAUSE = 5.0, 300.0  # seconds between lines
+URGENT = 0.6  # of a worker's share in what is left
 
 
 @dataclass
@@ -73,6 +74,11 @@ class StageProgress:
         if unit is None:
             own.done, own.total, own.foreseen = {}, report.total, report.foreseen
         own.done[unit] = report.done
+
+    def holds_up(self, part: Part, report: Report, workers: int) -> bool:
+        """Whether a unit would outlast the rest of its part, unless it goes first."""
+        own = self.groups[part.like].parts[part.which]
+        return (report.total - report.done) * workers > URGENT * ((own.total or 0) - sum(own.done.values()))
 
     def totals(self) -> tuple[float, float | None]:
         """Proposals done, and those expected if they are foreseen."""

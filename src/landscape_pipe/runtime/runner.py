@@ -1,6 +1,7 @@
 """The one runner behind the workflow and the API. They differ only in where stores come from and go."""
 
 import asyncio
+import dataclasses
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
@@ -92,17 +93,19 @@ class Runner:
     async def _complete(self, label: str, packed: tuple[bytes, list], part: Part, unit: int | None) -> Future:
         # Parts that began earlier go first, so that few are half done and held in memory at any time.
         task, rank = Task(packed[0], self.limits, True, self.checkpoints), self.progress.rank(part)
-        earlier = None
+        earlier, urgent = None, False
         while True:
-            handle, report = await self._run(label, task, packed[1], earlier, rank)
+            handle, report = await self._run(label, task, packed[1], earlier, rank - urgent / 2)
             self.progress.advance(part, unit, report)
             if report.finished:
                 return Future(handle, report.nbytes, report.length)
             # A chain of futures for days of walking would fill the scheduler, and checkpoints need none.
             earlier = None if self.checkpoints else handle
+            task = dataclasses.replace(task, saved=report.saved)
+            urgent = unit is not None and self.progress.holds_up(part, report, self.executor.threads)
 
     async def _run(
-        self, label: str, task: Task, inputs: list, earlier: object, rank: int
+        self, label: str, task: Task, inputs: list, earlier: object, rank: float
     ) -> tuple[object, Report]:
         handle, report = await self.executor.run(f"{label} {self.study}".strip(), task, inputs, earlier, rank)
         if report.error:

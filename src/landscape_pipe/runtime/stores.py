@@ -19,6 +19,7 @@ from pydantic import JsonValue
 from landscape_pipe import __version__
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.identity import ANY_UUID
+from landscape_pipe.runtime import shared_files
 from landscape_pipe.runtime.migration import FORMAT_VERSION
 from landscape_pipe.schema import Row, Schema
 
@@ -76,7 +77,10 @@ class Draft:
             start, rest = lengths.get(name, 0), values.shape[1:]
             lengths[name] = start + len(values)
             if start:
+                shared_files.wait_for(self.path / name / ".zarray")
                 array = zarr.open_array(self.path / name, mode="r+", zarr_format=ZARR_FORMAT)
+                last = ".".join([str((start - 1) // array.chunks[0])] + ["0"] * len(rest))
+                shared_files.wait_for(self.path / name / last)  # unseen, it would be filled up from zeros
                 array.resize((lengths[name], *rest))
             else:
                 array = group.create_array(
@@ -155,6 +159,7 @@ def _chunks(values: np.ndarray) -> tuple[int, ...]:
 
 def read(folder: Path, schema: Schema) -> xr.Dataset:
     """Variables load when they are first used."""
+    shared_files.wait_for(folder / schema.store / ".zmetadata")
     dataset = xr.open_zarr(folder / schema.store, chunks=None)
     if dataset.attrs["format_version"] > FORMAT_VERSION:
         raise LandscapeError(f"{folder / schema.store} was written by a newer landscape-pipe; upgrade")

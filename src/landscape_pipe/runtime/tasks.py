@@ -20,6 +20,7 @@ from landscape_pipe import __version__, stopwatch
 from landscape_pipe.analyses.work import Context, Future, WorkUnit
 from landscape_pipe.deadline import NEVER, Deadline
 from landscape_pipe.errors import LandscapeError, explaining_a_full_disk
+from landscape_pipe.runtime import shared_files
 from landscape_pipe.runtime.checkpoints import Checkpoints
 
 
@@ -43,6 +44,8 @@ class Task:
     builds_unit: bool = False
     """Whether the function returns a `WorkUnit`, which is then advanced."""
     checkpoints: Checkpoints | None = None
+    saved: str = ""
+    """The checkpoint that the unit's last task wrote, perhaps on another node."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ class Report:
     compile_seconds: float = 0.0
     remark: str = ""
     foreseen: bool = True
+    saved: str = ""
 
 
 @dataclass(frozen=True)
@@ -115,6 +119,8 @@ def execute(
             unpacker.inputs = inputs
             function, arguments = unpacker.load()
             value, report = function(*arguments), Report()
+            if task.checkpoints and task.saved:
+                shared_files.wait_for(task.checkpoints.folder / task.saved)
             if task.builds_unit:
                 value, report = _advance(value, task.checkpoints, earlier, deadline)
     except LandscapeError as error:
@@ -148,11 +154,12 @@ def _advance(
         name = f"{name}.{length}"
         saved = load(name)
     step = unit.advance(saved, Context(deadline, load))
+    written = ""
     if checkpoints and (step.worked or step.changed):
-        checkpoints.save(name, step.state)
+        checkpoints.save(written := name, step.state)
     finished = step.result is not None
     told = {name: getattr(step, name) for name in ("worked", "done", "total", "remark", "foreseen")}
-    report = Report(finished=finished, **told)
+    report = Report(finished=finished, saved=written, **told)
     return step.result if finished else (unit, step.state), report
 
 

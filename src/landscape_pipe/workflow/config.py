@@ -12,7 +12,7 @@ from pydantic import (
     create_model,
     model_validator,
 )
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML, MappingNode, Node, SafeConstructor, ScalarNode, SequenceNode, YAMLError
 
 from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.analyses.base import Options
@@ -117,9 +117,38 @@ def load(files: Sequence[Path], overrides: Mapping[str, object] | None = None) -
     return parse(given, files[0].parent, ", ".join(file.name for file in files))
 
 
+class _NamesAsTyped(SafeConstructor):
+    """YAML would make numbers or dates of names such as 2024_045, 007 and 2026-01-05."""
+
+    def construct_document(self, node: Node) -> object:
+        top = _entries(node)
+        names = [
+            top.get("output"),
+            *map(_entries(top.get("cluster")).get, ("queue", "account", "interface", "host")),
+        ]
+        for name, study in _pairs(top.get("studies")):
+            problem = _entries(_entries(study).get("problem"))
+            names += [name, problem.get("file"), problem.get("module")]
+        for own in names:
+            for word in own.value if isinstance(own, SequenceNode) else [own]:
+                if isinstance(word, ScalarNode) and not str(word.tag).endswith((":null", ":merge")):
+                    word.tag = "tag:yaml.org,2002:str"
+        return super().construct_document(node)
+
+
+def _pairs(node: Node | None) -> list[tuple[Node, Node]]:
+    return node.value if isinstance(node, MappingNode) else []
+
+
+def _entries(node: Node | None) -> dict[str, Node]:
+    return {str(key.value).strip().lower(): value for key, value in _pairs(node)}
+
+
 def _read(file: Path) -> Mapping[str, object]:
     try:
-        given = YAML(typ="safe", pure=True).load(file)  # YAML 1.2, in which 1e6 is a number
+        yaml = YAML(typ="safe", pure=True)  # YAML 1.2, in which 1e6 is a number
+        yaml.Constructor = _NamesAsTyped
+        given = yaml.load(file)
     except OSError as error:
         raise LandscapeError(f"cannot read {file}: {error.strerror}") from None
     except YAMLError as error:

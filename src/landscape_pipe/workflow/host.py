@@ -18,7 +18,8 @@ from landscape_pipe.runtime import clusters
 from landscape_pipe.runtime.executors import OnDask
 from landscape_pipe.runtime.progress import Progress
 from landscape_pipe.runtime.runner import Runner
-from landscape_pipe.runtime.slurm import Jobs
+from landscape_pipe.runtime.slurm.allocation import Allocation
+from landscape_pipe.runtime.slurm.jobs import Jobs
 from landscape_pipe.runtime.tasks import Limits
 from landscape_pipe.stopwatch import duration
 from landscape_pipe.workflow import rules
@@ -78,13 +79,13 @@ class Host:
             task.cancel()
         writer.close()
 
-    def tend(self, slurm: Jobs | None) -> list[str]:
+    def tend(self, slurm: Jobs | Allocation | None) -> list[str]:
         """Look after the cluster, and return any news for the user. This may block."""
         client, tasks = self.executor.client, self.executor.unfinished
         if client.status == "closed":
             raise OSError("the connection is closed")
         news = [slurm and slurm.tend(tasks), self._deaths()]
-        news.append(self.progress.line(min(client.scheduler_info(n_workers=0)["total_threads"], tasks)))
+        news.append(self.progress.line(min(self.executor.count_threads(), tasks)))
         return [line for line in news if isinstance(line, str)]
 
     def _deaths(self) -> str | None:
@@ -96,7 +97,7 @@ class Host:
         told, self._most_deaths = self._most_deaths, max(most, self._most_deaths)
         return f"{most} workers have died on one task; trying it again" if most > told else None
 
-    async def watch(self, slurm: Jobs | None) -> None:
+    async def watch(self, slurm: Jobs | Allocation | None) -> None:
         """Tend the cluster twice a second, until that fails."""
         try:
             while True:
@@ -115,7 +116,7 @@ def _send(writer: asyncio.StreamWriter, message: str | int) -> None:
         writer.write(json.dumps(message).encode() + b"\n")
 
 
-async def _host(launch: Launch, client: Client, slurm: Jobs | None, parent: TextIO) -> None:
+async def _host(launch: Launch, client: Client, slurm: Jobs | Allocation | None, parent: TextIO) -> None:
     loop, closing, host = asyncio.get_running_loop(), asyncio.Event(), Host(launch, client)
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         loop.add_signal_handler(number, closing.set)
@@ -134,7 +135,7 @@ async def _host(launch: Launch, client: Client, slurm: Jobs | None, parent: Text
 
 
 def main(parent: TextIO) -> None:
-    """Read a `Launch` from standard input, and serve it. Until it is ready, `parent` gets its news."""
+    """Read a `Launch` from standard input, and serve it. `parent` gets news of its start and its end."""
     launch: Launch = pickle.load(sys.stdin.buffer)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so as to clear up, until the loop takes over
     try:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.identity import ANY_UUID
-from landscape_pipe.runtime.cluster_options import Site
+from landscape_pipe.runtime.cluster_options import Site, Workers
 from landscape_pipe.workflow.config import Config
 from landscape_pipe.workflow.graph import Step
 
@@ -36,7 +36,9 @@ class Launch:
         return self.site.scratch / "host"
 
 
-def start(config: Config, steps: dict[tuple[str, str], Step], slurm: bool, cores: int, held: int) -> Path:
+def start(
+    config: Config, steps: dict[tuple[str, str], Step], workers: Workers, cores: int, held: int
+) -> Path:
     """Return the host's socket once it is ready. It lives until this process ends, however that happens.
 
     `held` is the lock on the output, which stays locked until the workers are gone.
@@ -45,9 +47,9 @@ def start(config: Config, steps: dict[tuple[str, str], Step], slurm: bool, cores
     for abandoned in output.glob(f".run-{ANY_UUID}"):
         shutil.rmtree(abandoned, ignore_errors=True)
     (folder := output / f".run-{uuid.uuid4().hex}").mkdir(mode=0o700)
-    site = Site(config.cluster, slurm, cores, folder, Path(tempfile.mkdtemp(prefix="landscape-")))
+    site = Site(config.cluster, workers, cores, folder, Path(tempfile.mkdtemp(prefix="landscape-")))
     analyses = {name for study in config.studies.values() for name in study.analyses}
-    local = [] if slurm or config.cluster.attached else ["local", *analyses]
+    local = [] if workers != "local" or config.cluster.attached else ["local", *analyses]
     log = output / ".logs" / "cluster.log"
     log.parent.mkdir(exist_ok=True)
     with log.open("w") as errors:
@@ -60,10 +62,11 @@ def start(config: Config, steps: dict[tuple[str, str], Step], slurm: bool, cores
             start_new_session=True,  # Ctrl-C must not interrupt its clearing up
         )
     assert host.stdin and host.stdout
-    pipe = host.stdin
+    pipe, news = host.stdin, host.stdout
 
     def stop() -> None:
         pipe.close()
+        print(news.read().decode(), end="", file=sys.stderr)
         host.wait()
         os.close(held)
 
@@ -73,11 +76,10 @@ def start(config: Config, steps: dict[tuple[str, str], Step], slurm: bool, cores
         signal.signal(signal.SIGTERM, lambda *_: pipe.close())
     pickle.dump(launch := Launch(config, steps, site), pipe)
     pipe.flush()
-    with host.stdout:
-        for line in map(bytes.decode, host.stdout):
-            if line.strip() == READY:
-                return launch.socket
-            if line.startswith("error: "):
-                raise LandscapeError(line.removeprefix("error: ").strip())
-            print(line, end="", file=sys.stderr)
+    for line in map(bytes.decode, news):
+        if line.strip() == READY:
+            return launch.socket
+        if line.startswith("error: "):
+            raise LandscapeError(line.removeprefix("error: ").strip())
+        print(line, end="", file=sys.stderr)
     raise LandscapeError(f"the Dask cluster did not start; see {log}")

@@ -19,6 +19,7 @@ from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.errors import LandscapeError, explaining_a_full_disk
 from landscape_pipe.identity import digest
 from landscape_pipe.runtime import lock, migration
+from landscape_pipe.runtime.cluster_options import Workers
 from landscape_pipe.workflow import config, graph, launch, receipts
 from landscape_pipe.workflow.request import request
 
@@ -171,7 +172,7 @@ class Pipeline:
                         print(f"{study}: its stores of format 1 are kept in {kept}", file=sys.stderr)
                 cores = workflow.resource_settings.cores or 1
                 os.environ[self._variable] = str(
-                    launch.start(self.config, self.steps, self._on_slurm(), cores, held)
+                    launch.start(self.config, self.steps, self._workers(), cores, held)
                 )
         return 1
 
@@ -190,8 +191,11 @@ class Pipeline:
             if report.exists() and report.stat().st_mtime_ns != before:
                 print(f"Report on the other results: {report}", file=sys.stderr)
 
-    def _on_slurm(self) -> bool:
+    def _workers(self) -> Workers:
         """Any other flag can replace what a profile sets, so ask also whether the profile was named."""
         named = get_argument_parser().parse_known_args(sys.argv[1:])[0].profile or []
-        by_name = any("slurm" in (Path(profile).name, Path(profile).parent.name) for profile in named)
-        return by_name or "dask_on_slurm" in self.workflow.resource_settings.resources
+        folders = {name for profile in named for name in Path(profile).parts[-2:]}
+        resources = self.workflow.resource_settings.resources
+        if "allocation" in folders or "dask_in_allocation" in resources:
+            return "allocation"
+        return "jobs" if "slurm" in folders or "dask_on_slurm" in resources else "local"

@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from landscape_pipe.analyses.base import Cost
 from landscape_pipe.analyses.control import METHOD_VERSION
 from landscape_pipe.analyses.control.options import ControlOptions
 from landscape_pipe.analyses.control.variables import CONTROL
@@ -27,6 +28,7 @@ from landscape_pipe.identity import digest
 from landscape_pipe.markov import Model, barrier_tree, control
 from landscape_pipe.markov.control import Goal, Search
 from landscape_pipe.markov.objectives import Objective
+from landscape_pipe.problems.instance import Instance
 from landscape_pipe.schema import Row, stacked
 
 
@@ -102,6 +104,14 @@ async def solve(job: Job[ControlOptions]) -> None:
 
     rows = await side_by_side(one_instance(rank, member.source) for rank, member in enumerate(job.members))
     await job.publish(await job.call("store", _assemble, rows, options, job.members))
+
+
+def forecast(instance: Instance, options: ControlOptions, seed: int, count: int) -> Cost:
+    """See `Analysis.forecast`. A search makes some tens of passes over all moves and steps."""
+    _refuse_if_too_large(instance, options)
+    steps = count * len(options.schedules) * len(options.objectives) * sum(options.steps)
+    moves = len(_model(instance, options.model).energies) * instance.variables
+    return Cost(3e-7 * steps * moves, 50 * steps)
 
 
 def _refuse_if_too_large(source: Loadable, options: ControlOptions) -> None:

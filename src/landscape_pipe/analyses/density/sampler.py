@@ -69,7 +69,8 @@ class Segment(WorkUnit[State, State]):
         before = state.steps if state else 0
         if not (state and self.finished(state)):
             state = self.proceed(copy.deepcopy(state), context.deadline)
-        return Advance(state, state if self.finished(state) else None, state.steps - before, state.steps)
+        result = state if self.finished(state) else None
+        return Advance(state, result, state.steps - before, state.steps, self.steps)
 
 
 @dataclass(frozen=True)

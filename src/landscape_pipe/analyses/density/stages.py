@@ -8,7 +8,8 @@ from typing import cast
 import numpy as np
 import xarray as xr
 
-from landscape_pipe.analyses.density import choice, dataset, kac_ward, peaks, sample, stored
+from landscape_pipe.analyses.base import Cost
+from landscape_pipe.analyses.density import cost, dataset, kac_ward, peaks, sample, stored
 from landscape_pipe.analyses.density.estimate import Estimate
 from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.analyses.density.options import DensityOptions
@@ -19,6 +20,7 @@ from landscape_pipe.analyses.density.sampler import Sampler, Segment
 from landscape_pipe.analyses.density.thermodynamics import Canonical
 from landscape_pipe.analyses.density.variables import TRANSITIONS
 from landscape_pipe.analyses.work import Future, Job, Loadable, Member, Part, labels, side_by_side, systems
+from landscape_pipe.problems.instance import Instance
 from landscape_pipe.schema import Row
 from landscape_pipe.stopwatch import duration
 
@@ -30,8 +32,8 @@ async def walk(job: Job[DensityOptions]) -> None:
     """Walk every instance with every method, and write what the walkers counted."""
     options = job.options
     firsts = [(own[0].source, len(own)) for own in systems(job.members)]
-    walk_of = functools.partial(Walk, seed=job.seed, options=options, format_1=job.first_format == 1)
-    seconds = await job.fetch(await job.call("forecast", _forecast, firsts, walk_of, options.methods))
+    walk_of = functools.partial(Walk, seed=job.seed, options=options, format_1=(old := job.first_format == 1))
+    seconds = await job.fetch(await job.call("forecast", _seconds, firsts, options, job.seed, old))
     sooner = ", and less where target_error is met" * bool(options.target)
     job.say(f"up to about {duration(seconds)} of CPU time{sooner}")
 
@@ -64,15 +66,17 @@ async def _all_rounds(
     return standing
 
 
-def _forecast(firsts: list[tuple[Loadable, int]], walk_of: Callable[..., Walk], methods: list[str]) -> float:
-    seconds = 0.0
-    for source, count in firsts:
-        for own in (walk_of(source.load(), method=m) for m in methods if METHODS[m].walks):
-            if own.options.overlap:  # which comes later, but is better refused now
-                ensemble.require_spins(own.instance)
-            population = not choice.against_populations(own)
-            seconds += count * 1e-9 * choice.budget(own, population) * choice.nanoseconds(own, population)
-    return max(seconds, 1)
+def forecast(
+    instance: Instance, options: DensityOptions, seed: int, count: int, format_1: bool = False
+) -> Cost:
+    """See `Analysis.forecast`."""
+    walks = [Walk(instance, seed, options, method, format_1=format_1) for method in options.methods]
+    costs = [*map(cost.of_walk, walks), *map(cost.of_overlap, walks[: options.overlap])]
+    return Cost(*(count * sum(own) for own in zip(*costs, strict=True)))
+
+
+def _seconds(firsts: list[tuple[Loadable, int]], options: DensityOptions, seed: int, format_1: bool) -> float:
+    return max(sum(forecast(own.load(), options, seed, count, format_1).seconds for own, count in firsts), 1)
 
 
 def _begin(

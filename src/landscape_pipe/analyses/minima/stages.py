@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
+from landscape_pipe.analyses.base import Cost
 from landscape_pipe.analyses.density.choice import CPU_SECONDS
 from landscape_pipe.analyses.minima import census, counts
 from landscape_pipe.analyses.minima.census import Census, Count
@@ -21,6 +22,7 @@ from landscape_pipe.kernels import instability
 from landscape_pipe.kernels.population import WALKERS
 from landscape_pipe.kernels.probe import probe
 from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.instance import Instance
 from landscape_pipe.schema import Row, stacked
 
 POPULATIONS, LONGEST_EFFORT = 16, 16  # in the first round; each later one has twice the work
@@ -47,6 +49,16 @@ async def survey(job: Job[MinimaOptions]) -> None:
 
     rows = await side_by_side(one_instance(*own) for own in enumerate(job.members))
     await job.publish(await job.call("store", _assemble, rows, job.members))
+
+
+def forecast(instance: Instance, options: MinimaOptions, seed: int, count: int) -> Cost:
+    """See `Analysis.forecast`. The flood weighs every move from every state, under a few lids."""
+    _first(instance, seed, options)
+    problem = instance.problem
+    flood = 30 * options.states * problem.space.ways * problem.nanoseconds * bool(options.leaves)
+    return Cost(
+        1e-9 * count * (_budget(problem, options) * _nanoseconds(problem) + min(flood, 3e11)), count * 5e6
+    )
 
 
 def _itself(unit: Count) -> Count:

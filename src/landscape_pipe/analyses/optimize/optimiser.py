@@ -150,6 +150,14 @@ class Optimiser(ABC):
         """Of a run."""
         return self.schedule.sweeps * self.sweep_length(problem)
 
+    def nanoseconds(self, problem: Problem) -> float:
+        """The estimated cost of a proposal."""
+        return problem.nanoseconds / (6 if self.together else 1)
+
+    def seconds(self, problem: Problem) -> float:
+        """That of a run."""
+        return 30.0 if self.is_search else 1e-9 * self.nanoseconds(problem) * self.proposals(problem)
+
     @property
     def together(self) -> bool:
         """Whether one kernel call sweeps many runs, and looks at their energies once a sweep."""

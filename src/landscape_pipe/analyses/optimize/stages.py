@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
+from landscape_pipe.analyses.base import Cost
 from landscape_pipe.analyses.optimize import dataset, starts
 from landscape_pipe.analyses.optimize.batches import Batch, plan
 from landscape_pipe.analyses.optimize.optimiser import Optimiser
@@ -16,6 +17,7 @@ from landscape_pipe.analyses.optimize.timing import Timing
 from landscape_pipe.analyses.work import Future, Job, Member, Part, Writes, side_by_side
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.problems import KINDS
+from landscape_pipe.problems.instance import Instance
 from landscape_pipe.schema import Row
 
 
@@ -42,6 +44,21 @@ async def optimize(job: Job[OptimizeOptions]) -> None:
     result = await job.call("store", dataset.assemble, rows, job.members, options)
     await job.export(_best_files, result, job.members)
     await job.publish(result)
+
+
+def forecast(instance: Instance, options: OptimizeOptions, seed: int, count: int) -> Cost:
+    """See `Analysis.forecast`. A schedule that is yet to be designed does not change the cost."""
+    batches = plan(
+        instance, seed, options.model_copy(update={"schedule": "geometric"} if options.needs() else {})
+    )
+    seconds = sum(
+        len(own.numbers) * own.optimiser.seconds(own.optimiser.walked(instance.problem)) for own in batches
+    )
+    if options.seconds:
+        seconds = options.seconds * len(options.methods_for(instance.kind))
+    return Cost(
+        count * seconds, count * sum(len(own.numbers) for own in batches) * (2000 + 10 * instance.variables)
+    )
 
 
 def _methods(member: Member, options: OptimizeOptions) -> list[str]:

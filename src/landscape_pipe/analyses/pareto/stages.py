@@ -6,12 +6,14 @@ import moocore
 import numpy as np
 import xarray as xr
 
+from landscape_pipe.analyses.base import Cost
 from landscape_pipe.analyses.pareto.options import MOST_OBJECTIVES, ParetoOptions
 from landscape_pipe.analyses.pareto.search import Completion, Front, Objectives, Run, is_closed, sweeps_of
 from landscape_pipe.analyses.pareto.variables import PARETO
 from landscape_pipe.analyses.work import Future, Job, Loadable, Member, Part, labels, side_by_side
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.problems import KINDS
+from landscape_pipe.problems.instance import Instance
 from landscape_pipe.schema import Row, stacked
 
 EXACT_UP_TO = 4  # objectives, beyond which the hypervolume is a quasi-Monte Carlo integral
@@ -28,6 +30,14 @@ async def search(job: Job[ParetoOptions]) -> None:
 
     fronts = await side_by_side(map(one_method, job.options.methods))
     await job.publish(await job.call("store", _assemble, fronts, job.members, job.options))
+
+
+def forecast(instance: Instance, options: ParetoOptions, seed: int, count: int) -> Cost:
+    """See `Analysis.forecast`. This is the share of `count` objectives."""
+    problem, runs = instance.problem, count * options.runs
+    lengths = {"sa": problem.size, "eo": problem.space.ways}
+    moves = sum(sweeps_of(problem, method, options) * lengths[method] for method in options.methods)
+    return Cost(1e-9 * runs * moves * problem.nanoseconds, runs * len(options.methods) * 1000 * problem.size)
 
 
 def _objectives(sources: list[Loadable], seed: int) -> Objectives:

@@ -8,6 +8,7 @@ from typing import cast
 
 import xarray as xr
 
+from landscape_pipe.analyses.base import Cost
 from landscape_pipe.analyses.relaxation import METHOD_VERSION, SLOW_MODE_VERSION, dataset, series, stretches
 from landscape_pipe.analyses.relaxation.dataset import System
 from landscape_pipe.analyses.relaxation.options import RelaxationOptions
@@ -28,6 +29,7 @@ from landscape_pipe.analyses.work import (
     systems,
 )
 from landscape_pipe.identity import digest
+from landscape_pipe.problems.instance import Instance
 
 SMALL = 256  # variables up to which all temperatures of a run share a task and a checkpoint
 SHORT = 5e7  # steps up to which all runs on an instance do
@@ -212,6 +214,15 @@ async def walk(job: Job[RelaxationOptions]) -> None:
 
     walked = await side_by_side(map(one_system, systems(job.members)))
     await job.publish(await job.call("store", _autocorrelation, walked))
+
+
+def forecast(instance: Instance, options: RelaxationOptions, seed: int, count: int) -> Cost:
+    """See `Analysis.forecast`. The slow mode takes as many steps again, at most."""
+    n = instance.variables
+    system = dataset.plan_system(Member(instance, "", n, n, 0, ""), count, seed, options)
+    walks = system.runs * len(system.temperatures)
+    seconds = 2e-9 * walks * (system.steps + system.burn_in) * instance.problem.nanoseconds
+    return Cost(seconds, walks * (5000 + 10 * n))
 
 
 def _as_it_is(unit: WorkUnit) -> WorkUnit:

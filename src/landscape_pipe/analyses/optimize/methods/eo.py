@@ -69,6 +69,9 @@ class ExtremalOptimisation(Optimiser):
             return problem.descend(problem.space.droplet(rng))
         return super().first_state(problem, rng)
 
+    def nanoseconds(self, problem: Problem) -> float:
+        return (1e4 if isinstance(problem, SmoothProblem) else 25) * problem.nanoseconds
+
     def batch_size(self, problem: Problem) -> int:
         return 1 if isinstance(problem, SmoothProblem) else super().batch_size(problem)
 

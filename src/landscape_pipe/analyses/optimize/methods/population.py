@@ -45,6 +45,9 @@ class PopulationAnnealing(Optimiser):
     def sweep_length(self, problem: Problem) -> int:
         return WALKERS * problem.size
 
+    def nanoseconds(self, problem: Problem) -> float:
+        return sweeper_for(problem).nanoseconds(problem)
+
     def steps_between_looks(self, problem: Problem) -> int:
         return problem.size
 

@@ -78,6 +78,9 @@ class Tabu(Optimiser):
     def steps_between_looks(self, problem: Problem) -> int:
         return problem.size
 
+    def nanoseconds(self, problem: Problem) -> float:
+        return problem.size / 2 + 2 * problem.nanoseconds
+
     def batch_size(self, problem: Problem) -> int:
         return min(20 * super().batch_size(problem), 4)
 

@@ -1,0 +1,6 @@
+# For a run that is itself a Slurm job. Dask workers start on every core of that job's nodes.
+cores: 1
+resources:
+  dask_in_allocation: 1
+# Workers write the files that Snakemake waits for, on a shared file system.
+latency-wait: 120

@@ -1,0 +1,192 @@
+"""Keep as many Slurm jobs of Dask workers as a run has use for.
+
+dask-jobqueue writes the job scripts, but its `SLURMCluster` with Dask's `Adaptive` is not used. It would
+replace only `_scale` and `_release`, and takes more code than they do: it submits all jobs at once, keeps a
+refused one as if it ran, never replaces a lost job of several workers, and has no timeouts.
+"""
+
+import math
+import re
+import time
+from collections import defaultdict, deque
+from dataclasses import dataclass
+from typing import Self
+
+from dask.typing import Key
+from distributed import Client, Scheduler
+from distributed.scheduler import WorkerState
+
+from landscape_pipe.errors import LandscapeError
+from landscape_pipe.runtime.cluster_options import Site, wall_seconds
+from landscape_pipe.runtime.slurm.commands import Busy, Queue
+from landscape_pipe.runtime.slurm.script import MARK, why_no_worker, worker_script
+from landscape_pipe.stopwatch import duration
+
+IDLE = 120.0  # seconds for which a job must have been surplus before it is given back
+PATIENCE = 1800.0  # seconds for which Slurm may refuse all jobs, or not know the account
+SILENCE = 15.0  # seconds without a heartbeat from any of a job's workers, after which Slurm is asked
+PAUSE = 60.0  # seconds between queries, once the run is that old
+FAILURES = 3  # jobs in a row that end without a worker, after which the run gives up
+ALIVE = ("PENDING", "CONFIGURING", "RUNNING")  # any other job is listed, but does no work
+NEVER = {
+    "PartitionTimeLimit|WallDurationPerJob|DeadLine": "check cluster.walltime against the queue's limit",
+    "PerJob|PerNode|MaxMemPerLimit|QOSMin": "check cluster.cores and memory against the queue's limits",
+    "PartitionNodeLimit|PartitionConfig|AccountNotAllowed": "check cluster.queue, account, cores and memory",
+    "BadConstraints|QOSNotAllowed|NeverSatisfied|ReservationDeleted": "check cluster.directives",
+    "JobHeldAdmin|JobHoldMaxRequeue|requeued.held": "ask the administrators why they are held",
+}
+"""Reasons for waiting that do not pass."""
+DOUBTFUL = {"InvalidAccount": "check cluster.account", "InvalidQOS": "check --qos in cluster.directives"}
+"""Those that may, while the accounting database catches up."""
+
+
+@dataclass
+class _Job:
+    submitted: float
+    heard: float = -math.inf
+    """When it last had a worker that was not silent."""
+    doubted: float = math.inf
+    """Since when it has waited for a `DOUBTFUL` reason."""
+
+
+class Jobs:
+    """The Slurm jobs of one run. Leaving the context cancels them."""
+
+    def __init__(self, site: Site, client: Client) -> None:
+        self.site, self.config, self.client, self.queue = site, site.cluster, client, Queue(site)
+        self.scheduler: Scheduler = client.cluster.scheduler
+        seconds = wall_seconds(self.config.walltime)
+        self.lifetime = seconds - min(seconds / 4, 120)
+        options = f"--nworkers {self.config.cores} --lifetime {self.lifetime:.0f}s"
+        self.script = worker_script(site, self.scheduler.address, "${SLURM_JOB_ID}", options)
+        self._jobs: dict[str, _Job] = {}
+        self._wanted: deque[tuple[float, int]] = deque()
+        self._long_tasks: defaultdict[Key, set[str]] = defaultdict(set)
+        """The workers on which a task has run for over half of their lifetime."""
+        self._failures, self._accepted = 0, False
+        self._strays = False
+        """Whether Slurm may hold jobs that we do not: after a `scancel`, or an `sbatch` that timed out."""
+        self._begun, self._refused_since = time.monotonic(), math.inf
+        self._next_poll, self._next_notice, self._next_submission = self._begun + 2, 0.0, 0.0
+
+    def __enter__(self) -> Self:
+        self.queue.cancel()
+        if self.site.trial:  # the settings as they are, though the job itself will be short
+            self.queue.submit(self.script, "--test-only")
+        self.tend(1)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.queue.clear()
+
+    def tend(self, tasks: int) -> str | None:
+        """Call every second or so with the number of unfinished tasks. May return a line for the user."""
+        now, workers = time.monotonic(), self._workers()
+        self._check_long_tasks(workers)
+        for number, job in self._jobs.items():
+            if any(time.time() - worker.last_seen < SILENCE for worker in workers[number]):
+                job.heard, self._failures = now, 0
+        in_doubt = self._strays or any(now - job.heard > 3 for job in self._jobs.values())
+        notice = self._poll(now) if in_doubt and now >= self._next_poll else None
+        return self._scale(now, min(self.config.jobs, max(1, math.ceil(tasks / self.config.cores)))) or notice
+
+    def _workers(self) -> defaultdict[str, list[WorkerState]]:
+        by_job = defaultdict(list)
+        for worker in list(self.scheduler.workers.values()):
+            by_job[str(worker.name).partition("-")[0]].append(worker)
+        return by_job
+
+    def _scale(self, now: float, wanted: int) -> str | None:
+        self._wanted.append((now, wanted))
+        while self._wanted[0][0] < now - IDLE:
+            self._wanted.popleft()
+        if len(self._jobs) > max(own for _, own in self._wanted):
+            self._release()
+        try:
+            while len(self._jobs) < wanted and now >= self._next_submission and time.monotonic() < now + 5:
+                short = [f"--time={min(wall_seconds(self.config.walltime) // 60, 5)}"] * self.site.trial
+                self._jobs[self.queue.submit(self.script, *short)] = _Job(now)
+                self._accepted, self._refused_since = True, math.inf
+        except LandscapeError as error:  # once a job was accepted, this is a limit or a busy controller
+            self._refused_since, self._strays = min(self._refused_since, now), True
+            passing = self._accepted or isinstance(error, Busy)
+            if not passing or (not self._jobs and now - self._refused_since > PATIENCE):
+                raise
+            self._next_submission = now + min(max(5, now - self._refused_since), 600)
+            return f"{error}; going on with {len(self._jobs)} jobs, and trying again later"
+        return None
+
+    def _release(self) -> None:
+        """Give back one job that has no task, a waiting one if possible. Its results move elsewhere."""
+        workers = self._workers()
+        if idle := [number for number in self._jobs if not any(own.processing for own in workers[number])]:
+            if own := workers[number := min(idle, key=lambda number: len(workers[number]))]:
+                self.client.retire_workers([worker.address for worker in own])
+            del self._jobs[number]
+            self.queue.cancel(number)
+            self._strays = True
+
+    def _poll(self, now: float) -> str | None:
+        self._next_poll = now + min(max(2, now - self._begun), PAUSE)
+        try:
+            states = self.queue.states()
+        except LandscapeError as error:  # a busy controller must not end a run of days
+            return f"{error}; trying again"
+        workers = self._workers()
+        for number in [own for own in self._jobs if states.get(own, ("gone",))[0] not in ALIVE]:
+            for worker in workers[number]:  # or Dask would wait for their tasks for minutes
+                self.client.sync(
+                    self.scheduler.remove_worker, worker.address, stimulus_id="job", expected=True
+                )
+            if self._jobs.pop(number).heard == -math.inf and states.get(number, ("",))[0] != "SUSPENDED":
+                self._stillborn(number)
+        strays = [
+            own for own, (state, _) in states.items() if own not in self._jobs and state != "COMPLETING"
+        ]
+        if strays:
+            self.queue.cancel(*strays)
+        self._strays = bool(strays)
+        return self._waiting(now, {own: states[own][1] for own in self._jobs if states[own][0] == "PENDING"})
+
+    def _waiting(self, now: float, reasons: dict[str, str]) -> str | None:
+        """End the run if no job can ever start, and else say now and then why they wait."""
+        hopeless = {}
+        for number, why in reasons.items():
+            job = self._jobs[number]
+            job.doubted = min(job.doubted, now) if why in DOUBTFUL else math.inf
+            for sign, advice in (NEVER | DOUBTFUL if now - job.doubted > PATIENCE else NEVER).items():
+                if re.search(sign, why):
+                    hopeless[number] = f"Slurm will never start the jobs ({why}); {advice}"
+        if hopeless and len(hopeless) == len(self._jobs):
+            raise LandscapeError(min(hopeless.values()))
+        waited = max((now - self._jobs[number].submitted for number in reasons), default=0)
+        if waited < 5 or now < self._next_notice:
+            return None
+        self._next_notice = now + min(waited, 600)
+        why = ", ".join(sorted(set(reasons.values())))
+        return f"{len(reasons)} of {len(self._jobs)} jobs waiting in the queue for {duration(waited)}: {why}"
+
+    def _stillborn(self, number: str) -> None:
+        log = self.site.logs / f"{number}.log"
+        text = log.read_text(errors="replace") if log.exists() else ""
+        if "CANCELLED" in text and "TIME LIMIT" not in text:
+            return
+        self._failures += 1
+        allowed = FAILURES if text else FAILURES * self.config.jobs  # a cancelled waiting job has no log
+        if self._failures >= allowed or self.site.trial or (MARK in text and not self.scheduler.workers):
+            raise LandscapeError(why_no_worker(log))
+
+    def _check_long_tasks(self, workers: dict[str, list[WorkerState]]) -> None:
+        """Dask blames no task for a worker that retires, and would try it for ever."""
+        for worker in (worker for own in workers.values() for worker in own):
+            for task, seconds in list(worker.executing.items()):
+                if seconds > self.lifetime / 2:
+                    self._long_tasks[task.key].add(worker.address)
+        for key, tried in list(self._long_tasks.items()):
+            if not (task := self.scheduler.tasks.get(key)) or task.state == "memory":
+                del self._long_tasks[key]
+            elif len(tried - self.scheduler.workers.keys()) >= 2:
+                raise LandscapeError(
+                    f"the task '{str(key).rpartition('-')[0]}' cannot be cut into pieces, and has twice "
+                    f"outlasted a job; raise cluster.walltime from {self.config.walltime}"
+                )

@@ -1,0 +1,49 @@
+"""`landscape-pipe check` without a cluster."""
+
+import re
+
+import pytest
+from landscapes import LIST
+
+from landscape_pipe.errors import LandscapeError
+from landscape_pipe.workflow.check import check
+from landscape_pipe.workflow.config import load
+
+EVERYTHING = """
+studies:
+  cut: {problem: {kind: maxcut, file: g}, density: {overlap: true}, relaxation: {}, minima: {}, control: {},
+        optimize: {methods: [sa, tabu, eo], schedule: landscape}}
+  pair: {problem: {kind: tsp, size: 9}, pareto: {}}
+  large: {problem: {kind: lattice, size: 50, instances: 10}, density: {proposals: 1e15}}
+"""
+
+
+def checked(folder, text, graph=LIST):
+    (folder / "config.yaml").write_text(text)
+    (folder / "g").write_text(graph)
+    check(load([folder / "config.yaml"]), "local", (lines := []).append)
+    return "\n".join(lines)
+
+
+def test_it_reads_the_files_estimates_the_cost_and_writes_nothing(tmp_path):
+    text = checked(tmp_path, EVERYTHING)
+    assert "cut: g read as an edge list" in text
+    hours, disk = re.search(r"large: up to about (\S+) core hours, and (\S+) GiB", text).groups()
+    assert 100 < float(hours) < 400  # 1e16 proposals at 0.07 to 0.08 ns
+    assert 3 < float(disk) < 30
+    assert not (tmp_path / "results").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "graph", "message"),
+    [
+        (EVERYTHING, "1 2 3\n2 3\n3 4 x y\n", "study 'cut': .*line"),
+        (EVERYTHING.replace("pareto: {}", "optimize: {methods: tabu}"), LIST, "study 'pair': tabu"),
+        (EVERYTHING + "output: g/results", LIST, "output: cannot write"),
+        (EVERYTHING.replace("instances: 10", "instances: 1e5").replace("1e15", "1e18"), LIST, "output: only"),
+    ],
+    ids=["file", "method", "output", "disk"],
+)
+def test_it_names_what_would_stop_the_run(tmp_path, text, graph, message):
+    with pytest.raises(LandscapeError, match=message):
+        checked(tmp_path, text, graph)
