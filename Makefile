@@ -19,6 +19,7 @@ lint: .venv/.installed-dev
 
 validate: .venv/.installed-dev  ## Long statistical checks. Resumes where it stopped.
 	PYTHONPATH=tests/support $(BIN)/python -m validation $(FLAGS)
+	$(if $(FLAGS),,$(BIN)/pytest --long --stepwise)
 
 bench: .venv/.installed-dev  ## Speed beside the peers. Quick mode: make bench FLAGS=--quick
 	$(BIN)/python -m pip install --quiet --constraint envs/pins.txt openjij peapods

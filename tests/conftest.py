@@ -6,8 +6,19 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def pytest_collection_modifyitems(items):
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run the long cases instead, as make validate does")
+
+
+def is_long(item):
+    mark = item.get_closest_marker("long")
+    return bool(mark) and not any(word in item.name.partition("[")[2] for word in mark.kwargs.get("but", ()))
+
+
+def pytest_collection_modifyitems(config, items):
     """Files that run the whole workflow go first, so that the quick ones fill their waits."""
+    config.hook.pytest_deselected(items=[own for own in items if is_long(own) != config.option.long])
+    items[:] = [own for own in items if is_long(own) == config.option.long]
     slow = [
         "test_slurm.py",
         "test_workflow.py",

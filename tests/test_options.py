@@ -112,6 +112,7 @@ def test_the_tables_above_are_complete():
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.long(but=["parq]", "exact", "wang-landau-1/t"])
 def test_density(method):
     base = {"methods": method, "temperatures": 2} | (
         {} if method == "exact" else {"max_proposals": 4e6, "target_error": 1e-3}
@@ -135,6 +136,7 @@ def test_optimize(method, monkeypatch):
     )
 
 
+@pytest.mark.long
 def test_minima_and_pareto(tmp_path):
     changes = [[{k: v} for k, v in own.items()] for own in (MINIMA, PARETO)]
     base = {"target_error": 0.005, "checkpoints": tmp_path}

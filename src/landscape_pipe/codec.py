@@ -16,7 +16,8 @@ _kinds: dict[str, Callable[..., object]] = {}
 
 def checkpointed(kind: T) -> T:
     """Let a dataclass be part of a checkpoint. Its name and fields then belong to the stored format."""
-    _kinds[kind.__name__] = kind
+    if _kinds.setdefault(kind.__name__, kind).__module__ != kind.__module__:
+        raise TypeError(f"two checkpointed classes are called {kind.__name__}")
     return kind
 
 

@@ -105,6 +105,7 @@ def test_a_cluster_that_already_runs_serves_the_workflow_and_the_api(tmp_path):
     xr.testing.assert_equal(remote, expected())
 
 
+@pytest.mark.long
 def test_a_full_disk_gives_a_clear_error_and_resumes(tmp_path):
     project = Project(tmp_path, SMALL)
     project.output.mkdir()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 import xarray as xr
-from running import Project, new_proposals
+from running import NO_FIGURES, Project, new_proposals
 
 import landscape_pipe as lp
 from landscape_pipe.runtime import migration
@@ -31,7 +31,7 @@ def test_the_same_config_loses_nothing_and_walks_nothing_again(old):
     old.run("--dry-run")
     assert contents(old.output) == before
 
-    text = old.run("--no-hooks")
+    text = old.run("--no-hooks", *NO_FIGURES, cores=1)
     # The default schedules of optimisers have changed, and the slow mode is new.
     assert not new_proposals(
         "".join(line for line in text.splitlines() if "density" in line or "control" in line)
@@ -47,12 +47,12 @@ def test_the_same_config_loses_nothing_and_walks_nothing_again(old):
             same = [key for key in stores[name].variables if key not in REVISED]
             xr.testing.assert_allclose(store[same], stores[name][same], rtol=1e-7, atol=1e-9)
     assert old.stores()["glass/density.zarr"]["sampler_reason"] == "the folder was begun with them"
-    assert "Nothing to be done" in old.run()
+    assert "Nothing to be done" in old.run(*NO_FIGURES)
 
     shutil.rmtree(old.output / "glass/format-1")
     shutil.rmtree(old.output / "glass/checkpoints")
     old.configure((old.folder / "study.yaml").read_text().replace("0.3", "0.05"))
-    assert new_proposals(old.run("results/glass/density.zarr")) > 0
+    assert new_proposals(old.run("results/glass/density.zarr", cores=1)) > 0
     fresh = lp.density(
         lp.problem("lattice", size=10), sampler="walkers", target_error=0.05, temperatures=[1, 2]
     )

@@ -154,6 +154,7 @@ def test_a_hidden_partition_a_lost_node_a_suspended_job_and_a_new_controller(ser
     project.is_as_if_local()
 
 
+@pytest.mark.long
 def test_a_run_that_is_interrupted_killed_and_damaged_resumes(server):
     project = OnSlurm(server, "interrupted", jobs=1)
     project.hold_up(1)
@@ -208,6 +209,7 @@ def test_check_proves_a_worker_with_one_short_job(server, env, cluster, asked):
     ],
     ids=["walltime", "memory", "broken-setup", "unreachable", "unshared"],
 )
+@pytest.mark.long(but=["walltime", "unreachable"])
 def test_check_names_the_setting_to_change(server, request, cluster, message):
     status, text = OnSlurm(server, request.node.callspec.id, **cluster).check()
     assert status
@@ -225,6 +227,7 @@ def test_check_names_the_setting_to_change(server, request, cluster, message):
     ],
     ids=["rejected", "never-starts"],
 )
+@pytest.mark.long(but=["never"])
 def test_jobs_that_cannot_work_end_the_run_with_the_reason(server, request, cluster, message):
     project = OnSlurm(server, request.node.callspec.id, **cluster)
     text = project.run(*PROFILE, ok=False)

@@ -44,7 +44,7 @@ class Project:
 
     def finish(self, process, ok=True):
         try:
-            process.wait(400)
+            process.wait(900)
         finally:
             kill_tree(process)
         assert (process.returncode == 0) == ok, self.text()
@@ -63,7 +63,7 @@ class Project:
         paths = sorted(self.output.glob("*/[!.]*.zarr"))
         return {str(path.relative_to(self.output)): xr.open_zarr(path).load() for path in paths}
 
-    def wait_for(self, condition, process, seconds=200):
+    def wait_for(self, condition, process, seconds=400):
         give_up = time.monotonic() + seconds
         while not (found := condition()):
             if process.poll() is not None or time.monotonic() > give_up:

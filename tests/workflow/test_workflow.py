@@ -112,7 +112,7 @@ def test_the_api_returns_the_workflows_dataset(finished):
 def test_report_figures_and_tables(finished):
     page = (finished.output / "report.html").read_text()
     assert page.index("Findings") < page.index("<img")
-    assert page.count('src="data:image/png') == 28
+    assert page.count('src="data:image/png') == 36
     assert not re.search(r'(src|href)="(?!data:|#)', page)
     folder = finished.output / "spin-glass"
     assert len(list(folder.glob("figures/*.pdf"))) == 8
@@ -135,7 +135,7 @@ def test_the_tutorial_at_a_small_size(tmp_path, monkeypatch):
     )
     config["studies"]["glass"]["problem"] |= {"size": [2, 4], "instances": 10}
     config["studies"]["glass"]["density"]["proposals"] = "4e5"
-    Project(tmp_path, config).run()
+    Project(tmp_path, config).run(cores=1)
     monkeypatch.chdir(tmp_path)
     names = run_examples("tutorial", ("glass-3d/", ""))
     assert names["low"] < names["critical"] < names["high"]
@@ -188,6 +188,7 @@ def test_a_second_run_does_nothing(again):
     assert "dashboard" not in again.text()
 
 
+@pytest.mark.long
 def test_one_core_and_an_extended_run_give_the_same_bits(finished, tmp_path):
     smaller = copy.deepcopy(CONFIG)
     glass, tour, lattice, cut, _ = smaller["studies"].values()
@@ -214,7 +215,11 @@ def test_only_what_a_change_affects_is_recomputed_and_other_results_stay(again):
     changed["studies"]["spin-glass"]["density"]["temperatures"] = [1, 2]
     again.configure(changed)
     shutil.rmtree(again.folder / ".snakemake")  # its own records are not needed
-    assert jobs_done(again.run()) == {"reduce density of spin-glass", "plot density of spin-glass", "report"}
+    assert jobs_done(again.run(cores=1)) == {
+        "reduce density of spin-glass",
+        "plot density of spin-glass",
+        "report",
+    }
     assert again.stores()["spin-glass/density.zarr"]["temperature"].values.tolist() == [1, 2]
     assert "a tour/density.zarr" in again.stores()
 
@@ -236,7 +241,7 @@ def test_deleted_truncated_and_altered_chunks_are_recomputed(finished, again):
     ):
         file.write_bytes(file.read_bytes()[:100])
     segments[2].write_bytes(segments[3].read_bytes())
-    assert 0 < new_proposals(again.run(*NO_FIGURES)) < new_proposals(finished.text()) / 10
+    assert 0 < new_proposals(again.run(*NO_FIGURES, cores=1)) < new_proposals(finished.text()) / 10
     assert_identical(again.stores(), finished.stores())
 
 
@@ -251,6 +256,7 @@ def test_a_bad_config_gets_one_message_and_touches_nothing(again):
     assert listing(again) == before
 
 
+@pytest.mark.long
 def test_a_store_can_be_asked_for_and_is_rebuilt_without_checkpoints_or_walking(finished, again):
     for name in ("a tour/checkpoints", "a tour/density.zarr", "cut/density.zarr"):
         shutil.rmtree(again.output / name)
@@ -283,7 +289,7 @@ def test_snakemakes_report_has_the_figures_with_their_captions(again):
     again.run("--report", "all.zip")
     with zipfile.ZipFile(again.folder / "all.zip") as archive:
         names, page = archive.namelist(), archive.read("all/report.html").decode()
-    assert sum(name.endswith(".png") and "/raw/" in name for name in names) == 28
+    assert sum(name.endswith(".png") and "/raw/" in name for name in names) == 36
     assert "Heat capacity per variable with its error band" in page
     assert "dashboard" not in again.text()
 
@@ -306,7 +312,7 @@ def test_users_own_files_stay_and_our_outdated_ones_go(again):
     cut["optimize"]["schedule"] = "linear"
     (again.folder / "graph.txt").rename(again.folder / "other.txt")
     again.configure(changed)
-    again.run()
+    again.run(cores=1)
     assert all(file.read_text() == "mine" for file in mine)
     assert {file.name for file in (again.output / "cut/best").iterdir()} == {"mine.txt", "other.txt.spins"}
     assert not [*again.output.glob("cut/figures/methods.*"), *again.output.glob("cut/*/schedule.*")]
@@ -320,7 +326,7 @@ def test_the_workflow_as_a_module(finished, tmp_path):
     project.snakefile.write_text(
         block.replace("path/to/landscape_pipe", str(ROOT)).replace("spin-glass", "a tour")
     )
-    project.run()
+    project.run(cores=1)
     ours = finished.stores()["a tour/density.zarr"]
     xr.testing.assert_identical(project.stores()["a tour/density.zarr"], ours)
     assert float((tmp_path / "lowest.txt").read_text()) == ours["best_energy"]

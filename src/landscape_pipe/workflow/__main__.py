@@ -4,11 +4,17 @@ Local workers are forked from a process that has imported what they need. That t
 going first, while the host does its own imports.
 """
 
+import gc
 import os
 import sys
 from multiprocessing import forkserver
 
-PRELOAD = ["distributed", "landscape_pipe.workflow.rules", "landscape_pipe.report.page"]
+PRELOAD = [
+    "distributed.dashboard.worker",
+    "dask.array",
+    "landscape_pipe.workflow.rules",
+    "landscape_pipe.report.page",
+]
 
 if __name__ == "__main__":
     # Workers inherit descriptor 1, and must not write into a pipe that nobody reads.
@@ -23,8 +29,11 @@ if __name__ == "__main__":
         )
         forkserver.ensure_running()
 
+    gc.disable()  # imports leave no garbage, and looking for it takes a fifth of their time
     from landscape_pipe.workflow.host import main
 
+    gc.freeze()
+    gc.enable()
     main(parent)
     sys.stderr.flush()
     os._exit(0)  # all is cleared up, and the user would wait another second for Python to unload

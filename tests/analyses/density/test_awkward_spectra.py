@@ -21,6 +21,7 @@ from landscape_pipe.analyses.density.methods import METHODS
 @pytest.mark.parametrize("family", landscapes.AWKWARD)
 @settings(max_examples=2)
 @given(seed=st.integers(0, 10**6))
+@pytest.mark.long(but=["ties", "heavy"])
 def test_every_variable_agrees_with_enumeration(family, seed):
     instance, energies, m = landscapes.awkward(family, seed, 9)
     enumerated = lp.density(instance, methods="exact")
@@ -59,6 +60,7 @@ def test_eight_towns_with_a_closed_road():
     [{"methods": m} for m in METHODS if m != "exact"] + [{"sampler": "population"}, {"windows": 3}],
     ids=str,
 )
+@pytest.mark.long(but=["'parq'", "1/t"])
 def test_every_method_walks_uneven_bins(options):
     instance, energies, _ = landscapes.awkward("penalty", 2)
     result = lp.density(instance, proposals=3e8 if "sampler" in options else 2e7, **options)

@@ -20,6 +20,7 @@ def plug(tmp_path, source, size):
 @pytest.mark.parametrize(
     ("kind", "options"), [("xy", {}), ("heisenberg", {}), ("xy", {"sampler": "population"})]
 )
+@pytest.mark.long(but=["heisenberg"])
 def test_chains(kind, options):
     instance, temperatures = (
         lp.problem(kind, size=6, dimensions=1, boundary="open", couplings="gaussian"),

@@ -25,6 +25,7 @@ from landscape_pipe.analyses.density.thermodynamics import QUANTITIES
     ],
     ids=str,
 )
+@pytest.mark.long(but=["lattice", "'sk'", "tsp", "coloring"])
 def test_discrete_spectra_match_enumeration_without_bins(keys):
     instance = lp.problem(**keys)
     result, (energies, ln_g) = lp.density(instance), exact.levels(exact.spectrum(instance))
@@ -43,6 +44,7 @@ def test_discrete_spectra_match_enumeration_without_bins(keys):
 @pytest.mark.parametrize(
     "keys", [{"kind": "sk", "size": 20, "couplings": "gaussian"}, {"kind": "tsp", "size": 10}], ids=str
 )
+@pytest.mark.long(but=["tsp"])
 def test_heat_capacity_of_continuous_spectra_with_default_settings(keys):
     instance = lp.problem(**keys)
     one = lp.density(instance).squeeze()

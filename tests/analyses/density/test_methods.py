@@ -33,6 +33,7 @@ def budget(options, proposals):
     ],
     ids=["ferromagnet", "glass", "tour"],
 )
+@pytest.mark.long(but=["ferromagnet"])
 def test_every_method_agrees_with_enumeration(keys, options):
     instance = lp.problem(**keys)
     spectrum = exact.spectrum(instance)

@@ -17,6 +17,7 @@ SMALL = [
 
 
 @pytest.mark.parametrize("keys", SMALL, ids=["packed", "lanes", "scalar"])
+@pytest.mark.long(but=["multi", "packed", "lanes"])
 def test_against_all_pairs_of_states(keys):
     instance = lp.problem(**keys)
     result = lp.density(

@@ -31,6 +31,7 @@ from landscape_pipe.analyses.density.population import anneal
     ],
     ids=str,
 )
+@pytest.mark.long(but=["multi-spin", "'sk'", "bipartition"])
 def test_every_kernel_agrees_with_enumeration_on_both_halves(keys, proposals, kernel):
     instance = lp.problem(**keys)
     spectrum, temperatures = (
@@ -62,6 +63,7 @@ def test_every_kernel_agrees_with_enumeration_on_both_halves(keys, proposals, ke
 @pytest.mark.parametrize(
     "keys", [{"kind": "sk", "size": 16, "couplings": "gaussian"}, {"kind": "lattice", "size": 4}]
 )
+@pytest.mark.long(but=["keys0"])
 def test_wide_bins_do_not_bias_the_counts(keys):
     both = lp.density(
         lp.problem(**keys), methods=["parq", "exact"], sampler="population", proposals=3e8, bin_width=6
@@ -160,6 +162,7 @@ def test_the_pilot_notices_a_first_order_transition_but_not_a_continuous_one():
         assert "much faster" in smooth.choice.reason
 
 
+@pytest.mark.long
 def test_a_first_order_plug_in_is_right_by_default_and_withheld_if_populations_are_forced():
     instance, temperatures = (
         lp.problem("custom", module=landscapes.POTTS, size=60, parameters={"colors": 10}),

@@ -87,6 +87,7 @@ def test_a_withheld_average_names_its_samples_and_a_budget():
 
 
 @pytest.mark.parametrize("couplings", ["pm1", "gaussian"])
+@pytest.mark.long(but=["pm1"])
 def test_the_heat_bath_gives_the_enumerated_potts_model(couplings):
     instance = lp.problem("potts", shape=[2, 4], states=4, couplings=couplings)
     one = lp.density(instance, proposals=4e6, temperatures=[0.3, 1, 3]).squeeze()
@@ -95,6 +96,7 @@ def test_the_heat_bath_gives_the_enumerated_potts_model(couplings):
 
 
 @pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.long(but=["1]"])
 def test_walkers_cross_the_first_order_transition_of_ten_states(seed):
     """After the anneal alone they stay in the ordered phase. The latent heat of 0.696 grows by about 2/L."""
     one = lp.density(

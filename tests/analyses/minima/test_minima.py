@@ -16,6 +16,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.long(but=["dense", "colours"])
 def test_counts_and_barriers_are_those_of_the_whole_landscape(name):
     instance = lp.problem(**CASES[name])
     one, model = (
@@ -39,6 +40,7 @@ def test_counts_and_barriers_are_those_of_the_whole_landscape(name):
 
 
 @pytest.mark.parametrize("name", ["dense", "tour"])
+@pytest.mark.long(but=["dense"])
 def test_above_a_low_lid_barriers_are_upper_bounds(name, tmp_path):
     instance = lp.problem(**CASES[name])
     whole, low = (

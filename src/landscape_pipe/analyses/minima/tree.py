@@ -23,7 +23,7 @@ NO_SEEDS = "no minimum was met"
 
 @checkpointed
 @dataclass
-class Search:
+class Lids:
     """The lids so far."""
 
     lids: list[float]
@@ -35,7 +35,7 @@ class Search:
 
 
 @dataclass(frozen=True)
-class Flood(WorkUnit[Search, Row]):
+class Flood(WorkUnit[Lids, Row]):
     """From the `seeds`, which go by rising energy."""
 
     source: Loadable
@@ -49,11 +49,11 @@ class Flood(WorkUnit[Search, Row]):
     def name(self) -> str:
         return digest("tree", METHOD_VERSION, self.source.fingerprint, self.seeds, self.leaves, self.states)
 
-    def advance(self, saved: Search | None, context: Context) -> Advance[Search, Row]:
+    def advance(self, saved: Lids | None, context: Context) -> Advance[Lids, Row]:
         problem = self.source.load().problem
         energies = np.array([problem.raw_energy(seed) for seed in self.seeds])
         wanted = int(min(self.states, max(MOST_MOVES / problem.space.ways, 100)))
-        search, changed = saved or Search([], [], float(energies.min(initial=np.inf))), False
+        search, changed = saved or Lids([], [], float(energies.min(initial=np.inf))), False
         while search.row is None and not (changed and context.deadline.passed):
             lid, changed = self._next_lid(problem, search, wanted), True
             if lid is None:
@@ -70,7 +70,7 @@ class Flood(WorkUnit[Search, Row]):
                 search.too_high = lid
         return Advance(search, search.row, changed=changed)
 
-    def _next_lid(self, problem: Problem, search: Search, wanted: int) -> float | None:
+    def _next_lid(self, problem: Problem, search: Lids, wanted: int) -> float | None:
         """ln of the number of states grows about linearly with the lid."""
         lids, counts = search.lids, search.counts
         if search.shore >= search.too_high - self.tolerance or (counts and counts[-1] >= wanted):
@@ -101,7 +101,7 @@ class Flood(WorkUnit[Search, Row]):
                 flooding.drain(lake, self.tolerance)
         return lake, np.array(firsts)
 
-    def _tree(self, problem: Problem, energies: np.ndarray, search: Search) -> dict:
+    def _tree(self, problem: Problem, energies: np.ndarray, search: Lids) -> dict:
         if not search.lids:
             return _row(problem, self.seeds[:0], np.zeros((0, 0)), math.nan, 0, 0) | {
                 "tree_reason": TOO_WIDE if len(energies) else NO_SEEDS

@@ -183,7 +183,7 @@ class Jobs:
                 if seconds > self.lifetime / 2:
                     self._long_tasks[task.key].add(worker.address)
         for key, tried in list(self._long_tasks.items()):
-            if not (task := self.scheduler.tasks.get(key)) or task.state == "memory":
+            if key not in self.scheduler.tasks or self.scheduler.tasks[key].state == "memory":
                 del self._long_tasks[key]
             elif len(tried - self.scheduler.workers.keys()) >= 2:
                 raise LandscapeError(
