@@ -107,10 +107,9 @@ def test_a_run_inside_one_allocation_and_without_flock_uses_all_its_nodes(server
     project.env["PYTHONPATH"] += f":{project.folder}"
     project.hold_up(4)
     run = shlex.join(map(str, project.command("--profile", ROOT / "slurm/allocation", *NO_FIGURES)))
-    layout = "--partition=secret", "--nodes=3", "--ntasks=4", "--output=job.txt"
-    with (project.folder / "out.txt").open("w") as out:
-        job = [*project.prefix, "sbatch", "--wait", *layout, f"--wrap={run} > log.txt 2>&1"]
-        process = subprocess.Popen(job, env=project.env, stdout=out, stderr=out)
+    layout = "--partition=secret", "--nodes=3", "--ntasks=4", "--output=/dev/null"
+    job = [*project.prefix, "sbatch", "--wait", *layout, f"--wrap={run} > out.txt 2>&1"]
+    process = subprocess.Popen(job, env=project.env)
     project.wait_for(project.held_up, process)  # which takes a worker on each of the four cores
     assert (project.output / ".claim").exists()
     project.let_go()
@@ -193,9 +192,9 @@ def test_check_proves_a_worker_with_one_short_job(server, env, cluster, asked):
     status, text = project.check()
     assert not status, text
     assert "A worker on n4 started" in text
-    (options,) = (rest.split() for _, rest in project.calls("sbatch") if "--test-only" not in rest)
+    options = project.calls("sbatch")[-1][1].split()
+    assert len(list(project.output.glob(".logs/slurm/*"))) == 1
     assert {own for own in options if own.startswith(("--mem", "--account"))} == set(asked)
-    assert options[-1] == "--time=5"
 
 
 @pytest.mark.parametrize(
@@ -209,6 +208,15 @@ def test_check_proves_a_worker_with_one_short_job(server, env, cluster, asked):
     ],
     ids=["walltime", "memory", "broken-setup", "unreachable", "unshared"],
 )
+@pytest.mark.long
+def test_check_shortens_a_job_that_has_to_wait(server):
+    project = OnSlurm(server, "check later", directives=["--begin=now+12"])
+    status, text = project.check()
+    assert not status, text
+    assert "waiting in the queue" in text
+    assert any("TimeLimit=2" in rest for _, rest in project.calls("scontrol"))
+
+
 @pytest.mark.long(but=["walltime", "unreachable"])
 def test_check_names_the_setting_to_change(server, request, cluster, message):
     status, text = OnSlurm(server, request.node.callspec.id, **cluster).check()

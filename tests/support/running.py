@@ -47,7 +47,7 @@ class Project:
             process.wait(900)
         finally:
             kill_tree(process)
-        assert (process.returncode == 0) == ok, self.text()
+        assert (process.returncode == 0) == ok, self.text() + self.logs()
         return self.text()
 
     def run(self, *flags, cores=2, ok=True):
@@ -55,6 +55,10 @@ class Project:
 
     def text(self):
         return (self.folder / "out.txt").read_text()
+
+    def logs(self):
+        files = [*self.output.glob(".logs/cluster.log"), *self.output.glob(".logs/slurm/*")]
+        return "".join(f"\n{file.name}:\n{file.read_text()[-2000:]}" for file in files)
 
     def checkpoints(self):
         return {path for path in self.output.glob("*/checkpoints/*/*") if path.suffix != ".partial"}
@@ -68,7 +72,7 @@ class Project:
         while not (found := condition()):
             if process.poll() is not None or time.monotonic() > give_up:
                 kill_tree(process)
-                raise AssertionError(f"the awaited moment never came:\n{self.text()}")
+                raise AssertionError(f"the awaited moment never came:\n{self.text()}{self.logs()}")
             time.sleep(0.05)
         return found
 

@@ -82,7 +82,7 @@ def test_walkers_that_find_deeper_energies_get_new_bins_before_counts_are_kept(m
     assert direct.next_round(first).plan.outline.lowest < first.plan.outline.lowest - 900
     assert all(
         (np.abs(z) < 5).all()
-        for z in deviations(lp.density(instance, target_error=0.1), energies, m).values()
+        for z in deviations(lp.density(instance, proposals=2e7), energies, m).values()
     )
 
 

@@ -61,16 +61,16 @@ class Queue:
         given = config.memory or config.memory_directive or any("SBATCH_MEM_PER" in v for v in os.environ)
         self._usual_memory = [] if given else ["--mem-per-cpu=2G"]
 
-    def submit(self, script: str, *more: str) -> str:
+    def submit(self, script: str) -> str:
         """The new job's number. Where a site refuses our default memory, its own applies."""
         try:
-            return self._sbatch(script, *self._usual_memory, *more)
+            return self._sbatch(script, *self._usual_memory)
         except Busy:
             raise
         except LandscapeError as refusal:
             with suppress(LandscapeError):
                 if self._usual_memory:
-                    number, self._usual_memory = self._sbatch(script, *more), []
+                    number, self._usual_memory = self._sbatch(script), []
                     return number
             keys = [key for sign, key in SETTINGS.items() if re.search(sign, str(refusal), re.IGNORECASE)]
             named = " or ".join(f"cluster.{key}" for key in keys or ["directives"])
@@ -97,6 +97,11 @@ class Queue:
         """These jobs, or else all. Only `states` tells whether that has worked."""
         with suppress(LandscapeError):
             command("scancel", *(numbers or self._mine))
+
+    def shorten(self, number: str) -> None:
+        """To two minutes, if the site allows that."""
+        with suppress(LandscapeError):
+            command("scontrol", "update", f"JobId={number}", "TimeLimit=2")
 
     def clear(self) -> None:
         """Cancel all jobs until Slurm lists none. Those that it is slow to complete are left to it."""

@@ -71,8 +71,6 @@ class Jobs:
 
     def __enter__(self) -> Self:
         self.queue.cancel()
-        if self.site.trial:  # the settings as they are, though the job itself will be short
-            self.queue.submit(self.script, "--test-only")
         self.tend(1)
         return self
 
@@ -104,8 +102,7 @@ class Jobs:
             self._release()
         try:
             while len(self._jobs) < wanted and now >= self._next_submission and time.monotonic() < now + 5:
-                short = [f"--time={min(wall_seconds(self.config.walltime) // 60, 5)}"] * self.site.trial
-                self._jobs[self.queue.submit(self.script, *short)] = _Job(now)
+                self._jobs[self.queue.submit(self.script)] = _Job(now)
                 self._accepted, self._refused_since = True, math.inf
         except LandscapeError as error:  # once a job was accepted, this is a limit or a busy controller
             self._refused_since, self._strays = min(self._refused_since, now), True
@@ -163,6 +160,8 @@ class Jobs:
         if waited < 5 or now < self._next_notice:
             return None
         self._next_notice = now + min(waited, 600)
+        if self.site.trial:  # Slurm has now weighed the real wall time, and a short job starts sooner
+            self.queue.shorten(*reasons)
         why = ", ".join(sorted(set(reasons.values())))
         return f"{len(reasons)} of {len(self._jobs)} jobs waiting in the queue for {duration(waited)}: {why}"
 

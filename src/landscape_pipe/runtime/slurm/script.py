@@ -30,7 +30,7 @@ def worker_script(site: Site, address: str, name: str, *options: str) -> str:
         name=name,
         cores=1,
         processes=1,
-        memory=1,
+        memory="1GiB",
         interface=config.interface,
         python=python,
         death_timeout=60,
