@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint envs/pins.txt --editable
+PARALLEL := --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
-.PHONY: setup run test lint validate bench pins
+.PHONY: setup run test lint validate bench pins lowest
 
 setup: .venv/.installed
 
@@ -10,7 +11,7 @@ run: setup  ## The studies of config.yaml. More options: make run FLAGS="--confi
 	$(BIN)/snakemake --cores all $(FLAGS)
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(FLAGS)
+	$(BIN)/pytest $(PARALLEL) $(FLAGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -25,6 +26,13 @@ bench: .venv/.installed-dev  ## Speed beside the peers. Quick mode: make bench F
 	$(BIN)/python -m pip install --quiet --constraint envs/pins.txt openjij peapods
 	PYTHONPATH=tests/support $(BIN)/python benchmarks/kernels.py $(FLAGS)
 	PYTHONPATH=tests/support $(BIN)/python benchmarks/density.py $(FLAGS)
+
+lowest:  ## The tests with every dependency at its lower bound; needs uv
+	uv venv --quiet --clear --python 3.11 .venv-lowest
+	uv pip install --quiet --python .venv-lowest --resolution lowest-direct --editable .
+	uv pip freeze --quiet --python .venv-lowest --exclude-editable > .venv-lowest/held.txt
+	uv pip install --quiet --python .venv-lowest --constraint .venv-lowest/held.txt --editable '.[dev]'
+	.venv-lowest/bin/pytest $(PARALLEL) $(FLAGS)
 
 pins:  ## Resolve envs/pins.txt anew; needs uv
 	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

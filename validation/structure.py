@@ -37,11 +37,11 @@ def chain_run(seed):
 
 def coverage(label, runs):
     totals, levels = np.abs([own[0] for own in runs]), np.abs(np.concatenate([own[1:] for own in runs]))
-    given = levels[np.isfinite(levels)]
+    given = levels[~np.isnan(levels)]
     text = f"{label}: totals within {totals.max():.1f}σ; {len(given) / len(levels):.0%} of the levels given"
     return (
         f"{text}, 2σ covers {(given < 2).mean():.0%}, the worst is {given.max():.1f}σ",
-        totals.max() < 4 and (given < 2).mean() >= 0.88,
+        totals.max() < 4 and given.max() < 5 and (given < 2).mean() >= 0.88,
     )
 
 

@@ -178,11 +178,8 @@ def chain_minima(couplings):
 
 def minima_sigmas(one, energies, ln_g):
     """The deviations of a count of minima in error bars: first of the total, and then of each level."""
-    ln_g, slack = ln_g + 0 * energies, 1e-3 * (one["bin_high"] - one["bin_low"]).max().item() / 2 + 1e-9
-    bins = zip(one["bin_low"].values, one["bin_high"].values, strict=True)
-    inside = [
-        (low - slack <= energies) & (energies <= high + 1e-9 - slack * (high > low)) for low, high in bins
-    ]
+    ln_g, bins = ln_g + 0 * energies, zip(one["bin_low"].values, one["bin_high"].values, strict=True)
+    inside = [(low - 1e-9 <= energies) & (energies <= high + 1e-9) for low, high in bins]
     expected = [logsumexp(ln_g), *(logsumexp(ln_g[own]) for own in inside)]
     values, errors = (np.append(one[f"ln_minima{end}"], one[f"ln_g{end}"]) for end in ("", "_err"))
     return (values - expected) / (errors + 1e-9)
