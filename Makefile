@@ -32,7 +32,7 @@ lowest:  ## The tests with every dependency at its lower bound; needs uv
 	uv pip install --quiet --python .venv-lowest --resolution lowest-direct --editable .
 	uv pip freeze --quiet --python .venv-lowest --exclude-editable > .venv-lowest/held.txt
 	uv pip install --quiet --python .venv-lowest --constraint .venv-lowest/held.txt --editable '.[dev]'
-	.venv-lowest/bin/pytest $(PARALLEL) $(FLAGS)
+	.venv-lowest/bin/pytest -W ignore::DeprecationWarning -W ignore::PendingDeprecationWarning $(PARALLEL) $(FLAGS)
 
 pins:  ## Resolve envs/pins.txt anew; needs uv
 	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \

@@ -208,15 +208,6 @@ def test_check_proves_a_worker_with_one_short_job(server, env, cluster, asked):
     ],
     ids=["walltime", "memory", "broken-setup", "unreachable", "unshared"],
 )
-@pytest.mark.long
-def test_check_shortens_a_job_that_has_to_wait(server):
-    project = OnSlurm(server, "check later", directives=["--begin=now+12"])
-    status, text = project.check()
-    assert not status, text
-    assert "waiting in the queue" in text
-    assert any("TimeLimit=2" in rest for _, rest in project.calls("scontrol"))
-
-
 @pytest.mark.long(but=["walltime", "unreachable"])
 def test_check_names_the_setting_to_change(server, request, cluster, message):
     status, text = OnSlurm(server, request.node.callspec.id, **cluster).check()
@@ -242,6 +233,15 @@ def test_jobs_that_cannot_work_end_the_run_with_the_reason(server, request, clus
     assert message in text
     assert "Traceback" not in text
     assert not project.queue()
+
+
+@pytest.mark.long
+def test_check_shortens_a_job_that_has_to_wait(server):
+    project = OnSlurm(server, "check later", directives=["--begin=now+12"])
+    status, text = project.check()
+    assert not status, text
+    assert "waiting in the queue" in text
+    assert any("TimeLimit=2" in rest for _, rest in project.calls("scontrol"))
 
 
 def test_a_long_wait_says_why_and_waiting_jobs_go_with_the_run(server):
