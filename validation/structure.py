@@ -115,10 +115,10 @@ def barriers():
 
 @cached
 def kro_fronts():
-    instances, begun = (
-        [lp.problem("tsp", file=exact.DATA / f"tsplib/kro{k}100.tsp") for k in "AB"],
-        time.process_time(),
-    )
+    instances = [lp.problem("tsp", file=exact.DATA / f"tsplib/kro{k}100.tsp") for k in "AB"]
+    lp.pareto(instances, runs=1, sweeps=1)  # compiles
+    lp.optimize(lp.tsp(distances=instances[0].problem.data.values / 3), runs=1, sweeps=1)
+    begun = time.process_time()
     ours = lp.pareto(instances, seed=500)
     middle, tables, points = time.process_time(), [own.problem.data.values for own in instances], []
     for share in np.linspace(0, 1, 100):

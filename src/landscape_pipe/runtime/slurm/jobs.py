@@ -1,8 +1,9 @@
 """Keep as many Slurm jobs of Dask workers as a run has use for.
 
-dask-jobqueue writes the job scripts, but its `SLURMCluster` with Dask's `Adaptive` is not used. It would
-replace only `_scale` and `_release`, and takes more code than they do: it submits all jobs at once, keeps a
-refused one as if it ran, never replaces a lost job of several workers, and has no timeouts.
+dask-jobqueue writes the job scripts. Its `SLURMCluster` with Dask's `Adaptive` could replace only `_scale`
+and `_release`, and needs about 95 lines in the place of their 35. It submits all jobs at once and without a
+timeout, keeps a refused job as if it ran, never replaces a lost job of several workers, and aims at a number
+of workers that cuts jobs in two. All of that must be overridden, and shared between threads.
 """
 
 import math
