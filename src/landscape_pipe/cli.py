@@ -74,7 +74,8 @@ def main() -> None:
         elif arguments.command == "check":
             from landscape_pipe.workflow.check import check
 
-            signal.signal(signal.SIGTERM, signal.default_int_handler)  # so as to cancel its job
+            for number in (signal.SIGTERM, signal.SIGHUP):  # so as to cancel its job
+                signal.signal(number, signal.default_int_handler)
             config = load([parser.parse_args().file.absolute()])
             check(config, PROFILES.get(arguments.profile, "local"), functools.partial(print, flush=True))
         else:

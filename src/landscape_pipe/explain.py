@@ -15,6 +15,8 @@ from landscape_pipe.sections import Section, not_among
 
 Model = TypeVar("Model", bound=BaseModel)
 
+SLURMS_WORDS = {"partition": "queue", "time": "walltime", "mem": "memory", "cpus": "cores"}
+
 
 def validate(
     model: type[Model], given: object, folder: Path = Path(), others: dict[str, type[Section]] | None = None
@@ -55,6 +57,8 @@ def _explain(error: ErrorDetails, others: dict[str, type[Section]]) -> str:
 def _unknown_key(key: str, known: list[str], others: dict[str, type[Section]]) -> str:
     sections = others | {name: analysis.options for name, analysis in ANALYSES.items()} | dict(KINDS)
     homes = [name for name, section in sections.items() if key in section.known_keys()]
+    if key in SLURMS_WORDS and SLURMS_WORDS[key] in known:
+        return f"unknown key; did you mean {SLURMS_WORDS[key]!r}?"
     if close := difflib.get_close_matches(key, known, 1, 0.8 if homes else 0.6):
         return f"unknown key; did you mean {close[0]!r}?"
     if homes and homes[0] in KINDS:

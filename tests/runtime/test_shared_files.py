@@ -4,8 +4,10 @@ import fcntl
 import os
 import socket
 import threading
+from types import SimpleNamespace
 
 import numpy as np
+import psutil
 import pytest
 import xarray as xr
 import zarr
@@ -63,3 +65,11 @@ def test_without_flock_a_second_run_is_refused_and_a_dead_one_is_not_waited_for(
     os.close(lock.acquire(tmp_path, 0))
     claim.write_text(f"{socket.gethostname()} {2**30}")
     os.close(lock.acquire(tmp_path, 0))
+
+
+def test_a_flock_that_holds_on_one_node_only_is_not_trusted(tmp_path, monkeypatch):
+    lustre = SimpleNamespace(mountpoint=str(tmp_path), opts="rw,localflock")
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all: [lustre])
+    (tmp_path / ".claim").write_text("elsewhere 1")
+    with pytest.raises(lp.LandscapeError, match="another run"):
+        lock.acquire(tmp_path, 0)

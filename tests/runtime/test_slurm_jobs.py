@@ -17,6 +17,7 @@ class Stage:
     def __init__(self, folder, monkeypatch):
         self.now, self.queue, self.calls, self.failing, self.waits = 0.0, {}, [], {}, None
         self.workers, self.tasks, self.address, self.retired = {}, {}, "tls://127.0.0.1:1", []
+        self.barren = False
         self.monotonic = self.time = lambda: self.now
         self.cluster = SimpleNamespace(scheduler=self)
         for module in (commands, jobs):
@@ -55,8 +56,9 @@ class Stage:
             for n, (state, why) in self.queue.items():
                 if (state, why) == ("PENDING", "None"):
                     self.queue[n] = "RUNNING", "None"
-                    self.workers[n] = SimpleNamespace(name=n, address=n, executing={}, processing=())
-                if self.queue[n][0] == "RUNNING":
+                    if not self.barren:
+                        self.workers[n] = SimpleNamespace(name=n, address=n, executing={}, processing=())
+                if self.queue[n][0] == "RUNNING" and n in self.workers:
                     self.workers[n].last_seen = self.now
             told.append(self.jobs.tend(tasks))
         return "\n".join(filter(None, told))
@@ -101,6 +103,20 @@ def test_a_job_that_is_listed_but_does_no_work_is_replaced(stage, state):
     assert stuck not in stage.workers
     assert len(stage.workers) == 3
     assert (stuck in stage.queue) == (state == "COMPLETING")
+
+
+def test_jobs_that_run_without_a_worker_are_replaced_slowly_and_end_only_a_run_without_any(stage):
+    stage.run(10, tasks=1)
+    stage.barren = True
+    assert "no worker started" in stage.run(7200)
+    assert 6 < stage.calls.count("sbatch") < 25
+    del stage.queue[min(stage.workers)]
+    with pytest.raises(LandscapeError, match="no worker started"):
+        stage.run(2000)
+
+
+def test_a_directive_for_the_time_sets_the_workers_lifetime():
+    assert Cluster(directives=["--qos=long", "--time=2-00", "--time-min=5"]).seconds == 2 * 86400
 
 
 def test_surplus_jobs_are_given_back_although_scancel_fails_at_first(stage):

@@ -21,6 +21,7 @@ studies:
 def checked(folder, text, graph=LIST):
     (folder / "config.yaml").write_text(text)
     (folder / "g").write_text(graph)
+    (folder / "h").write_text("1 2 1\n")
     check(load([folder / "config.yaml"]), "local", (lines := []).append)
     return "\n".join(lines)
 
@@ -39,10 +40,11 @@ def test_it_reads_the_files_estimates_the_cost_and_writes_nothing(tmp_path):
     [
         (EVERYTHING, "1 2 3\n2 3\n3 4 x y\n", "study 'cut': .*line"),
         (EVERYTHING.replace("pareto: {}", "optimize: {methods: tabu}"), LIST, "study 'pair': tabu"),
+        (EVERYTHING.replace("tsp, size: 9", "maxcut, file: [g, h]"), LIST, "5 variables against 2"),
         (EVERYTHING + "output: g/results", LIST, "output: cannot write"),
         (EVERYTHING.replace("instances: 10", "instances: 1e5").replace("1e15", "1e18"), LIST, "output: only"),
     ],
-    ids=["file", "method", "output", "disk"],
+    ids=["file", "method", "objectives", "output", "disk"],
 )
 def test_it_names_what_would_stop_the_run(tmp_path, text, graph, message):
     with pytest.raises(LandscapeError, match=message):

@@ -27,6 +27,9 @@ class Options(Section):
     def check(self, problem: Kind, others: Mapping[str, "Options"]) -> None:
         """Raise a `ValueError` if these options do not fit the study's problem or its other analyses."""
 
+    def check_together(self, first: "Instance", other: "Instance") -> None:
+        """Raise a `LandscapeError` if two instances cannot be in one study."""
+
     def in_force(self, kind: str) -> dict[str, JsonValue]:
         """The options that apply to a problem of this kind and have a value before any instance is seen."""
         return self.model_dump(mode="json", exclude_none=True)

@@ -92,6 +92,12 @@ class Cluster(Section):
         return bool(self.address or self.scheduler_file)
 
     @property
+    def seconds(self) -> int:
+        """Of a job: `walltime`, unless a directive overrides it."""
+        given = re.findall(r"(?:^| )(?:--time[= ]|-t ?)([\d:-]+)", " ".join(self.directives or ()))
+        return wall_seconds(given[-1] if given else self.walltime) or 10**9  # to Slurm, 0 is no limit
+
+    @property
     def memory_directive(self) -> bool:
         """Whether the `directives` say how much memory a job gets."""
         return any(re.search(r"--mem(-per-\w+)?[= ]", line) for line in self.directives or ())
@@ -132,4 +138,4 @@ class Site:
     @property
     def longest_task(self) -> float:
         """In seconds, so that little is lost when a job's time is up."""
-        return wall_seconds(self.cluster.walltime) / 12 if self.workers == "jobs" else math.inf
+        return self.cluster.seconds / 12 if self.workers == "jobs" else math.inf

@@ -3,6 +3,7 @@
 import atexit
 import fcntl
 import os
+import re
 import socket
 import threading
 import time
@@ -23,19 +24,31 @@ def acquire(output: Path, patience: float = PATIENCE) -> int:
     descriptor = os.open(output / ".lock", os.O_RDWR | os.O_CREAT, 0o666)
     give_up = time.monotonic() + patience
     while True:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if not (advice := _obstacle(descriptor, output)):
             return descriptor
-        except BlockingIOError:
-            advice = "wait for it, or choose another output"
-        except OSError:  # the file system has no flock
-            if _claim(output / ".claim"):
-                return descriptor
-            advice = f"if it was killed on another machine, wait for {LEASE / 60:.0f} minutes"
         if time.monotonic() >= give_up:
             os.close(descriptor)
             raise LandscapeError(f"another run is already using {output}; {advice}")
         time.sleep(0.2)
+
+
+def _obstacle(descriptor: int, output: Path) -> str:
+    """Take the lock, or say what to do. Without a `flock` across nodes, a claim serves."""
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        mounts = [own for own in psutil.disk_partitions(all=True) if output.is_relative_to(own.mountpoint)]
+        options = max(mounts, key=lambda own: len(own.mountpoint)).opts if mounts else ""
+        if not re.search("localflock|local_lock=(all|flock)", options):
+            return ""
+    except BlockingIOError:
+        return "wait for it, or choose another output"
+    except OSError:
+        pass
+    return (
+        ""
+        if _claim(output / ".claim")
+        else f"if it was killed on another machine, wait {LEASE / 60:.0f} minutes"
+    )
 
 
 def _claim(file: Path) -> bool:

@@ -35,7 +35,10 @@ def check(config: Config, workers: Workers, say: Say) -> None:
         say(f"{name}: {_in_words(_total(own))}")
         costs += own
     total = _total(costs)
-    say(f"In all: {_in_words(total)}. Both are rough, and less where a target is met early or results exist.")
+    say(
+        f"In all: {_in_words(total)}. Both are rough. They count every cap as spent; easy instances "
+        "meet their target far sooner."
+    )
     existing = next(folder for folder in (config.output, *config.output.parents) if folder.exists())
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
         raise LandscapeError(f"output: cannot write to {existing}")
@@ -48,11 +51,14 @@ def check(config: Config, workers: Workers, say: Say) -> None:
 
 def _costs(study: Study, seed: int, say: Say) -> Iterator[Cost]:
     """From every file, and from the first instance of each generated size."""
+    first = None
     for _, name, instance in sources.instances(study.problem, seed, 1):
+        first = first or instance
         if instance.reading:
             say(f"{name} {instance.reading}")
         yield Cost(0, study.instances * sum(array.nbytes for array in instance.arrays.values()))
         for analysis, options in study.analyses.items():
+            options.check_together(first, instance)
             yield ANALYSES[analysis].forecast(instance, options, seed, study.instances)
     yield Cost(0, FIGURE_BYTES * len(study.analyses))
 
@@ -62,7 +68,7 @@ def _total(costs: list[Cost]) -> Cost:
 
 
 def _in_words(cost: Cost) -> str:
-    hours = float(f"{cost.seconds / 3600:.2g}")
+    hours = max(float(f"{cost.seconds / 3600:.2g}"), 0.01)
     return f"up to about {hours:g} core hours, and {format_bytes(int(cost.nbytes))} of disk"
 
 

@@ -109,6 +109,8 @@ class Host:
             self.failure.set_result(str(error))
         except OSError as error:
             self.failure.set_result(f"lost the Dask scheduler ({error}); the same command resumes the run")
+        except Exception:  # or the run would wait for ever once its jobs have ended
+            self.failure.set_result(traceback.format_exc())
 
 
 def _send(writer: asyncio.StreamWriter, message: str | int) -> None:

@@ -81,8 +81,7 @@ def test_walkers_that_find_deeper_energies_get_new_bins_before_counts_are_kept(m
     assert not isinstance(first, choice.Piloting)
     assert direct.next_round(first).plan.outline.lowest < first.plan.outline.lowest - 900
     assert all(
-        (np.abs(z) < 5).all()
-        for z in deviations(lp.density(instance, proposals=2e7), energies, m).values()
+        (np.abs(z) < 5).all() for z in deviations(lp.density(instance, proposals=2e7), energies, m).values()
     )
 
 

@@ -173,11 +173,21 @@ def test_a_list_of_sweeps_gives_the_time_at_the_best(tmp_path):
 
 def test_the_scaling_takes_each_size_at_its_own_best_length():
     sizes, rng = np.repeat([10, 20, 30], 41), np.random.default_rng(0)
-    times = np.exp(0.1 * sizes + 0.3 * rng.normal(size=123))[:, None, None] * (
-        1 + abs(sizes[:, None, None] / 10 - [1, 2, 3])
+    detours = 1 + abs(sizes[:, None, None] / 10 - [0, 1, 2, 3, 4])
+    effort, chance = (
+        np.exp(0.1 * sizes + 0.3 * rng.normal(size=123))[:, None, None] * detours,
+        0 * detours + 0.5,
     )
-    times[0] = np.nan
-    found = success.scaling(times, sizes // 10, sizes, np.array([5, 6, 7]))
+    chance[0] = np.nan
+    found = success.scaling(chance, effort, 1000, sizes // 10, sizes, np.arange(4, 9))
     assert found["best_sweeps"].ravel().tolist() == [5, 6, 7]
-    assert [bool(why) for why in found["scaling_reason"].flat] == [True, False, True]
     assert abs(found["scaling_rate"] - 0.1) < 3 * found["scaling_rate_err"] < 0.03
+    cut = success.scaling(chance[..., 1:4], effort[..., 1:4], 1000, sizes // 10, sizes, np.arange(5, 8))
+    assert [bool(why) for why in cut["scaling_reason"].flat] == [True, False, True]
+    assert np.isnan(cut["scaling_rate"])
+
+
+def test_the_error_of_a_median_time_includes_the_noise_of_few_successes():
+    chance, same = np.full((3, 1, 3), 2 / 64), np.zeros(3, int)
+    found = success.scaling(chance, 0 * chance + [2, 1, 2], 64, same, same, np.arange(3))
+    assert 0.2 < found["median_time_to_solution_err"] / found["median_time_to_solution"] < 0.6

@@ -134,6 +134,7 @@ def summarise(
     }
     if efforts.shape[1] > 1:
         row |= {"success_by_length": all_chances[0], "time_to_solution_by_length": all_times[0]}
+        row["effort_by_length"] = efforts
     if designed:
         sweeps = max(own.schedule.sweeps for own in optimisers if own.schedule.shape == "landscape")
         temperatures = replace(designed, sweeps=sweeps)(np.linspace(0, sweeps - 1, min(sweeps, MOST_POINTS)))
@@ -165,9 +166,11 @@ def assemble(rows: Sequence[Row], members: list[Member], options: OptimizeOption
             arrays = [np.array(list(map(str, own)), object) for own in arrays]
         values[name] = stacked(arrays, padding[name]) if name in padding else np.array(arrays)
     if "success_by_length" in values:
-        times, system, sizes = (
-            np.array(values[k]) for k in ("time_to_solution_by_length", "system_index", "variables")
+        chance, system, sizes = (
+            np.array(values[k]) for k in ("success_by_length", "system_index", "variables")
         )
-        values |= success.scaling(times, system, sizes, np.array(options.sweeps)) | system_labels(members)
+        effort = np.array(values.pop("effort_by_length"))
+        values |= success.scaling(chance, effort, options.runs, system, sizes, np.array(options.sweeps))
+        values |= system_labels(members)
         values["length"] = np.array(options.sweeps)
     return OPTIMIZATION.dataset(values)

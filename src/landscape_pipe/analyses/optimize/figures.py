@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from landscape_pipe.analyses.optimize.dataset import UNCONFIRMED
 from landscape_pipe.analyses.optimize.methods import OPTIMISERS
+from landscape_pipe.analyses.optimize.success import AT_AN_END
 from landscape_pipe.report import style
 from landscape_pipe.report.chapter import Chapter, Table
 from landscape_pipe.report.style import measured, number
@@ -56,7 +57,7 @@ def schedule(result: xr.Dataset) -> Figure | None:
 
 def time_to_solution(result: xr.Dataset) -> Figure | None:
     """Proposals to reach the target with 99% confidence, as the median over instances: against the length
-    of a run for the first method, and at the best length against the size."""
+    of a run for the first method, and at the best length against the size. An arrow marks an upper limit."""
     if "length" not in result.dims:
         return None
     sizes, systems = result["system_variables"].values, result["system_index"].values
@@ -74,23 +75,31 @@ def time_to_solution(result: xr.Dataset) -> Figure | None:
             color=colour,
             label=style.literal(name),
         )
-    top.set(xscale="log", yscale="log", xlabel="Sweeps of a run", ylabel="Time to solution")
+    top.set(
+        xscale="log",
+        yscale="log",
+        xlabel="Sweeps of a run",
+        ylabel=f"Proposals to solution, {result['method'].values[0]}",
+    )
     for axes in rest:
-        for name, marker in zip(result["method"].values, itertools.cycle("osD^v")):
+        for name, marker in zip(result["method"].values, itertools.cycle("osD^p")):
+            limited = result["scaling_reason"].sel({"method": name}).values != ""
             value, error = (
                 result[f"median_time_to_solution{end}"].sel({"method": name}).values for end in ("", "_err")
             )
             axes.errorbar(
                 sizes,
                 value,
-                np.nan_to_num(error, posinf=0),
+                np.where(limited, value / 4, np.nan_to_num(error, posinf=0)),
+                uplims=limited,
                 fmt=marker,
                 color="0.2",
                 fillstyle="none",
                 label=name,
             )
-        axes.set(yscale="log", xlabel="Variables $N$", ylabel="At the best length")
-        axes.legend()
+        axes.set(yscale="log", xlabel="Variables $N$", ylabel="The same at the best length")
+        handles, names = axes.get_legend_handles_labels()
+        axes.legend([own[0] for own in handles], names, frameon=True)
     style.legend(top)
     return figure
 
@@ -132,6 +141,7 @@ def _overview(result: xr.Dataset) -> Table:
         {
             "Instance": own["name"].item(),
             "Method, best first": own["method"].item(),
+            "Proposals of a run": "–" if own["method"].item() in SEARCHES else f"{int(own['proposals']):,}",
             "Lowest energy": number(own["best_energy"].min(), 10),
             "Mean best, before the last descent": measured(
                 *(own[f"objective_mean{end}"].sel(objective="O5") for end in ("", "_err"))
@@ -141,6 +151,22 @@ def _overview(result: xr.Dataset) -> Table:
         }
         for k in range(min(result.sizes["instance"], 51))
         for own in _ranked(result.isel(instance=k))
+    ]
+
+
+def _medians(result: xr.Dataset) -> Table:
+    if "length" not in result.dims:
+        return []
+    cases = itertools.product(range(result.sizes["system"]), range(result.sizes["method"]))
+    return [
+        {
+            "System": own["system_name"].item(),
+            "Method": own["method"].item(),
+            "Best sweeps": number(own["best_sweeps"], 10),
+            "Median proposals to 99% success": "≤ " * (own["scaling_reason"].item() == AT_AN_END)
+            + measured(own["median_time_to_solution"], own["median_time_to_solution_err"]),
+        }
+        for own in (result.isel(system=system, method=method) for system, method in cases)
     ]
 
 
@@ -161,7 +187,7 @@ def _findings(result: xr.Dataset) -> list[str]:
         )
         found.append(f"{terms}, {first['method'].item()} {verdict}.")
     for own in (result.isel(method=k) for k in range(result.sizes["method"]) if "scaling_rate" in result):
-        if own["scaling_rate"].notnull():
+        if np.isfinite(own["scaling_rate_err"]):
             rate = measured(own["scaling_rate"], own["scaling_rate_err"])
             found.append(f"With {own['method'].item()}, the time to solution grows as exp(({rate}) N).")
     return found
@@ -185,5 +211,10 @@ def _caveats(result: xr.Dataset) -> list[str]:
 
 
 CHAPTER = Chapter(
-    "Optimisation", (best_so_far, schedule, time_to_solution), _tables, _findings, _caveats, (_overview,)
+    "Optimisation",
+    (best_so_far, schedule, time_to_solution),
+    _tables,
+    _findings,
+    _caveats,
+    (_overview, _medians),
 )

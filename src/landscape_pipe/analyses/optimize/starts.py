@@ -36,7 +36,10 @@ def state(instance: Instance, start: Start | None) -> np.ndarray | None:
             start = _by_label(instance, start)
         return instance.problem.space.state_of(np.array(start, float).ravel())
     except ValueError as error:
-        raise LandscapeError(f"{where} is no solution of {instance.name}: {error}") from None
+        why = re.sub(
+            "could not convert string to float: (.*)", r"\1 is no number; is it for another kind?", str(error)
+        )
+        raise LandscapeError(f"{where} is no solution of {instance.name}: {why}") from None
 
 
 def best_of(result: xr.Dataset, instance: Instance) -> dict[str, float] | list[float]:

@@ -8,7 +8,7 @@ from landscape_pipe.schema import Row
 
 CONFIDENCE = 0.99
 RESAMPLES = 400
-AT_AN_END = "the best length is the shortest or longest in the list, so the time is only an upper limit"
+AT_AN_END = "the best length is at an end of the list, so the time is an upper limit and gives no scaling"
 UNSOLVED = "at every length, half of the instances or more have no time to solution"
 
 
@@ -25,20 +25,37 @@ def times(chance: np.ndarray, effort: np.ndarray) -> np.ndarray:
 
 
 def scaling(
-    by_length: np.ndarray, system_index: np.ndarray, variables: np.ndarray, lengths: np.ndarray
+    chance: np.ndarray,
+    effort: np.ndarray,
+    runs: int,
+    system_index: np.ndarray,
+    variables: np.ndarray,
+    lengths: np.ndarray,
 ) -> Row:
     """The median time of each system at its best length, and the slope of its logarithm against N.
 
-    `by_length` is over (instance, method, length). At any other length the slope would be too small or too
-    large (Rønnow et al. 2014). Errors are from resampling the instances.
+    `chance` and `effort` are over (instance, method, length). At any other length the slope would be too
+    small or too large (Rønnow et al. 2014), so it is withheld unless the list has the best length of every
+    size within it. Errors are from resampling the instances, and each one's successes.
     """
-    groups = [np.nan_to_num(by_length[system_index == k], nan=np.inf) for k in np.unique(system_index)]
-    rng, sizes = generator("scaling"), variables[np.unique(system_index, return_index=True)[1]]
-    medians = np.array([np.median(own, axis=0) for own in groups])
-    drawn = [
-        [np.median(rng.choice(own, len(own)), axis=0).min(axis=-1) for own in groups]
-        for _ in range(RESAMPLES)
-    ]
+    groups = [np.flatnonzero(system_index == k) for k in np.unique(system_index)]
+    rng, sizes, hits = (
+        generator("scaling"),
+        variables[[own[0] for own in groups]],
+        np.nan_to_num(chance) * runs,
+    )
+
+    def median(chance: np.ndarray, effort: np.ndarray) -> np.ndarray:
+        return np.median(np.nan_to_num(times(chance, effort), nan=np.inf), axis=0)
+
+    def resampled(group: np.ndarray) -> np.ndarray:
+        own = rng.choice(group, len(group))
+        return median(rng.beta(hits[own] + 0.5, runs - hits[own] + 0.5) * (hits[own] > 0), effort[own]).min(
+            axis=-1
+        )
+
+    medians = np.array([median(chance[own], effort[own]) for own in groups])
+    drawn = [[resampled(own) for own in groups] for _ in range(RESAMPLES)]
     best, time = medians.argmin(axis=-1), medians.min(axis=-1)
     several, solved = np.array([[len(own) > 1] for own in groups]), np.isfinite(time)
     with np.errstate(invalid="ignore"):
@@ -50,7 +67,8 @@ def scaling(
         }
         if len(set(sizes)) > 1:
             weights = (sizes - sizes.mean()) / np.sum((sizes - sizes.mean()) ** 2)
-            slopes, known = np.einsum("s,rsm->rm", weights, np.log(drawn)), solved.all(axis=0)
+            slopes = np.einsum("s,rsm->rm", weights, np.log(drawn))
+            known = (np.asarray(row["scaling_reason"]) == "").all(axis=0)
             row["scaling_rate"] = np.where(known, weights @ np.log(time), np.nan)
             row["scaling_rate_err"] = np.where(known & several.all(), _spread(slopes), np.nan)
     return row

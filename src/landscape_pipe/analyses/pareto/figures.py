@@ -41,6 +41,7 @@ def front(result: xr.Dataset) -> Figure:
             color="0.5",
             linestyle="--",
             linewidth=0.7,
+            label="weighted sums" if lean < 1 else None,
         )
     style.legend(grid[0, 0])
     return figure

@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from typing import Annotated, ClassVar, Literal
 
+import numpy as np
 from pydantic import Field
 
 from landscape_pipe.analyses.base import Options
+from landscape_pipe.errors import LandscapeError
 from landscape_pipe.limits import MOST_STEPS
+from landscape_pipe.problems.instance import Instance
 from landscape_pipe.problems.kind import Kind
 from landscape_pipe.sections import Count, Distinct, Lowered
 
@@ -30,3 +33,17 @@ class ParetoOptions(Options):
             )
         if len(problem.size or ()) > 1:
             raise ValueError("pareto needs objectives of one size")
+
+    def check_together(self, first: Instance, other: Instance) -> None:
+        space, own, both = first.problem.space, other.problem.space, f"{first.name} and {other.name}"
+        if not space.listed:
+            raise LandscapeError("pareto needs discrete states, with moves that are symmetric and few")
+        if (type(own), own.size, own.moves) != (type(space), space.size, space.moves):
+            sizes = f" ({space.size} variables against {own.size})" * (space.size != own.size)
+            raise LandscapeError(f"{both} differ in their states or moves{sizes}, so have no front")
+        counted = all(
+            x.labels.dtype != object and x.labels[0] < 2 and (np.diff(x.labels) == 1).all()
+            for x in (first, other)
+        )
+        if not counted and list(map(str, first.labels)) != list(map(str, other.labels)):
+            raise LandscapeError(f"{both} must list the same variables in the same order")

@@ -21,7 +21,9 @@ EXACT_UP_TO = 4  # objectives, beyond which the hypervolume is a quasi-Monte Car
 
 async def search(job: Job[ParetoOptions]) -> None:
     """Each method makes its runs, and completes its own front."""
-    objectives = await job.call("plan", _objectives, [member.source for member in job.members], job.seed)
+    objectives = await job.call(
+        "plan", _objectives, [member.source for member in job.members], job.seed, job.options
+    )
 
     async def one_method(method: str) -> Future[Front]:
         units = await job.call("plan", _runs, objectives, method, job.options)
@@ -40,27 +42,12 @@ def forecast(instance: Instance, options: ParetoOptions, seed: int, count: int) 
     return Cost(1e-9 * runs * moves * problem.nanoseconds, runs * len(options.methods) * 1000 * problem.size)
 
 
-def _objectives(sources: list[Loadable], seed: int) -> Objectives:
+def _objectives(sources: list[Loadable], seed: int, options: ParetoOptions) -> Objectives:
     if not 2 <= len(sources) <= MOST_OBJECTIVES:
         raise LandscapeError(f"pareto needs 2 to {MOST_OBJECTIVES} objectives, not {len(sources)}")
     first, *others = (source.load() for source in sources)
-    space = first.problem.space
-    if not space.listed:
-        raise LandscapeError("pareto needs discrete states, with moves that are symmetric and few")
     for other in others:
-        own = other.problem.space
-        if (type(own), own.size, own.moves) != (type(space), space.size, space.moves):
-            raise LandscapeError(
-                f"{first.name} and {other.name} differ in their states or moves, so have no front"
-            )
-        counted = all(
-            x.labels.dtype != object and x.labels[0] < 2 and (np.diff(x.labels) == 1).all()
-            for x in (first, other)
-        )
-        if not counted and list(map(str, first.labels)) != list(map(str, other.labels)):
-            raise LandscapeError(
-                f"{first.name} and {other.name} must list the same variables in the same order"
-            )
+        options.check_together(first, other)
     return Objectives.of(sources, seed)
 
 

@@ -1,4 +1,4 @@
-"""Workers on all nodes of the Slurm job that the run itself is in. It submits and queries nothing."""
+"""Workers on all nodes of the Slurm job that the run itself is in. It submits no others."""
 
 import os
 import re

@@ -18,15 +18,16 @@ from distributed import Client, Scheduler
 from distributed.scheduler import WorkerState
 
 from landscape_pipe.errors import LandscapeError
-from landscape_pipe.runtime.cluster_options import Site, wall_seconds
+from landscape_pipe.runtime.cluster_options import Site
 from landscape_pipe.runtime.slurm.commands import Busy, Queue
-from landscape_pipe.runtime.slurm.script import MARK, why_no_worker, worker_script
+from landscape_pipe.runtime.slurm.script import MARK, read_log, why_no_worker, worker_script
 from landscape_pipe.stopwatch import duration
 
 IDLE = 120.0  # seconds for which a job must have been surplus before it is given back
 PATIENCE = 1800.0  # seconds for which Slurm may refuse all jobs, or not know the account
 SILENCE = 15.0  # seconds without a heartbeat from any of a job's workers, after which Slurm is asked
 PAUSE = 60.0  # seconds between queries, once the run is that old
+STUCK = 600.0  # seconds for which a job may run without a worker
 FAILURES = 3  # jobs in a row that end without a worker, after which the run gives up
 ALIVE = ("PENDING", "CONFIGURING", "RUNNING")  # any other job is listed, but does no work
 NEVER = {
@@ -46,6 +47,8 @@ class _Job:
     submitted: float
     heard: float = -math.inf
     """When it last had a worker that was not silent."""
+    started: float = math.inf
+    """When it was first seen running."""
     doubted: float = math.inf
     """Since when it has waited for a `DOUBTFUL` reason."""
 
@@ -56,8 +59,7 @@ class Jobs:
     def __init__(self, site: Site, client: Client) -> None:
         self.site, self.config, self.client, self.queue = site, site.cluster, client, Queue(site)
         self.scheduler: Scheduler = client.cluster.scheduler
-        seconds = wall_seconds(self.config.walltime)
-        self.lifetime = seconds - min(seconds / 4, 120)
+        self.lifetime = self.config.seconds - min(self.config.seconds / 4, 120)
         options = f"--nworkers {self.config.cores} --lifetime {self.lifetime:.0f}s"
         self.script = worker_script(site, self.scheduler.address, "${SLURM_JOB_ID}", options)
         self._jobs: dict[str, _Job] = {}
@@ -84,7 +86,7 @@ class Jobs:
         self._check_long_tasks(workers)
         for number, job in self._jobs.items():
             if any(time.time() - worker.last_seen < SILENCE for worker in workers[number]):
-                job.heard, self._failures = now, 0
+                job.heard, self._failures = now, self._failures * (job.heard > -math.inf)
         in_doubt = self._strays or any(now - job.heard > 3 for job in self._jobs.values())
         notice = self._poll(now) if in_doubt and now >= self._next_poll else None
         return self._scale(now, min(self.config.jobs, max(1, math.ceil(tasks / self.config.cores)))) or notice
@@ -99,8 +101,8 @@ class Jobs:
         self._wanted.append((now, wanted))
         while self._wanted[0][0] < now - IDLE:
             self._wanted.popleft()
-        if len(self._jobs) > max(own for _, own in self._wanted):
-            self._release()
+        if (surplus := len(self._jobs) - max(own for _, own in self._wanted)) > 0:
+            self._release(surplus)
         try:
             while len(self._jobs) < wanted and now >= self._next_submission and time.monotonic() < now + 5:
                 self._jobs[self.queue.submit(self.script)] = _Job(now)
@@ -114,15 +116,15 @@ class Jobs:
             return f"{error}; going on with {len(self._jobs)} jobs, and trying again later"
         return None
 
-    def _release(self) -> None:
-        """Give back one job that has no task, a waiting one if possible. Its results move elsewhere."""
+    def _release(self, count: int) -> None:
+        """Give back jobs that have no task, waiting ones first. Their results move elsewhere."""
         workers = self._workers()
-        if idle := [number for number in self._jobs if not any(own.processing for own in workers[number])]:
-            if own := workers[number := min(idle, key=lambda number: len(workers[number]))]:
-                self.client.retire_workers([worker.address for worker in own])
-            del self._jobs[number]
-            self.queue.cancel(number)
-            self._strays = True
+        idle = [number for number in self._jobs if not any(own.processing for own in workers[number])]
+        if chosen := sorted(idle, key=lambda number: len(workers[number]))[:count]:
+            if addresses := [worker.address for number in chosen for worker in workers[number]]:
+                self.client.retire_workers(addresses)
+            self.queue.cancel(*chosen)
+            self._jobs, self._strays = {n: job for n, job in self._jobs.items() if n not in chosen}, True
 
     def _poll(self, now: float) -> str | None:
         self._next_poll = now + min(max(2, now - self._begun), PAUSE)
@@ -130,21 +132,27 @@ class Jobs:
             states = self.queue.states()
         except LandscapeError as error:  # a busy controller must not end a run of days
             return f"{error}; trying again"
-        workers = self._workers()
-        for number in [own for own in self._jobs if states.get(own, ("gone",))[0] not in ALIVE]:
+        workers, failed = self._workers(), []
+        for number, job in list(self._jobs.items()):
+            state = states.get(number, ("gone",))[0]
+            job.started = min(job.started, now) if state == "RUNNING" else math.inf
+            if state in ALIVE and (workers[number] or now - max(job.started, job.heard) < STUCK):
+                continue
             for worker in workers[number]:  # or Dask would wait for their tasks for minutes
                 self.client.sync(
                     self.scheduler.remove_worker, worker.address, stimulus_id="job", expected=True
                 )
-            if self._jobs.pop(number).heard == -math.inf and states.get(number, ("",))[0] != "SUSPENDED":
-                self._stillborn(number)
+            del self._jobs[number]
+            failed += [number] * (job.heard == -math.inf and state != "SUSPENDED")
         strays = [
             own for own, (state, _) in states.items() if own not in self._jobs and state != "COMPLETING"
         ]
         if strays:
             self.queue.cancel(*strays)
         self._strays = bool(strays)
-        return self._waiting(now, {own: states[own][1] for own in self._jobs if states[own][0] == "PENDING"})
+        notices = [self._stillborn(now, number) for number in failed]
+        waiting = {own: states[own][1] for own in self._jobs if states[own][0] == "PENDING"}
+        return self._waiting(now, waiting) or max(notices, default=None)
 
     def _waiting(self, now: float, reasons: dict[str, str]) -> str | None:
         """End the run if no job can ever start, and else say now and then why they wait."""
@@ -166,15 +174,20 @@ class Jobs:
         why = ", ".join(sorted(set(reasons.values())))
         return f"{len(reasons)} of {len(self._jobs)} jobs waiting in the queue for {duration(waited)}: {why}"
 
-    def _stillborn(self, number: str) -> None:
-        log = self.site.logs / f"{number}.log"
-        text = log.read_text(errors="replace") if log.exists() else ""
+    def _stillborn(self, now: float, number: str) -> str:
+        """While other jobs work, it may be one bad node, so submitting only slows down."""
+        text = read_log(log := self.site.logs / f"{number}.log")
         if "CANCELLED" in text and "TIME LIMIT" not in text:
-            return
+            return ""
         self._failures += 1
-        allowed = FAILURES if text else FAILURES * self.config.jobs  # a cancelled waiting job has no log
-        if self._failures >= allowed or self.site.trial or (MARK in text and not self.scheduler.workers):
+        enough = self._failures >= FAILURES * (
+            1 if text else self.config.jobs
+        )  # a cancelled waiting job has no log
+        if not self.scheduler.workers and (enough or self.site.trial or (MARK in text and not self._jobs)):
             raise LandscapeError(why_no_worker(log))
+        if enough:
+            self._next_submission = now + min(PAUSE * self._failures, 900)
+        return f"{why_no_worker(log)}; trying another job"
 
     def _check_long_tasks(self, workers: dict[str, list[WorkerState]]) -> None:
         """Dask blames no task for a worker that retires, and would try it for ever."""
@@ -188,5 +201,5 @@ class Jobs:
             elif len(tried - self.scheduler.workers.keys()) >= 2:
                 raise LandscapeError(
                     f"the task '{str(key).rpartition('-')[0]}' cannot be cut into pieces, and has twice "
-                    f"outlasted a job; raise cluster.walltime from {self.config.walltime}"
+                    "outlasted a job; raise cluster.walltime"
                 )

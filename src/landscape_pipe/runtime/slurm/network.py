@@ -3,12 +3,14 @@
 import ipaddress
 import re
 import socket
+import time
+from contextlib import suppress
 
 from distributed.utils import get_ip_interface
 
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.runtime.cluster_options import Cluster
-from landscape_pipe.runtime.slurm.commands import command
+from landscape_pipe.runtime.slurm.commands import Busy, command
 
 
 def scheduler_host(config: Cluster) -> str:
@@ -26,12 +28,18 @@ def scheduler_host(config: Cluster) -> str:
 
 
 def _facing_controller() -> str | None:
-    listed = re.search(
-        r"SlurmctldHost\[0\] *= *([^\s(]+)(?:\((\S+)\))?", command("scontrol", "show", "config")
-    )
+    listed = re.search(r"SlurmctldHost\[0\] *= *([^\s(]+)(?:\((\S+)\))?", _slurms_config())
     if not listed:
         return None
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
         probe.connect((listed[2] or listed[1], 1))  # picks a route; sends nothing
         host = probe.getsockname()[0]
     return None if ipaddress.ip_address(host).is_loopback else host
+
+
+def _slurms_config() -> str:
+    for pause in (10, 30, 60):
+        with suppress(Busy):
+            return command("scontrol", "show", "config")
+        time.sleep(pause)
+    return command("scontrol", "show", "config")

@@ -51,12 +51,18 @@ def worker_script(site: Site, address: str, name: str, *options: str) -> str:
     ).job_script()
 
 
+def read_log(log: Path) -> str:
+    """Empty if there is none."""
+    try:
+        return log.read_text(errors="replace").strip()
+    except OSError:
+        return ""
+
+
 def why_no_worker(log: Path) -> str:
     """For the user, from the log of a script that has ended."""
-    text = log.read_text(errors="replace").strip() if log.exists() else ""
-    if not text:
-        return f"Slurm jobs end without a log in {log.parent}; put output on a shared file system"
+    if not (text := read_log(log)):
+        return f"no worker started, nor wrote to {log}; check cluster.setup, and that output is shared"
     if MARK in text:
-        return text.rpartition(MARK)[2].splitlines()[0]
-    advice = "check cluster.setup and cluster.memory"
-    return f"Slurm jobs end before their workers start; {advice}. {log} ends: {text.splitlines()[-1]}"
+        return f"{text.rpartition(MARK)[2].splitlines()[0]} (see {log})"
+    return f"no worker started; check cluster.setup and cluster.memory. {log} ends: {text.splitlines()[-1]}"
