@@ -5,22 +5,26 @@ anneal is not: it sleeps for as long as the kernel would take, and returns the c
 """
 
 import asyncio
-import dataclasses
 import json
+import logging
 import multiprocessing
-import subprocess
+import os
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
 import dask
 import psutil
 from distributed import Client, Worker
 
+import landscape_pipe as lp
 from landscape_pipe.analyses.density.population.anneal import Anneal, AnnealSegment
 from landscape_pipe.deadline import NEVER, Deadline
 from landscape_pipe.runtime import keys
+from landscape_pipe.runtime.clusters import ON_SLURM
 from landscape_pipe.workflow.host import TASK_SECONDS
 
 WORKERS, PROCESSES = 400, 2
@@ -35,26 +39,32 @@ def access(folder):
     return address, keys.security(folder / "cert.pem", folder / "cert.pem", folder / "key.pem")
 
 
-def serve(folders, slept):
-    real, samples, lock = AnnealSegment.proceed, [], multiprocessing.Lock()
+class Captured(Exception):
+    pass
 
+
+def real_messages():
+    """The counts of a whole anneal, and a population on its way."""
+    real = AnnealSegment.proceed
+
+    def capture(segment, *_):
+        raise Captured(real(segment, None, NEVER).counts, real(segment, None, Deadline(0)).lineage)
+
+    try:
+        with mock.patch.object(AnnealSegment, "proceed", capture):
+            lp.density(lp.problem("lattice", size=50), proposals=1e12)
+    except Captured as captured:
+        return captured.args
+
+
+def serve(folders, slept, counts, lineage):
     def proceed(segment, state, deadline):
-        with lock:
-            if not samples:  # a short anneal through all temperatures, and a population on its way
-                schedule = dataclasses.replace(
-                    segment.schedule,
-                    repeats=segment.schedule.repeats * 0 + 1,
-                    burn_in=segment.schedule.burn_in * 0 + 4,
-                )
-                steps = int(schedule.ends[-1]) * 512 * 2500
-                short = dataclasses.replace(segment, schedule=schedule, steps=steps)
-                samples.extend([real(short, None, NEVER).counts, real(short, None, Deadline(0)).lineage])
         done = state.steps if state else 0
         steps = min(segment.steps - done, int(1e9 * TASK_SECONDS / segment.nanoseconds))
         time.sleep(seconds := 1e-9 * steps * segment.nanoseconds)
         with slept.get_lock():
             slept.value += seconds
-        return Anneal(None if done + steps == segment.steps else samples[1], done + steps, samples[0])
+        return Anneal(None if done + steps == segment.steps else lineage, done + steps, counts)
 
     async def work(address, security):
         local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "dashboard": False}
@@ -63,37 +73,53 @@ def serve(folders, slept):
         await asyncio.gather(*(worker.finished() for worker in workers))
 
     AnnealSegment.proceed = proceed
-    with dask.config.set(QUIET | {"logging.distributed": "error"}):
+    logging.disable(logging.INFO)
+    with dask.config.set(QUIET):
         asyncio.run(work(*access(folders.get())))
 
 
 def main(proposals="3e15"):
-    folders, slept = multiprocessing.Queue(), multiprocessing.Value("d")
-    nodes = [
-        multiprocessing.Process(target=serve, args=(folders, slept), daemon=True) for _ in range(PROCESSES)
-    ]
+    fresh = multiprocessing.get_context("spawn")
+    folders, slept = fresh.Queue(), fresh.Value("d")
+    arguments = folders, slept, *real_messages()
+    nodes = [fresh.Process(target=serve, args=arguments, daemon=True) for _ in range(PROCESSES)]
     for node in nodes:
         node.start()
     with tempfile.TemporaryDirectory() as name:
         (Path(name) / "config.yaml").write_text(STUDY.format(proposals))
         command = [Path(sys.executable).with_name("landscape-pipe"), "run", "--cores", "1"]
-        run = psutil.Popen([*command, "--omit-from", "reduce_density"], cwd=name, stdout=subprocess.DEVNULL)
+        saturation = str(ON_SLURM["distributed.scheduler.worker-saturation"])
+        environment = os.environ | {"DASK_DISTRIBUTED__SCHEDULER__WORKER_SATURATION": saturation}
+        run = psutil.Popen([*command, "--omit-from", "reduce_density"], cwd=name, env=environment)
         while not (found := list(Path(name).glob("results/.run-*/scheduler.json"))):
             time.sleep(0.05)
         time.sleep(0.2)
         address, security = access(found[0].parent)
         with Client(address, security=security) as client:
-            client.retire_workers(list(client.nthreads()))  # the run's own
+            own = list(client.nthreads())
             for _ in nodes:
                 folders.put(found[0].parent)
-            client.wait_for_workers(WORKERS)
+            client.wait_for_workers(WORKERS + 1)
+            client.retire_workers(own)
         begun, early, memory = time.monotonic(), slept.value, 0
         while run.poll() is None:
-            try:
-                memory = max(memory, sum(p.memory_info().rss for p in [run, *run.children(recursive=True)]))
-            except psutil.NoSuchProcess:
-                continue
+            with suppress(
+                psutil.NoSuchProcess
+            ):  # Snakemake, its jobs and the host; Slurm needs no forkserver
+                family = [
+                    own for own in run.children(recursive=True) if "forkserver" not in str(own.cmdline())
+                ]
+                memory = max(memory, sum(own.memory_info().rss for own in [run, *family]))
             time.sleep(1)
+            if os.environ.get("TRACE") and int(time.monotonic() - begun) % 20 == 0:
+                print(
+                    "trace",
+                    int(time.monotonic() - begun),
+                    int(slept.value / WORKERS),
+                    memory >> 20,
+                    psutil.cpu_percent(),
+                    flush=True,
+                )
         seconds = time.monotonic() - begun
         disk = sum(file.stat().st_size for file in Path(name).rglob("*") if file.is_file())
     assert not run.returncode

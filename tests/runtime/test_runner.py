@@ -114,3 +114,14 @@ def test_time_left_follows_from_the_speed_of_like_parts_and_is_a_bound_until_all
     stage.advance(large, None, Report(done=800, total=2000))
     stage.advance(large, 0, Report(worked=100, seconds=5, done=100))
     assert progress.line(workers=2) == "Walking: 38%, about 37 s left"
+
+
+def test_a_unit_that_would_outlast_its_round_goes_first_also_after_a_merge():
+    stage, part = StageProgress(), Part("glass", 0)
+    stage.rank(part)
+    stage.advance(part, None, Report(total=1000))
+    for unit in range(8):
+        stage.advance(part, unit, Report(worked=100, done=100, total=100))
+    stage.advance(part, None, Report(done=100, total=1000))
+    short, long, longer = (stage.urgency(part, Report(done=10, total=own), 4) for own in (20, 60, 90))
+    assert 0 == short < long < longer < 1

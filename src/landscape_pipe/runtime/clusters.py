@@ -22,6 +22,11 @@ SETTINGS = {
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.limit": "1 minute",  # Numba holds the GIL while it compiles
     "distributed.admin.large-graph-warning-threshold": "1 GB",
+    "distributed.scheduler.allowed-failures": 2,  # a task is given up when more workers have died on it
+}
+ON_SLURM = {
+    "distributed.scheduler.allowed-failures": 10,  # wall times and scancel are no fault of the task's
+    "distributed.scheduler.worker-saturation": 1.0,  # or an urgent task would wait behind a queued one
 }
 
 
@@ -31,8 +36,7 @@ def connect(site: Site) -> Iterator[tuple[Client, Jobs | Allocation | None, list
     slurm = site.workers != "local"
     if site.workers == "allocation":
         job_nodes()
-    # A task is given up when so many workers have died on it. Wall times and scancel are no fault of its own.
-    with dask.config.set(SETTINGS | {"distributed.scheduler.allowed-failures": 10 if slurm else 2}):
+    with dask.config.set(SETTINGS | (ON_SLURM if slurm else {})):
         if site.cluster.attached:
             with _attach(site.cluster) as client:
                 yield client, None, [f"Attached to the Dask cluster at {client.scheduler.address}"]

@@ -17,6 +17,8 @@ class _Part:
     rank: int
     done: dict[int | None, float] = field(default_factory=dict)
     """Of the part as it last told, under None, and of each unit of its current round."""
+    reached: float = 0.0
+    """Proposals so far, those of units that have not reported since the part did included."""
     total: float | None = None
     foreseen: bool = False
 
@@ -34,7 +36,7 @@ class _Alike:
 
         Parts whose end is not foreseen are taken to be like the others.
         """
-        parts = [(sum(own.done.values()), own) for own in list(self.parts.values())]
+        parts = [(own.reached, own) for own in list(self.parts.values())]
         known = [max(done, own.total or 0) for done, own in parts if own.foreseen]
         usual = sum(known) / max(len(known), 1)
         expected = sum(known) + sum(max(done, usual) for done, own in parts if not own.foreseen)
@@ -74,11 +76,13 @@ class StageProgress:
         if unit is None:
             own.done, own.total, own.foreseen = {}, report.total, report.foreseen
         own.done[unit] = report.done
+        own.reached = max(own.reached + report.worked, sum(own.done.values()))
 
-    def holds_up(self, part: Part, report: Report, workers: int) -> bool:
-        """Whether a unit would outlast the rest of its part, unless it goes first."""
-        own = self.groups[part.like].parts[part.which]
-        return (report.total - report.done) * workers > URGENT * ((own.total or 0) - sum(own.done.values()))
+    def urgency(self, part: Part, report: Report, workers: int) -> float:
+        """Between 0 and 1 for a unit that would outlast the rest of its part unless it goes first; else 0."""
+        own, needed = self.groups[part.like].parts[part.which], (report.total - report.done) * workers
+        left = max((own.total or 0) - own.reached, 1)
+        return needed / (needed + left) if needed > URGENT * left else 0
 
     def totals(self) -> tuple[float, float | None]:
         """Proposals done, and those expected if they are foreseen."""

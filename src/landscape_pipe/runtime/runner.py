@@ -61,12 +61,15 @@ class Runner:
         self, label: str, units: Future[Sequence[WorkUnit[State, Result]]], part: Part | None = None
     ) -> AsyncGenerator[list[Future[Result]], None]:
         """See `Job`."""
-        waiting, like = [], object()
-        for k in range(units.length):
+        like, started = object(), {}
+        # The last are often the longest, so they start first, and soon know whether they must hurry.
+        last = max(units.length - self.executor.threads, 0) if part else 0
+        for k in [*range(last, units.length), *range(last)]:
             place = (part, k) if part else (Part(like, k), None)
-            waiting.append(
-                asyncio.create_task(self._complete(label, pack(operator.getitem, (units, k)), *place))
+            started[k] = asyncio.create_task(
+                self._complete(label, pack(operator.getitem, (units, k)), *place)
             )
+        waiting = [started.pop(k) for k in range(units.length)]
         try:
             while waiting:
                 yield await side_by_side(waiting[:PIECE])
@@ -93,16 +96,16 @@ class Runner:
     async def _complete(self, label: str, packed: tuple[bytes, list], part: Part, unit: int | None) -> Future:
         # Parts that began earlier go first, so that few are half done and held in memory at any time.
         task, rank = Task(packed[0], self.limits, True, self.checkpoints), self.progress.rank(part)
-        earlier, urgent = None, False
+        earlier, urgency = None, 0.0
         while True:
-            handle, report = await self._run(label, task, packed[1], earlier, rank - urgent / 2)
+            handle, report = await self._run(label, task, packed[1], earlier, rank - urgency)
             self.progress.advance(part, unit, report)
             if report.finished:
                 return Future(handle, report.nbytes, report.length)
             # A chain of futures for days of walking would fill the scheduler, and checkpoints need none.
             earlier = None if self.checkpoints else handle
             task = dataclasses.replace(task, saved=report.saved)
-            urgent = unit is not None and self.progress.holds_up(part, report, self.executor.threads)
+            urgency = 0 if unit is None else self.progress.urgency(part, report, self.executor.threads)
 
     async def _run(
         self, label: str, task: Task, inputs: list, earlier: object, rank: float

@@ -10,7 +10,8 @@ from landscape_pipe.analyses.density.plan import Walk
 from landscape_pipe.analyses.density.population.ensemble import BLOCKS, PER_LATER_DOUBLING, TASK_SECONDS
 from landscape_pipe.kernels.enumeration import states_to_visit
 
-BYTES_A_VARIABLE, BINNED_BYTES = 100, 5e5  # of one partial Q̃ with its moments: exact levels, or bins
+BYTES_A_VARIABLE = 100  # of one partial Q̃ with its moments, on exact levels
+BINNED_BYTES = {False: 1e5, True: 5e5}  # the same with bins: of long walkers, and of a population
 
 
 def of_walk(walk: Walk) -> Cost:
@@ -22,11 +23,8 @@ def of_walk(walk: Walk) -> Cost:
     seconds = 1e-9 * choice.budget(walk, population) * choice.nanoseconds(walk, population)
     later = PER_LATER_DOUBLING * math.log2(1 + seconds / (PER_LATER_DOUBLING * TASK_SECONDS))
     files = 2 * BLOCKS + (later if population else 0)
-    exact = problem.discrete and problem.space.flips
-    return Cost(
-        seconds,
-        files * (BYTES_A_VARIABLE * problem.size if exact else BINNED_BYTES / (1 if population else 5)),
-    )
+    each = BYTES_A_VARIABLE * (problem.size + 100) if problem.discrete else BINNED_BYTES[population]
+    return Cost(seconds, files * each)
 
 
 def of_overlap(walk: Walk) -> Cost:
