@@ -111,15 +111,6 @@ def main(proposals="3e15"):
                 ]
                 memory = max(memory, sum(own.memory_info().rss for own in [run, *family]))
             time.sleep(1)
-            if os.environ.get("TRACE") and int(time.monotonic() - begun) % 20 == 0:
-                print(
-                    "trace",
-                    int(time.monotonic() - begun),
-                    int(slept.value / WORKERS),
-                    memory >> 20,
-                    psutil.cpu_percent(),
-                    flush=True,
-                )
         seconds = time.monotonic() - begun
         disk = sum(file.stat().st_size for file in Path(name).rglob("*") if file.is_file())
     assert not run.returncode

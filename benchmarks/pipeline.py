@@ -1,6 +1,5 @@
-"""What the workflow costs: python benchmarks/pipeline.py [overhead] [memory] [projection]"""
+"""What the workflow costs: python benchmarks/pipeline.py [overhead] [memory]"""
 
-import asyncio
 import re
 import subprocess
 import sys
@@ -8,18 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-from distributed import Client, LocalCluster
-from scipy.optimize import curve_fit
-
-from landscape_pipe.analyses.work import side_by_side
-from landscape_pipe.runtime import keys
-from landscape_pipe.runtime.executors import OnDask
-from landscape_pipe.runtime.runner import Runner
-from landscape_pipe.runtime.tasks import Limits
-
 STUDY = "studies: {{glass: {{problem: {{kind: lattice, size: {}}}, density: {{proposals: {}}}}}}}"
-ROUNDS = 60  # of a long density walk, in each of which all walkers meet
 
 
 def workflow(size, proposals, cores):
@@ -78,48 +66,7 @@ def memory():
         )
 
 
-def projection(serial=11.0, parallel=3600.0 * 24):
-    """Thesis eqs. 4.49 and 4.50, with the communication cost fitted to rounds of up to 400 empty tasks."""
-    counts, local = np.array([1, 2, 5, 10, 25, 50, 100, 200, 400]), "127.0.0.1:0"
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        LocalCluster(
-            n_workers=1,
-            threads_per_worker=1,
-            protocol="tls://",
-            security=(security := keys.create(Path(folder))),
-            host="127.0.0.1",
-            dashboard_address=local,
-            worker_dashboard_address=local,
-        ) as cluster,
-        Client(cluster, security=security) as client,
-    ):
-        runner = Runner(OnDask(client), Limits(), print)
-
-        async def one_round(count):
-            begun = time.monotonic()
-            await runner.call(
-                "merge", len, await side_by_side(runner.call("nothing", int) for _ in range(count))
-            )
-            return time.monotonic() - begun
-
-        times = ROUNDS * np.array([min(asyncio.run(one_round(count)) for _ in range(3)) for count in counts])
-    (t_c, gamma), _ = curve_fit(
-        lambda n, t_c, gamma: times[0] + (n - 1) ** gamma * t_c, counts[1:], times[1:], (0.1, 1)
-    )
-    linear = np.polyfit(counts - 1, times, 1)[0]
-    print(f"Eq. 4.49: t_c = {linear:.3f} s. Eq. 4.50: t_c = {t_c:.3f} s, γ = {gamma:.2f}.")
-    for n in (16, 64, 400):
-        speed_ups = [
-            (serial + parallel) / (serial + parallel / n + cost)
-            for cost in ((n - 1) * linear, (n - 1) ** gamma * t_c)
-        ]
-        print(
-            f"  Projected speed-up of a day's work on {n} workers: {speed_ups[0]:.0f} and {speed_ups[1]:.0f}"
-        )
-
-
 if __name__ == "__main__":
-    for part in (overhead, memory, projection):
+    for part in (overhead, memory):
         if part.__name__ in (sys.argv[1:] or [part.__name__]):
             part()
