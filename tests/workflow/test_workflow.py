@@ -115,7 +115,7 @@ def test_report_figures_and_tables(finished):
     assert page.count('src="data:image/png') == 36
     assert not re.search(r'(src|href)="(?!data:|#)', page)
     folder = finished.output / "spin-glass"
-    assert len(list(folder.glob("figures/*.pdf"))) == 8
+    assert len(list(folder.glob("figures/*.pdf"))) == 10
     ln_g = xr.open_zarr(folder / "density.zarr")["ln_g"].values
     np.testing.assert_allclose(pd.read_csv(folder / "tables/density.csv")["ln_g"], ln_g[np.isfinite(ln_g)])
 
