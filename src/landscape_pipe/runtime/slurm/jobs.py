@@ -180,9 +180,8 @@ class Jobs:
         if "CANCELLED" in text and "TIME LIMIT" not in text:
             return ""
         self._failures += 1
-        enough = self._failures >= FAILURES * (
-            1 if text else self.config.jobs
-        )  # a cancelled waiting job has no log
+        # A waiting job that someone cancels leaves no log either.
+        enough = self._failures >= FAILURES * (1 if text else self.config.jobs)
         if not self.scheduler.workers and (enough or self.site.trial or (MARK in text and not self._jobs)):
             raise LandscapeError(why_no_worker(log))
         if enough:
