@@ -180,6 +180,11 @@ class Job(Protocol[OptionsType]):
         """Tell the user."""
 
 
+def as_it_is(unit: WorkUnit[State, Result]) -> WorkUnit[State, Result]:
+    """For `Job.complete`, where the unit is already built."""
+    return unit
+
+
 async def side_by_side(coroutines: Iterable[Awaitable[Result]]) -> list[Result]:
     """The results of all, in order. If one fails, the others are cancelled."""
     tasks = [asyncio.ensure_future(coroutine) for coroutine in coroutines]

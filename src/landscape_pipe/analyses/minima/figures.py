@@ -29,8 +29,7 @@ def minima(result: xr.Dataset) -> Figure:
 def barrier_tree(result: xr.Dataset) -> Figure:
     """The lowest minima of the last system's first instance, joined at the energies where they connect. A
     plateau is one leaf, and only if nothing lower adjoins it. Solid forks are exact. Dashed ones are upper
-    bounds, and the
-    true barrier lies between them and the dotted lid."""
+    bounds, and the true barrier lies between them and the dotted lid."""
     figure, one = Figure(), result.isel(instance=int(np.argmax(result["system_index"].values)))
     axes = figure.subplots()
     if not style.say_if_empty(axes, one.get("node_energy", [])):

@@ -15,7 +15,7 @@ from landscape_pipe.analyses.minima.census import Census, Count
 from landscape_pipe.analyses.minima.options import MinimaOptions
 from landscape_pipe.analyses.minima.tree import Flood
 from landscape_pipe.analyses.minima.variables import MINIMA
-from landscape_pipe.analyses.work import Future, Job, Loadable, Member, Part, labels, side_by_side
+from landscape_pipe.analyses.work import Future, Job, Loadable, Member, Part, as_it_is, labels, side_by_side
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.identity import generator
 from landscape_pipe.kernels import instability
@@ -39,7 +39,7 @@ async def survey(job: Job[MinimaOptions]) -> None:
             await job.call("plan", _first, member.source, job.seed, options),
             Part(member.system_index, rank),
         )
-        pilot, done = await job.complete("pilot", _itself, first, part=Part("pilot", rank)), list[Future]()
+        pilot, done = await job.complete("pilot", as_it_is, first, part=Part("pilot", rank)), list[Future]()
         while (units := await job.call("round", _round, first, pilot, done, options)).length:
             done += [own async for piece in job.complete_each("populations", units) for own in piece]
         tree = (
@@ -59,10 +59,6 @@ def forecast(instance: Instance, options: MinimaOptions, seed: int, count: int) 
     return Cost(
         1e-9 * count * (_budget(problem, options) * _nanoseconds(problem) + min(flood, 3e11)), count * 5e6
     )
-
-
-def _itself(unit: Count) -> Count:
-    return unit
 
 
 def _nanoseconds(problem: Problem) -> float:

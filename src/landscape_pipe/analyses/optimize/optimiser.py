@@ -58,10 +58,11 @@ class Request:
 
     @property
     def sweeps(self) -> int:
-        """Of N proposals: the user's, or a default. A tour has N times as many moves, so it needs more."""
-        problem, space = self.problem, self.problem.space
-        usual = int(np.clip(200 * (space.ways // space.moves[0]), 1000, max(1000, 1e7 / problem.size)))
-        return self.length(problem.size) or (problem.guided.sweeps if problem.guided else usual)
+        """Of N proposals: the user's, or a default."""
+        problem = self.problem
+        return self.length(problem.size) or (
+            problem.guided.sweeps if problem.guided else usual_sweeps(problem)
+        )
 
     def slack(self, energy: float) -> float:
         """By how much a physical energy may lie above this one, and still count as it."""
@@ -95,6 +96,12 @@ def _scales(problem: Problem, stream: str) -> Scales:
 @lru_cache(maxsize=4)
 def _excitations(problem: Problem, stream: str) -> Excitations:
     return survey(problem, _scales(problem, stream), generator(stream, "survey")).excitations
+
+
+def usual_sweeps(problem: Problem) -> int:
+    """Of an anneal with the problem's own moves. A tour has N times as many moves, so it needs more."""
+    space = problem.space
+    return int(np.clip(200 * (space.ways // space.moves[0]), 1000, max(1000, 1e7 / problem.size)))
 
 
 def slack(problem: Problem, tolerance: float, energy: float) -> float:

@@ -14,7 +14,7 @@ import moocore
 import numpy as np
 from scipy.stats.qmc import Halton
 
-from landscape_pipe.analyses.optimize.optimiser import Request
+from landscape_pipe.analyses.optimize.optimiser import Request, usual_sweeps
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.analyses.optimize.schedules import Schedule, through_all_scales
 from landscape_pipe.analyses.pareto import METHOD_VERSION
@@ -93,8 +93,14 @@ class Objectives:
 def sweeps_of(problem: Problem, method: str, options: ParetoOptions) -> int:
     """An extremal step weighs all moves, and counts as a sweep."""
     n, ways = problem.size, problem.space.ways
-    usual = np.clip(200 * (ways // problem.space.moves[0]), 1000, max(1000, 1e7 / n))
-    return options.sweeps or int(usual if method == "sa" else np.clip(1e7 / ways, 2 * n, 200 * n))
+    return options.sweeps or int(
+        usual_sweeps(problem) if method == "sa" else np.clip(1e7 / ways, 2 * n, 200 * n)
+    )
+
+
+def sweep_length(problem: Problem, method: str) -> int:
+    """In proposals."""
+    return problem.size if method == "sa" else problem.space.ways
 
 
 def direction(number: int, objectives: int) -> np.ndarray:
@@ -129,7 +135,7 @@ class Run(WorkUnit[Front, Front]):
             joint = JointWalker.at(problems, start.state, start.rng)
             front = Front(joint.energies[None].copy(), start.state[None], np.ones(1, bool), walker=joint)
         space, shares, before = problems[0].space, direction(self.number, len(problems)), front.done
-        weights, length = (shares + 1e-6) / own.steps, space.size if self.method == "sa" else space.ways
+        weights, length = (shares + 1e-6) / own.steps, sweep_length(problems[0], self.method)
         cooling = Schedule(
             "landscape", np.exp(shares @ np.log(own.schedules)) * np.linalg.norm(shares), self.sweeps
         )

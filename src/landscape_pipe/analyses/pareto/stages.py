@@ -8,7 +8,15 @@ import xarray as xr
 
 from landscape_pipe.analyses.base import Cost
 from landscape_pipe.analyses.pareto.options import MOST_OBJECTIVES, ParetoOptions
-from landscape_pipe.analyses.pareto.search import Completion, Front, Objectives, Run, is_closed, sweeps_of
+from landscape_pipe.analyses.pareto.search import (
+    Completion,
+    Front,
+    Objectives,
+    Run,
+    is_closed,
+    sweep_length,
+    sweeps_of,
+)
 from landscape_pipe.analyses.pareto.variables import PARETO
 from landscape_pipe.analyses.work import Future, Job, Loadable, Member, Part, labels, side_by_side
 from landscape_pipe.errors import LandscapeError
@@ -37,8 +45,9 @@ async def search(job: Job[ParetoOptions]) -> None:
 def forecast(instance: Instance, options: ParetoOptions, seed: int, count: int) -> Cost:
     """See `Analysis.forecast`. This is the share of `count` objectives."""
     problem, runs = instance.problem, count * options.runs
-    lengths = {"sa": problem.size, "eo": problem.space.ways}
-    moves = sum(sweeps_of(problem, method, options) * lengths[method] for method in options.methods)
+    moves = sum(
+        sweeps_of(problem, method, options) * sweep_length(problem, method) for method in options.methods
+    )
     return Cost(1e-9 * runs * moves * problem.nanoseconds, runs * len(options.methods) * 1000 * problem.size)
 
 

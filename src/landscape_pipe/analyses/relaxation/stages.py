@@ -25,6 +25,7 @@ from landscape_pipe.analyses.work import (
     Member,
     Part,
     WorkUnit,
+    as_it_is,
     side_by_side,
     systems,
 )
@@ -201,12 +202,12 @@ async def walk(job: Job[RelaxationOptions]) -> None:
             ]
         else:
             units = [*runs]
-        walks = (job.complete("R(t)", _as_it_is, unit, part=Part(index, k)) for k, unit in enumerate(units))
+        walks = (job.complete("R(t)", as_it_is, unit, part=Part(index, k)) for k, unit in enumerate(units))
         searches = [
             SlowModes(m.source, job.seed, system, group) for m in members[: system.runs] for group in groups
         ]
         slow = (
-            job.complete("slow", _as_it_is, own, part=Part(("slow", index), k))
+            job.complete("slow", as_it_is, own, part=Part(("slow", index), k))
             for k, own in enumerate(searches)
         )
         found = await side_by_side([*walks, *slow])
@@ -223,10 +224,6 @@ def forecast(instance: Instance, options: RelaxationOptions, seed: int, count: i
     walks = system.runs * len(system.temperatures)
     seconds = 2e-9 * walks * (system.steps + system.burn_in) * instance.problem.nanoseconds
     return Cost(seconds, walks * (5000 + 10 * n))
-
-
-def _as_it_is(unit: WorkUnit) -> WorkUnit:
-    return unit
 
 
 def _autocorrelation(
