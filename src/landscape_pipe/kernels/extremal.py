@@ -10,8 +10,9 @@ import numpy as np
 
 from landscape_pipe.jit import I64, U, inline
 from landscape_pipe.kernels.best import BEST, WATCH_STEPS_UP_TO, Best, note_best
-from landscape_pipe.kernels.ranking import Ranking, at_rank, last_at_most, rebuild, rerank
+from landscape_pipe.kernels.ranking import Ranking, at_rank, rebuild, rerank
 from landscape_pipe.kernels.rng import Words, advance, load, peek, pick, store
+from landscape_pipe.kernels.search import last_at_most
 from landscape_pipe.kernels.walker import Position, apply, delta, fitness
 
 # Bound by the caller: `Space.pairs`, `Problem.notes_touched`, and whether any step may change any fitness.

@@ -54,7 +54,7 @@ def flood(problem: Problem, walker: Walker, lid: float, lake: Lake) -> int:
 
 def state_at(problem: Problem, seed: np.ndarray, lake: Lake, number: int) -> np.ndarray:
     """By the moves that led there from the seed of its part of the lake."""
-    walker = Walker(seed.copy(), problem.cache(seed), 0.0, np.zeros(4, np.uint64))
+    walker = Walker.at(problem, seed)
     walker.bind(_replay, problem)(lake, number)
     return walker.state
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landscape_pipe.intrinsics import mask
 from landscape_pipe.jit import I64, U, inline
+from landscape_pipe.kernels.search import last_at_most
 
 
 class Grid(NamedTuple):
@@ -97,12 +97,7 @@ class Levels:
 def _level(energy: float, grid: Grid, edges: np.ndarray | None) -> int:
     if edges is None:
         return I64(np.floor((energy - grid.origin) * grid.scale + 0.5))
-    low, count = 0, len(edges) - 1
-    while count > 1:
-        half = count >> 1
-        low += half & mask(edges[U(low + half)] <= energy)
-        count -= half
-    return low - grid.zero
+    return last_at_most(edges, 0, len(edges) - 1, energy) - grid.zero
 
 
 @inline

@@ -14,8 +14,8 @@ import numpy as np
 from landscape_pipe import jit
 from landscape_pipe.codec import checkpointed
 from landscape_pipe.jit import I64, U, inline
-from landscape_pipe.kernels.ranking import kth, last_at_most
 from landscape_pipe.kernels.rng import accept, advance, coin, load, peek, pick, store
+from landscape_pipe.kernels.search import kth, last_at_most
 from landscape_pipe.kernels.walker import apply, copy, delta
 from landscape_pipe.problems.base import Problem
 

@@ -11,6 +11,7 @@ import numpy as np
 from landscape_pipe.intrinsics import mask
 from landscape_pipe.jit import I64, U, inline
 from landscape_pipe.kernels.rng import pick
+from landscape_pipe.kernels.search import kth, last_at_most
 from landscape_pipe.spaces.base import scramble
 
 PER_BUCKET, BRANCH_BITS = 6, 4
@@ -66,16 +67,6 @@ def edges_for(keys: np.ndarray) -> np.ndarray:
 def has_ties(edges: np.ndarray) -> bool:
     """Whether a bucket holds a single value. Only there does a draw depend on the order of the members."""
     return bool((edges[2:-1] == np.nextafter(edges[1:-2], np.inf)).any())
-
-
-@inline
-def last_at_most(values: np.ndarray, low: int, count: int, value: float) -> int:
-    """The place of that among `count` rising values from `low` on, or else `low`."""
-    while count > 1:
-        half = count >> 1
-        low += half & mask(values[U(low + half)] <= value)
-        count -= half
-    return low
 
 
 @inline
@@ -137,22 +128,6 @@ def rerank(ranking: Ranking, variable: int, key: float) -> bool:
     pool[place], buckets[v], places[v] = v, new, place
     _tally(tree, new, 1)
     return True
-
-
-@inline
-def kth(values: np.ndarray, count: int, k: int) -> float:
-    """The k-th smallest of the first `count`, which are overwritten (Hoare 1961)."""
-    while True:
-        pivot, below, above = values[U(k if 8 * k < count else count >> 1)], 0, 0
-        for j in range(U(count)):
-            below, above = below + (values[j] < pivot), above + (values[j] > pivot)
-        if below <= k < count - above:
-            return pivot
-        sign, kept = 1.0 if k < below else -1.0, 0
-        for j in range(U(count)):
-            value = values[U(kept)] = values[j]
-            kept += sign * value < sign * pivot
-        k, count = k if k < below else k - (count - above), kept
 
 
 @inline

@@ -90,6 +90,11 @@ class Walker:
         words = rng.bit_generator.state["state"]["state"].copy()
         return cls(state, problem.cache(state), problem.raw_energy(state), words)
 
+    @classmethod
+    def at(cls, problem: Problem, state: np.ndarray) -> Self:
+        """At a copy of this state, for kernels that draw no random numbers."""
+        return cls(state.copy(), problem.cache(state), problem.raw_energy(state), np.zeros(4, np.uint64))
+
     def copy(self) -> Self:
         """One that shares no array with this."""
         return type(self)(self.state.copy(), self.cache.copy(), self.energy, self.rng.copy())

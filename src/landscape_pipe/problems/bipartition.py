@@ -9,9 +9,9 @@ import numpy as np
 from landscape_pipe.jit import U, inline
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.boundary_moves import BoundaryMoves
-from landscape_pipe.problems.graph import Rows, adjacency, random_edges, rows
+from landscape_pipe.problems.graph import Rows, adjacency, pattern, random_edges, rows
 from landscape_pipe.problems.graph_kinds import RandomGraph
-from landscape_pipe.problems.instance import Arrays, Instance
+from landscape_pipe.problems.instance import Arrays, Instance, just_count
 from landscape_pipe.problems.units import common_unit, rough_unit
 from landscape_pipe.spaces.partitions import Partitions, exchange, partners, sides
 
@@ -110,7 +110,7 @@ class Cut(Problem):
 
     @cached_property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._matrix.indptr.astype(np.uint32), self._matrix.indices.astype(np.uint32)
+        return pattern(self._matrix)
 
     @cached_property
     def guided(self) -> BoundaryMoves | None:
@@ -152,5 +152,4 @@ class Bipartition(RandomGraph):
     def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
         """As METIS writes it, the side of each node in turn; after its label, unless labels just count."""
         own, names = Bipartition.sample(instance, state[None])[0], instance.labels
-        counted = names.dtype != object and names[0] < 2 and (np.diff(names) == 1).all()
-        return own if counted else (f"{name} {side}" for name, side in zip(names, own, strict=True))
+        return own if just_count(names) else (f"{name} {side}" for name, side in zip(names, own, strict=True))

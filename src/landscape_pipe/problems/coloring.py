@@ -11,7 +11,7 @@ from landscape_pipe.errors import LandscapeError
 from landscape_pipe.jit import U, inline
 from landscape_pipe.limits import MOST_COLORS, MOST_EDGES
 from landscape_pipe.problems.base import Problem
-from landscape_pipe.problems.graph import Rows, adjacency, random_edges, rows
+from landscape_pipe.problems.graph import Rows, adjacency, pattern, random_edges, rows
 from landscape_pipe.problems.graph_kinds import RandomGraph
 from landscape_pipe.problems.instance import Arrays, Instance
 from landscape_pipe.problems.kind import Kind, read_counted_from_one
@@ -54,7 +54,7 @@ class Conflicts(Problem):
 
     @cached_property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._matrix.indptr.astype(np.uint32), self._matrix.indices.astype(np.uint32)
+        return pattern(self._matrix)
 
     def raw_energy(self, state: np.ndarray) -> float:
         return float(np.count_nonzero(state[self._edges[:, 0]] == state[self._edges[:, 1]]))

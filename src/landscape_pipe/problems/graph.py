@@ -22,9 +22,14 @@ def adjacency(size: int, edges: np.ndarray, weights: np.ndarray) -> sparse.csr_a
     return matrix
 
 
+def pattern(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Row starts and entries. They are unsigned, which spares Numba its test for negative indices."""
+    return matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32)
+
+
 def rows(matrix: sparse.csr_array, dtype: type) -> Rows:
-    """With unsigned indices, which spare Numba its test for negative ones."""
-    return Rows(matrix.indptr.astype(np.uint32), matrix.indices.astype(np.uint32), matrix.data.astype(dtype))
+    """Its `pattern`, with the weights as this type."""
+    return Rows(*pattern(matrix), matrix.data.astype(dtype))
 
 
 def equal_rows(matrix: sparse.csr_array, dtype: type, least: int = 1) -> tuple[np.ndarray, np.ndarray]:

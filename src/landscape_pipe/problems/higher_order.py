@@ -9,6 +9,7 @@ from scipy import sparse
 from landscape_pipe.jit import U, inline
 from landscape_pipe.limits import MOST_EDGES
 from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.graph import pattern
 from landscape_pipe.problems.instance import Arrays
 from landscape_pipe.problems.spin_model import SpinModel
 from landscape_pipe.problems.units import common_unit, rough_unit
@@ -82,7 +83,7 @@ class _Terms(Problem):
         if np.sum(np.diff(self._matrix.indptr) ** 2.0) > 2 * MOST_EDGES:
             return super().neighbours
         together = sparse.csr_array(abs(self._matrix).T @ abs(self._matrix))
-        return together.indptr.astype(np.uint32), together.indices.astype(np.uint32)
+        return pattern(together)
 
     def _false(self, state: np.ndarray) -> np.ndarray:
         """The number of each term's literals that the state contradicts."""

@@ -72,6 +72,11 @@ class Instance:
         return digest(seed, self.variables, shapes, self.index)
 
 
+def just_count(labels: np.ndarray) -> bool:
+    """Whether they are 0, 1, 2 … or 1, 2, 3 …, and so say no more than the order."""
+    return bool(labels.dtype != object and labels[0] < 2 and (np.diff(labels) == 1).all())
+
+
 def labelled(labels: np.ndarray) -> Arrays:
     """The array in which an instance keeps these numbers or names."""
     if labels.dtype != object:

@@ -10,7 +10,7 @@ from pydantic import Field
 from landscape_pipe.jit import I32, U, inline
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.box import Box, Distribution
-from landscape_pipe.problems.graph import adjacency, equal_rows
+from landscape_pipe.problems.graph import adjacency, equal_rows, pattern
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.problems.kind import Kind, read_counted_from_one
 from landscape_pipe.problems.spin_model import MAGNETISATION, note_magnetisation
@@ -99,7 +99,7 @@ class PottsModel(Problem):
 
     @cached_property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._matrix.indptr.astype(np.uint32), self._matrix.indices.astype(np.uint32)
+        return pattern(self._matrix)
 
     def raw_energy(self, state: np.ndarray) -> float:
         return -float(self._couplings @ (state[self._edges[:, 0]] == state[self._edges[:, 1]]))

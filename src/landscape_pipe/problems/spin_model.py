@@ -7,7 +7,7 @@ import numpy as np
 
 from landscape_pipe.jit import I32, U, inline
 from landscape_pipe.problems.base import Data, Problem
-from landscape_pipe.problems.graph import Rows, adjacency, equal_rows, rows
+from landscape_pipe.problems.graph import Rows, adjacency, equal_rows, pattern, rows
 from landscape_pipe.problems.units import common_unit, narrowest_integer, rough_unit
 from landscape_pipe.spaces.spins import Spins
 
@@ -145,7 +145,7 @@ class SpinModel(Problem):
 
     @cached_property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._matrix.indptr.astype(np.uint32), self._matrix.indices.astype(np.uint32)
+        return pattern(self._matrix)
 
     @cached_property
     def couplings(self) -> Couplings:

@@ -23,7 +23,7 @@ def closure(barrier: np.ndarray) -> np.ndarray:
 
 def is_strict(problem: Problem, state: np.ndarray, tolerance: float) -> bool:
     """Whether all moves that change the state raise its energy."""
-    changes, others = _around(problem, _walker(problem, state), _cost(problem) <= LARGEST)
+    changes, others = _around(problem, Walker.at(problem, state), _cost(problem) <= LARGEST)
     moved = (
         (problem.space.labels(others) != problem.space.labels(state[None])).any(axis=1)
         if len(others)
@@ -57,15 +57,11 @@ def _cost(problem: Problem) -> float:
     return problem.space.ways * (1 if problem.space.flips else 4 * problem.size)
 
 
-def _walker(problem: Problem, state: np.ndarray) -> Walker:
-    return Walker(state.copy(), problem.cache(state), problem.raw_energy(state), np.zeros(4, np.uint64))
-
-
 def _height(
     problem: Problem, start: np.ndarray, goal: np.ndarray, rng: np.random.Generator | None
 ) -> tuple[float, int]:
     """Always the lowest move of those that lead nearer, or else of those that lead least astray."""
-    walker, space = _walker(problem, start), problem.space
+    walker, space = Walker.at(problem, start), problem.space
     height, left = walker.energy, np.count_nonzero(space.labels(start[None]) != goal)
     for step in range(4 * left):
         changes, others = _around(problem, walker, True)

@@ -92,7 +92,7 @@ class Flood(WorkUnit[Lids, Row]):
         firsts = []
         for seed, energy in zip(self.seeds, energies, strict=True):
             firsts.append(lake.counts[STATES])
-            walker = Walker(seed.copy(), problem.cache(seed), energy, np.zeros(4, np.uint64))
+            walker = Walker.at(problem, seed)
             while energy <= lid + self.tolerance and (
                 ended := flooding.flood(problem, walker, lid + self.tolerance, lake)
             ):

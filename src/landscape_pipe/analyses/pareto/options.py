@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import Annotated, ClassVar, Literal
 
-import numpy as np
 from pydantic import Field
 
 from landscape_pipe.analyses.base import Options
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.limits import MOST_STEPS
-from landscape_pipe.problems.instance import Instance
+from landscape_pipe.problems.instance import Instance, just_count
 from landscape_pipe.problems.kind import Kind
 from landscape_pipe.sections import Count, Distinct, Lowered
 
@@ -41,9 +40,6 @@ class ParetoOptions(Options):
         if (type(own), own.size, own.moves) != (type(space), space.size, space.moves):
             sizes = f" ({space.size} variables against {own.size})" * (space.size != own.size)
             raise LandscapeError(f"{both} differ in their states or moves{sizes}, so have no front")
-        counted = all(
-            x.labels.dtype != object and x.labels[0] < 2 and (np.diff(x.labels) == 1).all()
-            for x in (first, other)
-        )
+        counted = just_count(first.labels) and just_count(other.labels)
         if not counted and list(map(str, first.labels)) != list(map(str, other.labels)):
             raise LandscapeError(f"{both} must list the same variables in the same order")
