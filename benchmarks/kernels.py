@@ -148,16 +148,16 @@ def population(name, instance, temperature=1.5):
 
 
 def extremal():
-    """Beside our own annealing of one run at random sites."""
-    for name, keys in (
-        ("32×32 ±J", {"kind": "lattice", "size": 32}),
-        ("100×100 Gaussian", {"kind": "lattice", "size": 100, "couplings": "gaussian"}),
-        ("SK 1000", {"kind": "sk", "size": 1000, "couplings": "gaussian"}),
+    """Beside our own annealing of one run at random sites, over the same sweeps."""
+    for name, sweeps, keys in (
+        ("100×100 ±J", 1000, {"kind": "lattice", "size": 100}),
+        ("100×100 Gaussian", 1000, {"kind": "lattice", "size": 100, "couplings": "gaussian"}),
+        ("SK 1000", 100, {"kind": "sk", "size": 1000, "couplings": "gaussian"}),
     ):
         instance = lp.problem(**keys)
         ours, annealing = (
             1e9 / (sweeps * instance.variables) * seconds(annealer(instance, 1, sweeps, **options)[0])
-            for sweeps, options in ((10, {"methods": "tau-eo"}), (1000, {"order": "random"}))
+            for options in ({"methods": "tau-eo"}, {"order": "random"})
         )
         yield f"A step of τ-EO, {name}", "ns", ours, "our annealing", annealing
 

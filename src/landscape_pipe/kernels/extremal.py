@@ -10,7 +10,7 @@ import numpy as np
 
 from landscape_pipe.jit import I64, U, inline
 from landscape_pipe.kernels.best import BEST, WATCH_STEPS_UP_TO, Best, note_best
-from landscape_pipe.kernels.ranking import Ranking, at_rank, rebuild, rerank
+from landscape_pipe.kernels.ranking import Ranking, at_rank, note, rebuild, rerank
 from landscape_pipe.kernels.rng import Words, advance, load, peek, pick, store
 from landscape_pipe.kernels.search import last_at_most
 from landscape_pipe.kernels.walker import Position, apply, delta, fitness
@@ -94,24 +94,25 @@ def evolve(walker: Position, selection: Selection, ranking: Ranking, best: Best)
             if PAIRS:
                 other, rng = U(at_rank(ranking, drawn[1, step], peek(rng))), advance(rng)
                 b = other - U(moves[0])
-            energy, sound = energy + delta(data, state, cache, a, b), True
+            energy, touched = energy + delta(data, state, cache, a, b), 0
             apply(data, state, cache, a, b)
             if DENSE:
                 for k in range(U(len(keys))):
                     keys[k] = fitness(data, state, cache, k, U(0))
             elif NOTED:
                 for k in range(len(cache) - NOTED, len(cache)):
-                    sound &= rerank(ranking, cache[k], fitness(data, state, cache, U(cache[k]), U(0)))
+                    touched = note(ranking, touched, cache[k], fitness(data, state, cache, U(cache[k]), U(0)))
             else:
                 if PAIRS:
                     places[state[a]], places[state[other]] = a, other
                 for turn in range(1 + PAIRS):
                     moved = other if turn else a
                     node = U(state[moved]) if PAIRS else moved
-                    sound &= rerank(ranking, moved, fitness(data, state, cache, moved, U(0)))
+                    touched = note(ranking, touched, moved, fitness(data, state, cache, moved, U(0)))
                     for k in range(starts[node], starts[node + U(1)]):
                         near = U(places[neighbours[k]] if PAIRS else neighbours[k])
-                        sound &= rerank(ranking, near, fitness(data, state, cache, near, U(0)))
+                        touched = note(ranking, touched, near, fitness(data, state, cache, near, U(0)))
+            sound = rerank(ranking, touched)
             if size <= WATCH_STEPS_UP_TO or step == size - 1:
                 note_best(energy, state, best)
         best.history[sweep, 0] = best.record[BEST]

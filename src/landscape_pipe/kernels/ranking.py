@@ -14,7 +14,8 @@ from landscape_pipe.kernels.rng import pick
 from landscape_pipe.kernels.search import kth, last_at_most
 from landscape_pipe.spaces.base import scramble
 
-PER_BUCKET, BRANCH_BITS = 6, 4
+PER_BUCKET, BRANCH_BITS = 8, 4
+SHARED = 6  # variables, from which a value gets a bucket of its own
 SMALL = 16  # members of a bucket, up to which each is compared with each
 
 
@@ -25,7 +26,10 @@ class Ranking(NamedTuple):
     edges: np.ndarray
     """The least key of each bucket, and then ∞."""
     guide: np.ndarray
-    """The bucket at which each of some even steps of the key begins, so that few edges need a look."""
+    """The bucket of each of some even steps of the key. A lone edge within a step moves to its start.
+
+    If a step holds several edges, or that of a shared value, this is ~k, and the search begins at edge k.
+    """
     low: float
     scale: float
     second: int
@@ -40,44 +44,75 @@ class Ranking(NamedTuple):
     places: np.ndarray
     """Of each variable in `pool`."""
     scratch: np.ndarray
+    noted: np.ndarray
+    """Variables with a new fitness, each followed by its new bucket."""
 
     @classmethod
     def empty(cls, keys: np.ndarray, edges: np.ndarray, second: int) -> Self:
         """To be filled by `rebuild`."""
-        n, count, cells = len(keys), (len(edges) - 1) * (1 + (second < len(keys))), 8 * len(edges)
+        n, count, cells = len(keys), (len(edges) - 1) * (1 + (second < len(keys))), 6 * len(edges)
         low, high = edges[[1, -2]] if len(edges) > 3 else (0.0, 0.0)
         scale = (cells - 2) / (high - low) if high - low > 1e-200 else 0.0
         own = np.clip((edges[1:-1] - low) * scale + 1, 0, cells - 1).astype(int)  # as in `_bucket`
-        guide = np.searchsorted(own, np.arange(cells + 1)).astype(np.uint32)
+        first = np.searchsorted(own, np.arange(cells + 2))
+        mixed = np.diff(first) > 1
+        tied = np.flatnonzero(_single_valued(edges))
+        mixed[own[tied]] = mixed[own[tied + 1]] = True
+        guide = np.where(mixed, ~first[:-1], first[1:]).astype(np.int32)
         levels = max(-(-(count - 1).bit_length() // BRANCH_BITS), 2)
         tree = tuple(np.zeros((count >> BRANCH_BITS * k) + 1, np.int32) for k in range(levels))
         arrays = (np.zeros(length, np.uint32) for length in (count + 1, count, 12 * n + 16 * count, n, n))
-        return cls(keys, edges, guide, float(low), float(scale), second, tree, *arrays, np.zeros(n + SMALL))  # type: ignore[call-arg]
+        return cls(
+            keys,
+            edges,
+            guide,
+            float(low),
+            float(scale),
+            second,
+            tree,
+            *arrays,
+            np.zeros(n),
+            np.zeros(4 * n + 64, np.uint32),
+        )  # type: ignore[call-arg]
+
+
+def _first_ranks(count: int) -> np.ndarray:
+    """Of the buckets. Those of the lowest ranks are drawn far more often, and so are smaller."""
+    sizes = np.clip(np.arange(count // PER_BUCKET + 128) // 16, 2, PER_BUCKET)
+    ranks = sizes.cumsum() - sizes[0]
+    return ranks[ranks < count]
 
 
 def edges_for(keys: np.ndarray) -> np.ndarray:
     """From the fitnesses as they are now. A few ties are enough to give a value its own bucket."""
     values, counts = np.unique(keys, return_counts=True)
-    tied = values if len(values) <= 64 else values[counts >= PER_BUCKET]
-    return np.unique(
-        np.concatenate([[-np.inf, np.inf], np.sort(keys)[::PER_BUCKET], tied, np.nextafter(tied, np.inf)])
-    )
+    quantiles = np.repeat(values, counts)[_first_ranks(len(keys))]
+    tied = values if len(values) <= 64 else values[counts >= SHARED]
+    return np.unique(np.concatenate([[-np.inf, np.inf], quantiles, tied, np.nextafter(tied, np.inf)]))
 
 
 def has_ties(edges: np.ndarray) -> bool:
     """Whether a bucket holds a single value. Only there does a draw depend on the order of the members."""
-    return bool((edges[2:-1] == np.nextafter(edges[1:-2], np.inf)).any())
+    return bool(_single_valued(edges).any())
+
+
+def _single_valued(edges: np.ndarray) -> np.ndarray:
+    """For each bucket but the two open ones."""
+    return edges[2:-1] == np.nextafter(edges[1:-2], np.inf)
 
 
 @inline
 def _bucket(ranking: Ranking, variable: int, key: float) -> int:
     edges, guide = ranking.edges, ranking.guide
     cell = U(I64(min(max((key - ranking.low) * ranking.scale + 1, 0.0), len(guide) - 2.0)))
-    low, count = I64(guide[cell]), I64(guide[cell + U(1)]) - I64(guide[cell]) + 1
-    if count > 3:
-        low = last_at_most(edges, low, count, key)
-    low += edges[U(low + 1)] <= key
-    low += edges[U(low + 1)] <= key
+    low = I64(guide[cell])
+    if low < 0:
+        beyond = I64(guide[cell + U(1)])
+        low, count = ~low, max(beyond, ~beyond) - ~low + 1
+        if count > 3:
+            low = last_at_most(edges, low, count, key)
+        low += edges[U(low + 1)] <= key
+        low += edges[U(low + 1)] <= key
     return U(low + ((len(edges) - 1) & mask(I64(variable) >= ranking.second)))
 
 
@@ -91,7 +126,7 @@ def _tally(tree: tuple[np.ndarray, ...], bucket: int, change: int) -> None:
 @inline
 def rebuild(ranking: Ranking) -> None:
     """From `keys` alone, so that the order within a bucket does not depend on the past."""
-    tree, starts, rooms, pool, buckets, places, _ = ranking[6:]
+    tree, starts, rooms, pool, buckets, places = ranking[6:12]
     for counts in tree:
         counts[:] = 0
     for variable in range(U(len(buckets))):
@@ -108,11 +143,29 @@ def rebuild(ranking: Ranking) -> None:
 
 
 @inline
-def rerank(ranking: Ranking, variable: int, key: float) -> bool:
-    """Give a variable a new fitness. False if there is no room, and the ranking must be rebuilt."""
-    tree, starts, rooms, pool, buckets, places, _ = ranking[6:]
-    v, ranking.keys[U(variable)] = U(variable), key
-    old, new = U(buckets[v]), _bucket(ranking, variable, key)
+def note(ranking: Ranking, count: int, variable: int, key: float) -> int:
+    """Give a variable a new fitness, after `count` others since the last `rerank`. Returns count + 1.
+
+    It is not moved yet, since the next one's look-up would then have to wait for the move.
+    """
+    ranking.keys[U(variable)], ranking.noted[U(2 * count)] = key, variable
+    ranking.noted[U(2 * count + 1)] = _bucket(ranking, variable, key)
+    return count + 1
+
+
+@inline
+def rerank(ranking: Ranking, count: int) -> bool:
+    """Move the noted variables. False if there is no room, and the ranking must be rebuilt."""
+    for k in range(count):
+        if not _move(ranking, U(ranking.noted[U(2 * k)]), U(ranking.noted[U(2 * k + 1)])):
+            return False
+    return True
+
+
+@inline
+def _move(ranking: Ranking, v: int, new: int) -> bool:
+    tree, starts, rooms, pool, buckets, places = ranking[6:12]
+    old = U(buckets[v])
     if tree[0][new] == rooms[new]:
         if starts[-1] + 2 * rooms[new] > len(pool):
             return False
@@ -143,21 +196,15 @@ def at_rank(ranking: Ranking, rank: int, bits: int) -> int:
         k = I64(bucket) % (len(edges) - 1)
         if edges[k + 1] == np.nextafter(edges[k], np.inf):
             return pool[start + pick(bits, (count, 1))[0]]
-    for j in range(U(max(count, SMALL))):
-        scratch[j] = keys[pool[start + j]] if j < U(count) else np.inf
-    if count <= SMALL:
-        found, ties = U(0), 0
-        for j in range(U(count)):
-            below = at_most = 0
-            for other in range(SMALL):
-                below, at_most = (
-                    below + (scratch[other] < scratch[j]),
-                    at_most + (scratch[other] <= scratch[j]),
-                )
-            hit = (below <= rank) & (rank < at_most)
-            found, ties = found | (j & U(mask(hit))), ties + hit
-        if ties == 1:
-            return pool[start + found]
+    for j in range(U(count)):
+        scratch[j] = keys[pool[start + j]]
+    for j in range(U(count * (count <= SMALL))):
+        below, at_most, other = 0, 0, U(0)
+        while other < U(count):
+            below, at_most = below + (scratch[other] < scratch[j]), at_most + (scratch[other] <= scratch[j])
+            other += U(1)
+        if (below == rank) & (at_most == rank + 1):
+            return pool[start + j]
     key, chosen, highest = kth(scratch, count, rank), I64(0), U(0)
     for member in pool[start : start + U(count)]:  # by lot, so that their order in the bucket does not matter
         lot = scramble(U(bits) + U(member))

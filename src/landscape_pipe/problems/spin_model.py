@@ -1,5 +1,6 @@
 """The energy of Ising spins with any couplings and fields, which several kinds share."""
 
+import copy
 from functools import cached_property
 from typing import NamedTuple
 
@@ -146,6 +147,16 @@ class SpinModel(Problem):
     @cached_property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
         return pattern(self._matrix)
+
+    @cached_property
+    def extremal(self) -> Problem:
+        """Extremal steps jump about and wait for memory, so they take the rows that need the least."""
+        if not isinstance(self.data, FewNeighbours):
+            return self
+        own = copy.copy(self)
+        own.data = Rows(*self.neighbours, self._matrix.data.astype(self._dtype))
+        own.apply, own.apply_if = _flip_sparse, None
+        return own
 
     @cached_property
     def couplings(self) -> Couplings:

@@ -62,10 +62,25 @@ def test_the_ranking_follows_any_changes(seed, values):
     own = ranking.Ranking.empty(keys, ranking.edges_for(keys), 100)
     ranking.rebuild(own)
     for variable in rng.integers(300, size=200):
-        if not ranking.rerank(own, variable, rng.integers(-3, values) ** 2.0):
+        if not ranking.rerank(own, ranking.note(own, 0, variable, rng.integers(-3, values) ** 2.0)):
             ranking.rebuild(own)
     drawn = [ranking.at_rank(own, rank, rng.integers(2**63, dtype=np.uint64)) for rank in range(0, 300, 5)]
     np.testing.assert_array_equal(keys[drawn], np.append(np.sort(keys[:100]), np.sort(keys[100:]))[::5])
+
+
+@pytest.mark.parametrize("shared", [0, 0.3])
+@given(st.integers(0, 2**32))
+def test_every_rank_is_right_among_crowded_and_shared_values(shared, seed):
+    rng = np.random.default_rng(seed)
+    draws = np.where(rng.random(1000) < shared, rng.integers(-2, 3, 1000) / 2, rng.standard_t(4, 1000))
+    keys = draws[:500].copy()
+    own = ranking.Ranking.empty(keys, ranking.edges_for(keys), 500)
+    ranking.rebuild(own)
+    for variable, key in zip(rng.integers(500, size=500), draws[500:], strict=True):
+        if not ranking.rerank(own, ranking.note(own, 0, variable, key)):
+            ranking.rebuild(own)
+    drawn = [ranking.at_rank(own, rank, rng.integers(2**63, dtype=np.uint64)) for rank in range(500)]
+    np.testing.assert_array_equal(keys[drawn], np.sort(keys))
 
 
 def test_an_optimal_schedule_of_ranks_does_what_control_says():
