@@ -217,7 +217,8 @@ def _pairs(
             "", as_labels(nodes), pairs, _finite(list(given.values()), what), np.zeros(len(pairs), int)
         )
     elif _is(given, "networkx", "Graph"):
-        found, nodes = networkx_graph.entries(cast("Graph", given), "", error), list(cast("Graph", given))
+        graph = cast("Graph", given)
+        found, nodes = networkx_graph.entries(graph, "", error, listing.Reading(meaning)), list(graph)
     else:
         values = sparse.csr_array(given) if sparse.issparse(given) else _finite(given, what)
         found = matrix.entries(values, "", error)

@@ -58,6 +58,7 @@ VARIANTS = {
     "lower case": str.lower,
     "upper case": str.upper,
     "no EOF": lambda text: text.replace("EOF\n", "").rstrip(),
+    "pasted from Markdown": lambda text: f"```text\n{text}```\n",
     "title": lambda text: "My favourite instance\n" + text,
 }
 

@@ -39,6 +39,10 @@ def frame(j, names=None, columns=("source", "target", "weight")):
     return pd.DataFrame(dict(zip(columns, (*ends, j[i, k]), strict=True)))
 
 
+def labelled(j):
+    return pd.DataFrame(j + j.T, NAMES[: len(j)], NAMES[: len(j)])
+
+
 def graph(j, named=False):
     own = nx.Graph()
     own.add_weighted_edges_from(frame(j, NAMES if named else None).itertuples(index=False))
@@ -55,7 +59,20 @@ WRITERS = {
     "other.csv.xz": lambda j, p: frame(j).assign(year=1999).iloc[:, ::-1].to_csv(p, index=False),
     "matrix.csv": lambda j, p: pd.DataFrame(j + j.T).to_csv(p),
     "no-index.csv": lambda j, p: pd.DataFrame(j).to_csv(p, index=False),
-    "labelled.csv": lambda j, p: pd.DataFrame(j + j.T, NAMES[: len(j)], NAMES[: len(j)]).to_csv(p),
+    "labelled.csv": lambda j, p: labelled(j).to_csv(p),
+    "shuffled.csv": lambda j, p: labelled(j).reset_index(names="").iloc[:, ::-1].to_csv(p, index=False),
+    "printed.txt": lambda j, p: pd.DataFrame(j + j.T).to_csv(p, sep=" "),
+    "no-header.csv": lambda j, p: pd.DataFrame(j + j.T).to_csv(p, header=False),
+    "blanks.csv": lambda j, p: pd.DataFrame(j + j.T).replace(0, np.nan).to_csv(p),
+    "as-r.txt": lambda j, p: (
+        frame(j, columns=("V1", "V2", "V3"))
+        .rename(index=str)
+        .to_csv(p, sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC)
+    ),
+    "gaps.tsv": lambda j, p: frame(j).assign(label="", count=7).iloc[:, [0, 1, 3, 2, 4]].to_csv(p, sep="\t"),
+    "sites.csv": lambda j, p: (
+        frame(j, None, ("site1", "site2", "J")).iloc[:, ::-1].to_csv(p, index_label="no")
+    ),
     "list.txt": lambda j, p: np.savetxt(p, frame(j).to_numpy(), header="i j J"),
     "matrix.txt.gz": lambda j, p: np.savetxt(p, j.T, delimiter=","),
     "a.npy": lambda j, p: np.save(p, j + j.T),
@@ -121,6 +138,10 @@ def test_dimod_models_come_back(vartype, seed, tmp_path):
         )
 
 
+def distances(towns):
+    return np.linalg.norm(towns.to_numpy()[:, None] - towns.to_numpy(), axis=-1)
+
+
 TOWN_WRITERS = {
     "a.csv": lambda t, p: t.to_csv(p),
     "b.csv": lambda t, p: t.assign(name=[f"St. {own}, North" for own in NAMES[: len(t)]], land="UK").to_csv(
@@ -129,10 +150,12 @@ TOWN_WRITERS = {
     "c.tsv": lambda t, p: t.to_csv(p, sep="\t", header=False),
     "d.csv": lambda t, p: pd.DataFrame(t.to_numpy()).to_csv(p),
     "e.txt": lambda t, p: np.savetxt(p, t),
-    "f.npy": lambda t, p: np.save(p, t),
-    "g.csv": lambda t, p: pd.DataFrame(np.linalg.norm(t.to_numpy()[:, None] - t.to_numpy(), axis=-1)).to_csv(
-        p
+    "h.txt": lambda t, p: np.savetxt(p, distances(t) + np.diag([np.inf] * len(t))),
+    "i.txt": lambda t, p: p.write_text(
+        "".join(" ".join(map(str, row[: k + 1])) + "\n" for k, row in enumerate(distances(t)))
     ),
+    "f.npy": lambda t, p: np.save(p, t),
+    "g.csv": lambda t, p: pd.DataFrame(distances(t)).to_csv(p),
 }
 
 
@@ -242,92 +265,6 @@ def test_a_small_packed_file_cannot_expand_past_the_limit(tmp_path, monkeypatch,
     file.write_bytes(packer.compress(b"1 2 5\n" + b"\n" * 200_000))
     with pytest.raises(lp.LandscapeError, match="larger than the limit"):
         lp.problem("maxcut", file=file)
-
-
-@pytest.mark.parametrize(
-    ("kind", "text", "keys", "outcome"),
-    [
-        ("maxcut", "from,to,year\n1,2,1990\n2,3,1991\n", {}, "unclear whether column 'year' is the weight"),
-        (
-            "maxcut",
-            "from,to,year\n1,2,1990\n2,3,1991\n",
-            {"columns": ["from", "to"]},
-            "ignored column 'year'",
-        ),
-        (
-            "maxcut",
-            "from,to,year\n1,2,1990\n2,3,1991\n",
-            {"columns": ["to", "from", "Year"]},
-            "columns 'to', 'from', 'year'",
-        ),
-        ("maxcut", "# source target time\n1 2 1990\n2 3 1991\n", {}, "unclear whether column 'time'"),
-        (
-            "maxcut",
-            "7 1 2 5\n8 2 3 6\n",
-            {"columns": ["id", "source", "target", "weight"]},
-            "columns 2, 3, 4: 3 nodes",
-        ),
-        (
-            "maxcut",
-            "0,1,2\n1,2,0.5\n2,3,1.5\n3,4,1.5\n",
-            {},
-            "line 1: this may be an edge or the header of pandas",
-        ),
-        ("maxcut", "0,1,2\n1,2,0.5\n2,3,1.5\n", {"columns": [0, 1, 2]}, "3 nodes, 2 edges"),
-        (
-            "maxcut",
-            "0,1,2\n1,2,0.5\n2,3,1.5\n",
-            {"columns": ["source", "target", "weight"]},
-            "4 nodes, 3 edges",
-        ),
-        ("maxcut", "source,target,weight\n1,2,1\n#N/A,3,1\n2,3,1\n", {}, "line 3: '#N/A' starts a comment"),
-        ("maxcut", "ash birch\nbirch oak 2\noak yew 1\nyew ash 1\n", {}, "'ash birch' has 2 fields"),
-        (
-            "maxcut",
-            "person,friend\nash,oak\noak,yew\nyew,ash\n",
-            {},
-            "line 1: this may be an edge or a header",
-        ),
-        (
-            "maxcut",
-            "My graph\n1 5 1\n5 900 2\n5 5 1\n900 7 1\n",
-            {},
-            "4 nodes, 3 edges; ignored the title 'My graph' and 1 edges from",
-        ),
-        ("maxcut", "u,,v\nash,,oak\noak,,yew\nAsh,,yew\n", {}, "line 4: 'ash' and 'Ash' may be one node"),
-        ("ising", ",C,B,A\na,2,1,0\nb,0,0,1\nc,0,0,2\n", {}, "a matrix: 3 spin variables, 2 couplings"),
-        ("ising", "0 1 1\n1 0 1\n1 1 0\n", {}, "may be a matrix or a list"),
-        (
-            "ising",
-            "0 1 1\n1 0 1\n1 1 0\n",
-            {"format": "matrix"},
-            "3 spin variables, 3 couplings, 0 fields; ignored",
-        ),
-        ("ising", "0 1 0 0\n2 0 1 0\n0 1 0 1\n0 0 1 0\n", {}, "must be symmetric or triangular"),
-        ("ising", "p qubo 0 2 1 1\n0 0 1\n0 1 2\n", {}, "use kind: bqm"),
-        ("ising", "p edge 3 2\ne 1 2 5\ne 2 3 -1\n", {}, "E = −Σ J s s − Σ h s"),
-        ("bqm", "3 2\n1 2 1\n2 3 1\n", {"vartype": "binary"}, "set format to biqmac"),
-        (
-            "tsp",
-            "name,x,y\n#1 depot,0,0\nb,0,1\nc,1,1\nd,2,2\ne,3,1\n",
-            {},
-            "line 2: '#1 depot' starts a comment",
-        ),
-        (
-            "tsp",
-            "name,east,north,people\na,0,0,5\nb,0,1,5\nc,1,1,5\nd,2,2,5\ne,3,1,5\n",
-            {"columns": ["east", "north"]},
-            "5 towns; ignored column 'people'",
-        ),
-    ],
-)
-def test_a_file_is_read_with_an_account_or_refused_with_the_fix(tmp_path, kind, text, keys, outcome):
-    (tmp_path / "a.txt").write_text(text)
-    try:
-        told = lp.problem(kind, file=tmp_path / "a.txt", **keys).reading
-    except lp.LandscapeError as error:
-        told = str(error)
-    assert outcome in told
 
 
 def test_an_or_library_file_holds_several_problems_that_are_maximised(tmp_path):

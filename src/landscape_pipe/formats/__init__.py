@@ -10,7 +10,7 @@ from landscape_pipe.registry import Registry
 if TYPE_CHECKING:
     from landscape_pipe.formats.listing import GraphFormat
 
-READER_VERSION = 1  # raise when a change alters the instances that files give
+READER_VERSION = 2  # raise when a change alters the instances that files give
 
 GRAPH_FORMATS: Registry["GraphFormat"] = Registry(
     __name__,

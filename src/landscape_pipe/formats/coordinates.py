@@ -1,5 +1,6 @@
 """Towns as a table of x, y and perhaps z, with an optional number or name; or as a matrix of distances."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,7 +13,7 @@ from landscape_pipe.formats.text import Text
 from landscape_pipe.limits import MOST_EDGES, MOST_TOWNS
 
 HEIGHTS = {"z", "height", "altitude", "elevation"}
-GEOGRAPHIC = {"lat", "latitude", "lon", "lng", "long", "longitude"}
+GEOGRAPHIC = re.compile(r"(?<![a-z])(lat|latitude|lon|lng|long|longitude)(?![a-z])")
 NAMES = ["name", "town", "city", "label", "id"]
 Towns = tuple[dict[str, np.ndarray], str, list[str]]
 """Their arrays, the format in words, and what was ignored."""
@@ -29,22 +30,22 @@ def read(text: Text, given: Sequence[str] | None, form: str | None) -> Towns:
 
     table = Table(text, is_header, long_names=True)
     square = table.width > 3 and not (form or given or is_header(table.names)) and matrix.is_square(table)
-    if form == "matrix" or (square and (table.width > 4 or not matrix.values_of(table)[1].diagonal().any())):
-        labels, values = matrix.values_of(table)
-        return {"distances": _distances(text, values), "labels": labels}, "a matrix of distances", table.notes
+    if form == "matrix" or square:
+        labels, values, ignored = matrix.values_of(table, diagonal=False)
+        if form or table.width > 4 or not (np.abs(values - values.T) > 0).any():
+            return {"distances": _distances(text, values), "labels": labels}, "a matrix of distances", ignored
 
     count = len(table.lines)
     for line, cells in table.counts:
         if len(cells) > 1 or text.whole(line, cells[0], MOST_TOWNS, "towns") != count:
             raise text.error(line, f"the header announces {' '.join(cells)} towns, but {count} follow")
     _check_count(text, count)
-    if str(table.cells[0].iloc[-1]).lower() in ("total", "sum", "mean", "average"):
+    if table.words(0)[-1].lower() in ("total", "sum", "mean", "average"):
         raise text.error(table.lines[-1], "this row sums up the table and is no town; remove it")
     name, columns = _given_columns(table, wanted) if wanted else _columns(table)
     points = np.column_stack([table.numbers(k) for k in columns])
     arrays = {"points": np.pad(points, [(0, 0), (0, 3 - len(columns))])}
-    unused = [k for k in range(table.width) if k != name and k not in columns]
-    ignored = table.notes + [f"column{'s' * (len(unused) > 1)} {table.describe(unused)}"] * bool(unused)
+    ignored = table.notes([name, *columns])
     arrays |= {"labels": table.labels(name)} if name >= 0 else {}
     return arrays, f"a table of towns with the coordinates {table.describe(columns)}", ignored
 
@@ -58,6 +59,11 @@ def _distances(text: Text, values: np.ndarray) -> np.ndarray:
     _check_count(text, len(values))
     if values.size / 2 > MOST_EDGES + len(values):
         raise text.error(None, f"more than the limit of {MOST_EDGES:,} distances")
+    empty = np.isnan(values)
+    if (unknown := np.triu(empty & empty.T, 1)).any():
+        i, j = np.argwhere(unknown)[0]
+        raise text.error(None, f"the distance between the towns {i + 1} and {j + 1} is missing")
+    values = np.nan_to_num(np.where(empty, values.T, values))
     if not (np.triu(values, 1).any() and np.tril(values, -1).any()):
         values = values + values.T
     if (uneven := ~np.isclose(values, values.T, 1e-12, 0)).any():
@@ -124,7 +130,7 @@ def _columns(table: Table) -> tuple[int, list[int]]:
     names, error, first = [name.lower() for name in table.names], table.text.error, table.lines[0]
     if {"x", "y"} <= set(names):
         return _given_columns(table, [axis for axis in "xyz" if axis in names])
-    if GEOGRAPHIC & set(names):
+    if any(map(GEOGRAPHIC.search, names)):
         raise error(first, "degrees are no plane coordinates; project them, or use TSPLIB's GEO")
     if table.may_have_numbered_columns():
         numbers, roles = ", ".join(table.first_row), ", ".join("xyz"[: table.width])
@@ -139,16 +145,20 @@ def _columns(table: Table) -> tuple[int, list[int]]:
         raise error(
             first, f"the column {table.names[columns[2]]!r} may be no coordinate; name the columns x, y and z"
         )
+    if len(columns) == 3 and not (names or table.is_numeric(0)) and table.counts_the_rows(columns[0]):
+        fix = "set columns to [skip, name, x, y] or [name, x, y, z]"
+        raise error(first, f"the second column may be a town's number or its x; {fix}")
     if len(columns) not in (2, 3):
-        raise error(first, f"expected 2 or 3 coordinates, found {len(columns)}; name the columns x and y")
+        found = f"{len(table.lines)} rows of {len(columns)} numbers"
+        raise error(first, f"{found} are neither coordinates nor a square matrix; name the columns x and y")
     return 0 if labelled else -1, columns
 
 
 def _numbers_the_towns(table: Table) -> bool:
     """Whether the first column tells the towns apart, rather than placing them."""
-    first = table.numbers(0)
-    if first.min() in (0, 1) and (np.sort(first) == first.min() + np.arange(len(first))).all():
+    if table.counts_the_rows(0) or table.column(NAMES, "name") == 0:
         return True
+    first = table.numbers(0)
     if (first == np.rint(first)).all():
         cause = "the first column may be a town's number or its x; add a header such as `id x y`"
         raise table.text.error(table.lines[0], cause)

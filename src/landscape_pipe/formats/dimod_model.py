@@ -39,7 +39,9 @@ def read(text: Text, _: Reading) -> Listing:
     with text.blamed("a BinaryQuadraticModel of dimod"):
         if data.startswith(b"DIMOD"):
             return entries(BinaryQuadraticModel.from_file(data))
-        return entries(BinaryQuadraticModel.from_serializable(json.loads(data)))
+        if (found := json.loads(data)).get("type") != "BinaryQuadraticModel":
+            raise text.error(None, "this JSON is no BinaryQuadraticModel from dimod's to_serializable")
+        return entries(BinaryQuadraticModel.from_serializable(found))
 
 
-FORMAT = GraphFormat(read, (), r'\A\s*(DIMOD[A-Z]+|\{\s*")')
+FORMAT = GraphFormat(read, (".json",), r'\A\s*(DIMOD[A-Z]+|\{\s*")')

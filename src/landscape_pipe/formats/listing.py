@@ -12,6 +12,7 @@ from landscape_pipe.errors import LandscapeError
 from landscape_pipe.formats.text import Text
 from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 
+WEIGHT_NAMES = "weight weights w coupling bias jij j_ij q value data cost strength".split()  # noqa: SIM905
 Blame = Callable[[int | None, str], LandscapeError]
 """Makes the error for a line, such as `Text.error`."""
 
@@ -70,8 +71,8 @@ def as_labels(names: Iterable[Hashable]) -> np.ndarray:
 
 
 def occurring(ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The labels that occur, numbers in rising order and names as they first appear; and each end's place."""
-    places, labels = pd.factorize(ends.ravel(), sort=ends.dtype != object)
+    """The numbers that occur, in rising order, and each end's place among them."""
+    places, labels = pd.factorize(ends.ravel(), sort=True)
     return labels, places.astype(np.int32).reshape(ends.shape)
 
 
@@ -109,9 +110,12 @@ def arrays(listing: Listing, reading: Reading, error: Blame) -> dict[str, np.nda
         pairs, weights, lines = pairs[~loops], weights[~loops], lines[~loops]
 
     keys = pair_keys(pairs, size)
-    order = np.argsort(keys, kind="stable")
-    keys, weights = keys[order], weights[order]
-    starts = np.flatnonzero(np.diff(keys, prepend=-1))
+    order = np.argsort(keys)
+    keys = keys[order]
+    new = np.diff(keys, prepend=-1) != 0
+    if not new.all():  # repeats keep the file's order; two plain sorts are faster than a stable one
+        order = np.sort(new.cumsum() * len(order) + order) % len(order)
+    starts, weights = np.flatnonzero(new), weights[order]
     if reading.meaning == "bqm" and repeats in ("list", "matrix"):  # as in dimod, and in xᵀQx
         merged = np.add.reduceat(weights, starts) if len(starts) else weights
     else:

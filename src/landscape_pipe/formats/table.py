@@ -1,177 +1,101 @@
-"""A table of delimited text. Its first and last lines decide its layout, and pandas reads it."""
+"""A table of delimited text: pandas reads its rows, and its columns become numbers or names."""
 
-import csv
+import functools
 import io
 import re
 import unicodedata
 import warnings
-from collections import Counter
-from collections.abc import Callable, Sequence
-from itertools import islice
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from landscape_pipe.formats.text import COMMENT_LINE, NUMBER, Text, is_number, line_at, without_comments
+from landscape_pipe.formats.layout import MISSING, IsHeader, Layout
+from landscape_pipe.formats.text import Text, is_number
 from landscape_pipe.formats.tokens import title_note
 from landscape_pipe.limits import MOST_EDGES
 
-MISSING = {"", "na", "n/a", "#n/a", "null", "none", "?", "-"}
-_TWO_NUMBERS = re.compile(r"[\d.]\s+[-+−.\d]+(\s|$)")
-_NAME_WITH_SPACES = re.compile(rf'\n *([^\W\d][^\n"]*?) +(?={NUMBER}(?: +{NUMBER})+\n)')
+WIDEST = 128  # bytes up to which text is held at a fixed width, which pandas reads seven times as fast
 
 
 class Table:
     """Rows of cells below an optional title, header and counts."""
 
-    def __init__(self, text: Text, is_header: Callable[[list[str]], bool], long_names: bool = False) -> None:
-        """`is_header` knows the reader's columns. With `long_names`, a row's first cell may hold spaces."""
-        self.text, whole = text, text.whole_text()
-        content = without_comments(whole)
-        last = [line for line in content.rsplit("\n", 200)[1:] if line.strip()][-60:]
-        if not last:
-            raise text.error(None, "holds no rows")
-        self.separator = _separator(last[len(last) // 2 :])
-        if self.separator == " ":
-            content = content.replace("\t", " ")
-            content = _NAME_WITH_SPACES.sub(r'\n"\1" ', content) if long_names else content
-            last = [line for line in content.rsplit("\n", 200)[1:] if line.strip()][-60:]
-        self.names: list[str] = []
-        """Of the columns, if there is a header."""
-        self.counts: list[tuple[int, list[str]]] = []
-        """Short lines of numbers above the rows, with their line numbers."""
-        self.title: list[list[str]] = []
-        start = self._find_rows(content, list(map(self.split, last)), is_header)
-        self._check_comments(whole, start, content, is_header)
-        del whole
-        first, data = line_at(content, start), content[start - 1 :].encode()
-        del content
-        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == 10)
-        self.lines = first + np.flatnonzero(np.diff(ends) > 1).astype(np.int32)
+    def __init__(self, text: Text, is_header: IsHeader, long_names: bool = False) -> None:
+        """The arguments are those of `Layout`."""
+        self._lay_out = functools.partial(Layout, text, is_header, long_names)
+        layout = self._lay_out()
+        self.text, self.separator, self.counts = text, layout.separator, layout.counts
+        self.title, self.is_triangle = layout.title, layout.is_triangle
+        self.has_blanks = bool(layout.padded) or layout.is_triangle
+        """Whether a cell without a value was left so on purpose."""
+        lengths = np.diff(np.flatnonzero(np.frombuffer(layout.rows, np.uint8) == 10))
+        self.lines = layout.first_line + np.flatnonzero(lengths > 1).astype(np.int32)
+        self._longest = int(lengths.max())
+        del lengths
         if len(self.lines) > 2 * MOST_EDGES:  # an edge may be listed from both ends
             raise text.error(None, f"more than the limit of {MOST_EDGES:,} edges")
-        self.cells = self._read(data, first)
-        self._drop_empty_columns()
+        cells = self._read(layout, [k for k, numeric in enumerate(layout.numeric) if not numeric])
+        names = layout.names or [""] * layout.width
+        used = [k for k, own in enumerate(cells) if layout.numeric[k] or names[k] or own.astype(bool).any()]
+        self._kept = kept = used or list(range(layout.width))
+        self._cells, self._numeric = [cells[k] for k in kept], [layout.numeric[k] for k in kept]
+        self.width, self.names = len(kept), [names[k] for k in kept if layout.names]
+        self.first_row = [layout.first_row[k] for k in kept if k < len(layout.first_row)]
 
-    def split(self, line: str) -> list[str]:
-        """The cells of one line."""
-        return _split(line, self.separator)
+    def _read(self, layout: Layout, as_text: Collection[int]) -> list[np.ndarray]:
+        """Text gets the room that the last rows suggest, and if that cuts a cell short, enough for any."""
+        if (found := len(layout.first_row)) > layout.width:
+            raise self.text.error(layout.first_line, f"expected {layout.width} fields, found {found}")
+        seen = [len(cells[k].encode()) for cells in layout.sample for k in as_text if k < len(cells)]
+        for room in (max(seen, default=0) + 6, self._longest):
+            cells = self._parse(layout, dict.fromkeys(as_text, f"S{room}" if room <= WIDEST else "O"))
+            if room > WIDEST or all(np.strings.str_len(cells[k]).max() < room for k in as_text):
+                break
+        return cells
 
-    @property
-    def notes(self) -> list[str]:
-        """What was ignored."""
-        return title_note([" ".join(cells) for cells in self.title])
-
-    def _find_rows(self, content: str, last: list[list[str]], is_header: Callable[[list[str]], bool]) -> int:
-        """Sort the opening lines, and return where the rows begin."""
-        width = self.width = Counter(map(len, last[::-1])).most_common(1)[0][0]
-        full = [cells for cells in last if len(cells) == width]
-        self._numeric = [
-            2 * sum(map(is_number, column)) > len(column)
-            for column in zip(*(full[len(full) > 1 :]), strict=True)
-        ]
-        certain = False
-        for found in islice(re.finditer(r"[^\n]+", content), 1000):
-            cells = self.split(found[0])
-            numbers = list(map(is_number, cells))
-            if not certain and (
-                is_header(cells)
-                or (len(cells) == width > 1 and not cells[0] and last[-1][0] and all(cells[1:]))
-            ):
-                self.title += [self.names] * bool(self.names)
-                self.names, certain = [""] * (len(cells) == width - 1) + cells, True
-                self.width = max(width, len(self.names))
-            elif all(numbers) and len(cells) < min(width, 3) and not certain and len(self.counts) < 2:
-                self.counts.append((line_at(content, found.start()), cells))
-            elif certain or self.counts or all(numbers) or self._is_row(cells):
-                self.first_row = cells
-                return found.start()
-            elif len(cells) == width:
-                self.title, self.names = self.title + [self.names] * bool(self.names), cells
-            else:
-                self.title.append(cells)
-        raise self.text.error(None, "holds no rows of data")
-
-    def _is_row(self, cells: list[str]) -> bool:
-        """A row with a slip or a missing value in it must not pass for a title or a header."""
-        numbers = list(map(is_number, cells))
-        if len(cells) == len(self._numeric):
-            wanted = [cell for cell, numeric in zip(cells, self._numeric, strict=True) if numeric]
-            return not wanted or any(is_number(cell) or cell.lower() in MISSING for cell in wanted)
-        short = len(cells) == len(self._numeric) - 1 > 1 and not self._numeric[0] and self.separator != " "
-        return all(numbers[:2]) or (len(cells) > 2 and all(numbers[-2:])) or (short and numbers[-1])
-
-    def _check_comments(
-        self, whole: str, start: int, content: str, is_header: Callable[[list[str]], bool]
-    ) -> None:
-        """Under a header, refuse a comment that would do as a row. Else a comment may be the header."""
-        if not any(mark in whole for mark in ("#", "%", "//")):
-            return
-        named, first = bool(self.names), line_at(content, start)
-        for found in COMMENT_LINE.finditer(whole):
-            cells = self.split(found[0].strip())
-            if named and found[0].lstrip('\n\t "').startswith("#") and len(cells) == len(self._numeric):
-                values = [
-                    is_number(cell)
-                    for cell, numeric in zip(cells[1:], self._numeric[1:], strict=True)
-                    if numeric
-                ]
-                if (all(values) if values else self.separator != " " and cells[0][1:2] != " ") and cells[
-                    0
-                ] != "#":
-                    cause = f"{cells[0][:40]!r} starts a comment that would do as a row; remove # or the line"
-                    raise self.text.error(line_at(whole, found.end()), cause)
-            elif not named:
-                if line_at(whole, found.end()) > first:
-                    return
-                cells = self.split(found[0].lstrip("\n\t #%/"))
-                self.names = cells if len(cells) == self.width and is_header(cells) else self.names
-
-    def _read(self, data: bytes, first: int) -> pd.DataFrame:
-        if len(self.first_row) > self.width:
-            raise self.text.error(first, f"expected {self.width} fields, found {len(self.first_row)}")
+    def _parse(self, layout: Layout, types: dict[int, str]) -> list[np.ndarray]:
         try:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 cells = pd.read_csv(
-                    io.BytesIO(data),
+                    io.BytesIO(layout.rows),
                     sep=r"\s+" if self.separator == " " else self.separator,
-                    names=range(self.width),
+                    names=range(layout.width),
                     index_col=False,
                     skipinitialspace=True,
                     keep_default_na=False,
                     true_values=[],
-                    dtype={k: object for k in range(self.width) if not [*self._numeric, *[False] * k][k]},
+                    dtype=types,
                 )
         except (pd.errors.ParserError, OverflowError) as error:
             if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
-                cause = f"expected {self.width} fields, found {found[2]}"
-                raise self.text.error(first + int(found[1]) - 2, cause) from None
+                cause = f"expected {layout.width} fields, found {found[2]}"
+                raise self.text.error(layout.first_line + int(found[1]) - 2, cause) from None
             cells = pd.DataFrame()
         if len(cells) != len(self.lines):
-            raise self.text.error(
-                None, "its rows cannot be told apart; look for a line break within quotation marks"
-            )
-        return cells
+            cause = "its rows cannot be told apart; look for a line break within quotation marks"
+            raise self.text.error(None, cause)
+        return [cells[k].to_numpy() for k in cells]
 
-    def _drop_empty_columns(self) -> None:
-        numeric, names = [self.is_numeric(k) for k in range(self.width)], self.names or [""] * self.width
-        kept = [
-            k for k in range(self.width) if numeric[k] or names[k] or any(map(bool, self.cells[k].to_numpy()))
-        ]
-        if 0 < len(kept) < self.width:
-            self.cells, self.width = self.cells[kept].set_axis(range(len(kept)), axis=1), len(kept)
-            self._numeric, self.names = [numeric[k] for k in kept], [names[k] for k in kept if self.names]
-            self.first_row = [cell for k, cell in enumerate(self.first_row) if k in kept]
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns."""
+        return len(self.lines), self.width
+
+    def notes(self, used: Collection[int]) -> list[str]:
+        """What is ignored, if these columns are used."""
+        unused = [k for k in range(self.width) if k not in used]
+        columns = [f"column{'s' * (len(unused) > 1)} {self.describe(unused)}"] * bool(unused)
+        return title_note([" ".join(cells) for cells in self.title]) + columns
 
     def column(self, names: Sequence[str], role: str) -> int:
-        """Of the first of these `names` that the header has, preferably in the same letter case."""
+        """Of the first of these `names` that the header has, preferably in the same letter case; or −1."""
         for fold in (str, str.lower):
             for name in names:
                 places = [k for k, own in enumerate(self.names) if fold(own) == fold(name)]
                 if len(places) > 1:
-                    raise self.text.error(
-                        None, f"two columns are named {name!r}; rename the one that is no {role}"
-                    )
+                    cause = f"two columns are named {name!r}; rename the one that is no {role}"
+                    raise self.text.error(None, cause)
                 if places:
                     return places[0]
         return -1
@@ -182,70 +106,124 @@ class Table:
 
     def is_numeric(self, column: int) -> bool:
         """Whether most of its cells are numbers."""
-        return column < len(self._numeric) and self._numeric[column]
+        return self._numeric[column]
 
-    def numbers(self, column: int) -> np.ndarray:
-        """A column that must hold finite numbers."""
-        cells = self.cells[column]
-        if cells.dtype.kind in "iuf" and np.isfinite(values := cells.to_numpy(float)).all():
-            return values
-        words = cells.astype(str).fillna("").str.strip()
-        if column == self.width - 1 and (words == "").any():
-            raise self.text.error(self.lines[words == ""][0], f"expected {self.width} fields, found fewer")
-        plain = words.str.replace("−", "-").str.replace(r"(?<=[\d.])[dD](?=[-+\d])", "e", regex=True)
-        if (commas := words.str.fullmatch(r"[-+−]?[\d.]+(,[\d.]+)+([eE][-+]?\d+)?")).any():
-            thousands = (
-                words[commas].str.fullmatch(r"[-+−]?[1-9]\d{0,2}(,\d{3})+").all() and self.separator != ";"
-            )
-            if thousands or words.str.contains(".", regex=False).any():
-                cause = "commas within numbers are ambiguous; use decimal points, no thousands marks"
-                raise self.text.error(self.lines[commas][0], cause)
-            plain = plain.where(~commas, plain.str.replace(",", "."))
-        return np.array([self.text.number(*own) for own in zip(self.lines.tolist(), plain, strict=True)])
-
-    def labels(self, column: int) -> np.ndarray:
-        """A column of names, or of whole numbers."""
-        cells = self.cells[column]
-        if cells.dtype.kind == "i" and cells.min() >= 0:
-            return cells.to_numpy()
-        if self.is_numeric(column) and cells.dtype.kind != "u":
-            return self.text.wholes(self.lines, self.numbers(column))
-        places, distinct = pd.factorize(cells.to_numpy(object), use_na_sentinel=False)
-        words = [unicodedata.normalize("NFC", str(own).strip()) for own in distinct]
-        for k, word in enumerate(words):
-            if not word or (word[0] == "#" and re.fullmatch(r"#[A-Z/0]+[A!?]", word)):
-                raise self.text.error(self.lines[places == k][0], f"expected a name, found {word!r}")
-        return np.array(words, object)[places]
+    def counts_the_rows(self, column: int) -> bool:
+        """Whether it holds 0, 1, 2 … or 1, 2, 3 …, in any order."""
+        cells = self._cells[column]
+        if cells.dtype.kind not in "if" or cells.min() not in (0, 1):
+            return False
+        return bool((np.sort(cells) == cells.min() + np.arange(len(cells))).all())
 
     def may_have_numbered_columns(self) -> bool:
         """Whether the first row is 0, 1, …, as is the header that pandas writes by default."""
-        return (
-            not self.names and self.separator != " " and self.first_row == list(map(str, range(self.width)))
-        )
+        numbers = list(map(str, range(self.width)))
+        return not (self.names or self.counts) and self.separator != " " and self.first_row == numbers
+
+    def words(self, column: int) -> list[str]:
+        """A column as text."""
+        return _words(self._cells[column])
+
+    def numbers(self, column: int, skipped: np.ndarray | None = None) -> np.ndarray:
+        """A column that must hold finite numbers, but for the `skipped` rows, which are NaN."""
+        rows = slice(None) if skipped is None else ~skipped
+        cells, lines, values = self._cells[column][rows], self.lines[rows], np.full(len(self.lines), np.nan)
+        if cells.dtype.kind in "iuf" and np.isfinite(cells).all():
+            values[rows] = cells
+            return values
+        words = pd.Series(_words(cells), dtype=str)
+        if column == self.width - 1 and (words == "").any():
+            raise self.text.error(lines[words == ""][0], f"expected {self.width} fields, found fewer")
+        plain = words.str.replace("−", "-").str.replace(r"(?<=[\d.])[dD](?=[-+\d])", "e", regex=True)
+        if (commas := words.str.fullmatch(r"[-+−]?[\d.]+(,[\d.]+)+([eE][-+]?\d+)?")).any():
+            thousands = words[commas].str.fullmatch(r"[-+−]?[1-9]\d{0,2}(,\d{3})+").all()
+            if (thousands and self.separator != ";") or words.str.contains(".", regex=False).any():
+                cause = "commas within numbers are ambiguous; use decimal points, no thousands marks"
+                raise self.text.error(lines[commas][0], cause)
+            plain = plain.where(~commas, plain.str.replace(",", "."))
+        values[rows] = [self.text.number(*own) for own in zip(lines.tolist(), plain, strict=True)]
+        return values
+
+    def blanks(self, column: int) -> np.ndarray:
+        """Which of its cells are empty."""
+        if self._cells[column].dtype.kind in "iuf":
+            return np.zeros(len(self.lines), bool)
+        return np.array([not word for word in self.words(column)])
+
+    def labels(self, column: int) -> np.ndarray:
+        """A column of names, or of whole numbers."""
+        names, places = self.nodes([column], mixed=True)
+        return places[:, 0] if names is None else names[places[:, 0]]
+
+    def nodes(self, columns: Sequence[int], mixed: bool) -> tuple[np.ndarray | None, np.ndarray]:
+        """None, and their whole numbers; or the names as they first appear, and each cell's place in those.
+
+        Unless `mixed`, a name in a column of numbers is taken for a slip.
+        """
+        wholes = [self._wholes(k, mixed) for k in columns]
+        if all(own is not None for own in wholes):
+            return None, np.column_stack([own for own in wholes if own is not None])
+        cells = [self._cells[k] for k in columns]
+        if any(map(self.is_numeric, columns)):  # as they are written, since 007 is not 7
+            again = self._read(self._lay_out(), [self._kept[k] for k in columns])
+            cells = [again[self._kept[k]] for k in columns]
+        written, places = _distinct(cells)
+        joined = "\n".join(_words(written))
+        if slip := re.search(r"(?m)^(#[A-Z/0]+[A!?])?$", joined):
+            line = self.lines[(places == joined.count("\n", 0, slip.start())).any(axis=1)][0]
+            raise self.text.error(line, f"expected a name, found {slip[0]!r}")
+        merged, names = pd.factorize(np.array(unicodedata.normalize("NFC", joined).split("\n"), object))
+        return names, places if len(names) == len(written) else merged[places].astype(np.int32)
+
+    def _wholes(self, column: int, mixed: bool) -> np.ndarray | None:
+        """None for names. Numbers that are too long for 63 bits are names too."""
+        cells = self._cells[column]
+        if cells.dtype.kind == "i" and cells.min() >= 0:
+            return cells
+        if not self.is_numeric(column) or cells.dtype.kind == "u":
+            return None
+        if cells.dtype == object:
+            words = self.words(column)
+            if all(word.isdigit() for word in words) and max(map(len, words)) > 18:
+                return None
+            others = [word.lower() for word in words if not is_number(word)]
+            if mixed and others and all(word[:1].isalpha() and word not in MISSING for word in others):
+                return None
+        return self.text.wholes(self.lines, self.numbers(column))
 
 
-def folded(name: object) -> str:
+def folded(names: Iterable[str]) -> list[str]:
     """The same for names that differ only in letter case, width or a full stop."""
-    return unicodedata.normalize("NFKC", str(name)).casefold().strip(". ")
+    joined = unicodedata.normalize("NFKC", "\n".join(names)).casefold()
+    return [name.strip(". ") for name in joined.split("\n")]
 
 
-def _split(line: str, separator: str) -> list[str]:
-    try:
-        line = line.strip() if separator == " " else line
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    except csv.Error:
-        return [line]
-    return [cell.strip() for cell in cells]
+def _words(cells: np.ndarray) -> list[str]:
+    if cells.dtype.kind == "S" and len(cells):
+        return list(map(str.strip, b"\n".join(cells.tolist()).decode().split("\n")))
+    return [str(cell).strip() for cell in cells.tolist()]
 
 
-def _separator(lines: list[str]) -> str:
-    """The first mark that parts most of these lines into cells with at most one number each; else spaces."""
-    for mark in "\t;|,":
-        rows = [_split(line, mark) for line in lines]
-        clean = [
-            len(cells) > 1 and not any(is_number(c.split()[0]) and _TWO_NUMBERS.search(c) for c in cells if c)
-            for cells in rows
-        ]
-        if 2 * sum(clean) > len(rows) and (mark != "\t" or all(rows[-1])):
-            return mark
-    return " "
+def _distinct(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The cells as they first appear row by row, and the place of each cell among those.
+
+    Fixed-width text is told apart as integers, a few bytes at a time beside its place by the earlier bytes.
+    """
+    shape = len(columns[0]), len(columns)
+    if columns[0].dtype == object:
+        places, distinct = pd.factorize(np.column_stack(columns).ravel(), use_na_sentinel=False)
+        return distinct, places.astype(np.int32).reshape(shape)
+    longest = max(np.strings.str_len(own).max() for own in columns)
+    places, count, done = np.zeros(shape, np.int32), 1, 0
+    while done < longest:
+        step = min((64 - (count - 1).bit_length()) // 8, longest - done)
+        keys = places.astype("<u8")
+        keys <<= np.uint64(8 * step % 64)
+        for k, own in enumerate(columns):
+            keys[:, k, None].view(np.uint8)[:, :step] = own[:, None].view(np.uint8)[:, done : done + step]
+        places = pd.factorize(keys.ravel(), size_hint=count)[0].astype(np.int32).reshape(shape)
+        count, done = int(places.max()) + 1, done + step
+    distinct = np.zeros(count, columns[0].dtype)
+    for k, own in enumerate(columns):
+        distinct[places[:, k]] = own
+    return distinct, places

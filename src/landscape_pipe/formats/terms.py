@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landscape_pipe.formats.listing import occurring
-from landscape_pipe.formats.text import Text
+from landscape_pipe.formats.listing import WEIGHT_NAMES, occurring
+from landscape_pipe.formats.text import Text, line_at
 from landscape_pipe.formats.tokens import Tokens, below_problem_line, below_title
 from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 
@@ -41,7 +41,7 @@ def read_clauses(text: Text) -> Terms:
         top = text.number(header, numbers[2]) if numbers[2:] else top
     else:
         kind, top = "wcnf", 1e300
-        content = re.sub(r"\n *[hH] ", f"\n{top} ", re.sub(r"\n *[cC]\b[^\n]*", "\n", text.spaced()))
+        content = re.sub(r"\n *[hH] ", f"\n{top} ", text.spaced(dimacs=True))
         content, _ = below_title(content)
     values, lines = Tokens.of(text, content)
     if len(values) and values[-1]:  # the last 0 is often left out
@@ -91,6 +91,7 @@ def read_polynomial(text: Text) -> Terms:
     last = np.diff(lines, append=0) != 0
     orders = np.diff(np.flatnonzero(last), prepend=-1) - 1
     indices = text.wholes(lines[~last], values[~last])
+    _refuse_other_tables(text, lines[0], orders)
     others = indices[orders[0] :]
     sizes = {others.max(initial=0), others.max(initial=0) + 1, len(np.unique(others))}
     if values[0] in sizes and (orders[0] == 0 or (orders[0] == 1 and values[1] == len(orders) - 1)):
@@ -99,3 +100,25 @@ def read_polynomial(text: Text) -> Terms:
         )
     labels, places = occurring(indices)
     return Terms(labels, orders, places + 1, values[last], "lines of `i j k … coefficient`", ignored)
+
+
+def _refuse_other_tables(text: Text, first: int, orders: np.ndarray) -> None:
+    """A header must not be read as a term, nor say that the columns are others than they are taken for."""
+    *above, row = text.opening.lower().replace('"', "").split("\n")[: first + 1]
+    header = next((line for line in above[::-1] if line.strip()), "")
+    marks, width = re.findall(r"[,;\t]", row), orders[0] + 1
+    if marks and (orders == orders[0]).all() and row.split(marks[0]) == list(map(str, range(width))):
+        cause = "this may be a term or the header of pandas; move a term further down, or remove the header"
+        raise text.error(first, cause)
+    names = [name.strip() for name in header.split(marks[0])] if marks else header.lstrip("#% ").split()
+    if len(names) != len(row.split(marks[0]) if marks else row.split()) or len(names) < 3:
+        return
+    if names[0] in ("", "id", "index") and any(names):
+        raise text.error(first, "the first column seems to number the rows; save the table without it")
+    known = [*WEIGHT_NAMES, "coefficient", "coeff", "j"]
+    if names[0] in known and names[-1] not in known and names[1] != "k":
+        raise text.error(first, f"the coefficient must come last, not in the column {names[0]!r}")
+    if marks and names[-1] in known:
+        content = text.whole_text()
+        if gap := re.search(rf"\d{marks[0]}+\n", content):
+            raise text.error(line_at(content, gap.start()), f"the column {names[-1]!r} is empty")

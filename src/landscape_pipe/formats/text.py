@@ -24,7 +24,7 @@ KEPT = 200_000_000  # bytes from which a file is measured before it is read
 
 NUMBER = r"[-+−]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+−]?\d+)?"
 # A line that starts with a mark, or the rest of a line from a mark that follows a value.
-COMMENT_LINE = re.compile(r'\n[ \t"]*(?:#|%|//)[^\n]*')
+COMMENT_LINE = re.compile(r'\n[ \t"]*(?:#|%|//|```)[^\n]*')
 _COMMENT_END = re.compile(r'(?:(?<=[\d.}"])[ \t,;]+"?(?:#(?![A-Z/]+[A!?0])|%|//)|[ \t]# )[^\n]*')
 _EMPTY_CELLS = re.compile(r'[ \t,;|](?:[ \t,;|]|"")*+(?=\n)')
 
@@ -87,9 +87,14 @@ class Text:
             raise self.error(line_at(content, place), cause)
         return content
 
-    def spaced(self) -> str:
-        """For formats of keywords and numbers: without comments, and with spaces for any other separator."""
+    def spaced(self, dimacs: bool = False) -> str:
+        """For formats of keywords and numbers: without comments, and with spaces for any other separator.
+
+        In `dimacs` and its like, lines that start with c are comments too.
+        """
         content = without_comments(self.whole_text())
+        if dimacs:
+            content = replaced(content, "cC", r'\n[ \t",;|]*[cC](?!\w)[^\n]*', "\n")[0]
         if re.search(r"\d;[ \"]*[-+−\d]", content) if ";" in content else "\t" in content and "," in content:
             content = re.sub(r"(?<=\d),(?=\d)", ".", content)
         elif "," in content and (
@@ -130,12 +135,13 @@ class Text:
 
 def _decoded(data: bytes) -> str:
     content = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="backslashreplace").read()
-    return "\n" + content.replace("\xa0", " ").replace("\ufeff", "").rstrip("\x1a\n") + "\n"
+    content = content.replace("\xa0", " ").replace("\ufeff", "").rstrip("\x1a\n")
+    return f"\n{content}\n"
 
 
 def without_comments(content: str) -> str:
     """Nor empty cells at the ends of lines, nor a last `EOF`. Lines keep their numbers."""
-    content = replaced(content, "#%/", COMMENT_LINE, "\n")[0]
+    content = replaced(content, "#%/`", COMMENT_LINE, "\n")[0]
     content = replaced(content, "#%/", _COMMENT_END, "")[0]
     data = np.frombuffer(content.encode(), np.uint8)
     if np.isin(data[:-1][data[1:] == 10], list(b' \t,;|"')).any():

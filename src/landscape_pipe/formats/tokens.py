@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from landscape_pipe.formats.text import NUMBER, Text, end_of, line_at, replaced
+from landscape_pipe.formats.text import NUMBER, Text, end_of, line_at
 
 
 class Tokens(NamedTuple):
@@ -73,7 +73,7 @@ def title_note(lines: list[str]) -> list[str]:
 
 def below_problem_line(text: Text, form: str) -> tuple[int, list[str], str]:
     """For DIMACS and its like: the number and fields of the line `p …`, and the rest without `c …`."""
-    content = replaced(text.spaced(), "cC", r"\n *[cC](?!\w)[^\n]*", "\n")[0]
+    content = text.spaced(dimacs=True)
     found = list(re.finditer(r"\n *[pP] +(\w+ +\d[^\n]*)", content[: end_of(content, "pP")]))
     if len(found) != 1:
         raise text.error(line_at(content, found[1].end()) if found else None, f"expected one line `{form}`")
