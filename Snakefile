@@ -24,6 +24,10 @@ include: "workflow/rules/control.smk"
 include: "workflow/rules/report.smk"
 
 
+onstart:
+    pipeline.start()
+
+
 onsuccess:
     pipeline.finish()
 

@@ -76,3 +76,5 @@ def test_reads_sweeps_and_seed():
     assert first.first.energy == dimod.ExactSolver().sample(model).first.energy
     with pytest.warns(dimod.exceptions.SamplerUnknownArgWarning):
         lp.DimodSampler().sample(model, chain_strength=2)
+    with pytest.raises(lp.LandscapeError, match="beta_range must be positive"):
+        lp.DimodSampler().sample(model, beta_range=[0, 3])

@@ -12,6 +12,7 @@ progress
     Whether to show a bar. By default one is shown in terminals and notebooks.
 """
 
+import os
 import sys
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
@@ -163,7 +164,8 @@ def optimize(
         if landscape:
             raise LandscapeError("landscape has no effect without schedule='landscape'")
         return session.run(ANALYSES["optimize"], problem, options, {})
-    if not (landscape and len(landscape) == 2 and "ln_g" in landscape[0] and "tau" in landscape[1]):
+    stores = [own for own in landscape or () if isinstance(own, xr.Dataset)]
+    if not (landscape and len(landscape) == len(stores) == 2 and "ln_g" in stores[0] and "tau" in stores[1]):
         raise LandscapeError("schedule='landscape' needs landscape=(density, relaxation), in that order")
     for own in landscape:
         others = set(np.ravel(own.get("fingerprint", ""))) - {"", problem.fingerprint}
@@ -272,6 +274,8 @@ def _understand(analysis: str, arguments: dict) -> tuple[Session, Options]:
     if (only := KINDS[problem.kind].only_analysis) not in (None, analysis):
         raise LandscapeError(f"only {only} applies to the kind {problem.kind}")
     if folder := given.pop("checkpoints", None):
+        if not isinstance(folder, str | os.PathLike):
+            raise LandscapeError("checkpoints must be the path of a folder")
         (folder := Path(folder).expanduser().resolve()).mkdir(parents=True, exist_ok=True)
     watched = sys.stderr.isatty() or "ipykernel" in sys.modules
     session = Session(seed_from(seed), given.pop("client", None), folder, given.pop("progress", watched))

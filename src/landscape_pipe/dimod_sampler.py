@@ -6,6 +6,7 @@ import dimod
 import numpy as np
 
 from landscape_pipe import api, arrays
+from landscape_pipe.errors import LandscapeError
 
 
 class DimodSampler(dimod.Sampler):
@@ -38,6 +39,8 @@ class DimodSampler(dimod.Sampler):
     ) -> dimod.SampleSet:
         """As in dwave-samplers: by default one read of 1,000 sweeps, under a new seed."""
         self.remove_unknown_kwargs(**others)
+        if beta_range is not None and not all(0 < beta < np.inf for beta in beta_range):
+            raise LandscapeError("beta_range must be positive and finite, since the schedule is geometric")
         variables, padded = list(bqm.variables), dimod.BinaryQuadraticModel(bqm, dtype=np.float64)
         while padded.num_variables < 2:
             padded.add_variable()

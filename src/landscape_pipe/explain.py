@@ -45,6 +45,8 @@ def _explain(error: ErrorDetails, others: dict[str, type[Section]]) -> str:
             advice = str(details["error"])
         case "model_type" | "dict_type":
             advice = f"should be a section of keys and values ({{}} for the defaults), not {error['input']!r}"
+        case "path_type":
+            advice = f"should be a path, not {error['input']!r}"
         case "too_short":
             advice = "is empty"
         case "int_from_float":

@@ -52,7 +52,7 @@ def busy(tmp_path_factory):
 
 def test_a_second_run_on_the_same_output_is_refused(busy, tmp_path):
     other = Project(tmp_path, SMALL | {"output": str(busy[0].output)})
-    assert "another run is already using" in other.run(ok=False)
+    assert other.run(ok=False).splitlines()[-1].startswith("error: another run is already using")
 
 
 def test_everything_listens_on_loopback_and_keys_are_private(busy):

@@ -50,6 +50,8 @@ def test_the_way_it_is_typed_does_not_matter(tmp_path, text):
         ("density", "densty", "study 'a': densty: unknown key; did you mean 'density'?"),
         ("studies", "studys", "studys: unknown key; did you mean 'studies'?"),
         ("proposals", "steps", "density.steps: unknown key here; it belongs under relaxation"),
+        ("studies", "output: c.yaml/results\nstudies", "c.yaml is a file, where a folder is needed"),
+        ("studies", "output:\nstudies", "output: should be a path"),
         ("kind: sk", "kind: latice", "did you mean 'lattice'?"),
         ("kind: sk, ", "", "study 'a': problem: needs a kind"),
         ("20", "20, couplings: gauss", "did you mean 'gaussian'?"),

@@ -39,8 +39,7 @@ def check(config: Config, workers: Workers, say: Say) -> None:
         f"In all: {_in_words(total)}. Both are rough. They count every cap as spent; easy instances "
         "meet their target far sooner."
     )
-    existing = next(folder for folder in (config.output, *config.output.parents) if folder.exists())
-    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+    if not os.access(existing := config.existing_output, os.W_OK):
         raise LandscapeError(f"output: cannot write to {existing}")
     if (free := shutil.disk_usage(existing).free) < total.nbytes:
         raise LandscapeError(f"output: only {format_bytes(free)} are free in {existing}")

@@ -84,6 +84,17 @@ class Config(Section):
         AfterValidator(_distinct_folders),
     ]
 
+    @property
+    def existing_output(self) -> Path:
+        """`output`, or the nearest of its parents that is there."""
+        return next(path for path in (self.output, *self.output.parents) if path.exists())
+
+    @model_validator(mode="after")
+    def _output_is_a_folder(self) -> Self:
+        if not self.existing_output.is_dir():
+            raise ValueError(f"output: {self.existing_output} is a file, where a folder is needed")
+        return self
+
     @model_validator(mode="after")
     def _reads_no_result(self) -> Self:
         for name, study in self.studies.items():

@@ -155,9 +155,13 @@ class Pipeline:
     def prepare_run(self, _: Wildcards) -> int:
         """The resource `stages` of a job. Snakemake asks for it before it deletes the job's old outputs.
 
-        So this is where a real run locks the output, migrates it and starts its cluster. A module has no
-        `onstart` of its own that could.
+        So this is where a module can `start`, since it has no `onstart` of its own.
         """
+        self.start()
+        return 1
+
+    def start(self) -> None:
+        """In a real run, once: lock the output, migrate it and start its cluster."""
         workflow = self.workflow
         runs = (
             workflow.executor_plugin and workflow.is_main_process and not (workflow.dryrun or workflow.touch)
@@ -174,7 +178,6 @@ class Pipeline:
                 os.environ[self._variable] = str(
                     launch.start(self.config, self.steps, self._workers(), cores, held)
                 )
-        return 1
 
     def finish(self) -> None:
         """Say where the report is."""

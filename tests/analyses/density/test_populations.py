@@ -191,6 +191,12 @@ def test_several_methods_get_the_same_default_budget():
     assert len(budgets) == 1
 
 
+def test_enumeration_takes_no_share_of_the_default_budget():
+    instance = lp.problem("lattice", size=4)
+    alone, beside = (direct.sampling(instance, methods=own) for own in (["parq"], ["parq", "exact"]))
+    assert alone.choice.budget == beside.choice.budget
+
+
 def test_a_large_budget_offers_hundreds_of_populations_at_once():
     assert (
         len(direct.next_round(direct.sampling(lp.problem("lattice", size=50), proposals=2e13)).segments())

@@ -34,16 +34,20 @@ def nanoseconds(walk: Walk, population: bool) -> float:
 
 
 def budget(walk: Walk, population: bool) -> int:
-    """The user's, or else what about three CPU minutes allow. Several methods share those, and one number."""
+    """The user's, or else what `CPU_SECONDS` allow. Several methods share those, and one number."""
     options = walk.options
     if options.budget:
         return options.budget
     if walk.format_1 and not population:
         return FORMAT_1_BUDGET
     cost = nanoseconds(walk, population)
-    if len(options.methods) > 1:
-        cost = 1.5 * walk.instance.problem.nanoseconds * len(options.methods)
+    if (sharing := _walking(walk)) > 1:
+        cost = 1.5 * walk.instance.problem.nanoseconds * sharing
     return int(float(f"{CPU_SECONDS * 1e9 / cost:.1e}"))
+
+
+def _walking(walk: Walk) -> int:
+    return sum(METHODS[method].walks for method in walk.options.methods)
 
 
 def against_populations(walk: Walk) -> str:
@@ -109,7 +113,7 @@ class Piloting(Sampler[Pilot]):
         elif forced:
             advice = f"try {4 * self.choice.budget:.0e} proposals, or sampler: auto"
             raise LandscapeError(f"the budget is too small even for the pilot of a population; {advice}")
-        alone = not plan.options.budget and len(plan.options.methods) == 1
+        alone = not plan.options.budget and _walking(plan) == 1
         return METHODS[plan.method](plan, Choice(reason, budget(plan, False) + spent * alone, spent))
 
     def add(self, states: list[Pilot]) -> None:

@@ -24,7 +24,7 @@ from landscape_pipe.schema import Row, stacked
 
 OBJECTIVES = ["O1", "O2", "O3", "O4", "O5"]
 MOST_POINTS = 10_000  # of a stored schedule
-NEVER = "no run reached the target, so only a lower limit of the time is known"
+NEVER = "no run reached the target before its last descent, so the time has only a lower limit"
 BEATEN = "O3 is unknown, because runs went below the target"
 STOPPED = "runs stopped at the target, so only O4 is known; for the others, set stop: false"
 UNCONFIRMED = "only one run found the lowest energy, so it says nothing of success; give target, or more runs"
