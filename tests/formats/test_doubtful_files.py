@@ -102,6 +102,8 @@ SPINS = {"vartype": "spin"}
             "unclear which columns are the nodes",
         ),
         ("maxcut", "edge weight list\n1 2 5\n2 3 6\n", {}, "unclear which columns are the nodes"),
+        ("maxcut", "Edge list G1\n1 2 5\n2 3 6\n3 4 7\n", {}, "unclear which columns are the nodes"),
+        ("maxcut", "Edge list G1\n1 2 5\n1 3 6\n3 4 7\n", {}, "4 nodes, 3 edges"),
         ("maxcut", "# weight node_a node_b\n5 1 2\n6 2 3\n", {}, "'node_a', 'node_b', 'weight': 3 nodes"),
         ("ising", "i,k,J,err\n1,2,1,.1\n2,3,1,.1\n", {}, "columns 'i', 'k', 'J'"),
         ("maxcut", "u,v,1\nv,w,2\nw,x,1\nx,u,3\n", {}, "4 nodes, 4 edges"),

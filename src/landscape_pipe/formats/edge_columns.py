@@ -93,10 +93,11 @@ def _by_name(table: Table, reading: Reading) -> list[int]:
 
 def _unnamed_ends(table: Table, others: list[int], weight: int) -> list[int]:
     """The first two, if nothing speaks against that. With spaces, the header may also be a title."""
-    if table.separator == " " and 0 <= weight < table.width - 1:
+    spaced, columns = table.separator == " ", [*others, *[weight] * (weight >= 0)]
+    if spaced and columns != [k for k, name in enumerate(table.names) if name]:
         fits = False
     elif len(others) == 3 and weight < 0:
-        fits = table.is_numeric(others[2]) and _plain(table.names[others[0]]) not in ROW_NAMES
+        fits = table.is_numeric(others[2]) and (spaced or _plain(table.names[others[0]]) not in ROW_NAMES)
     else:
         fits = len(others) == 2
     if not fits:

@@ -62,18 +62,8 @@ class Ranking(NamedTuple):
         levels = max(-(-(count - 1).bit_length() // BRANCH_BITS), 2)
         tree = tuple(np.zeros((count >> BRANCH_BITS * k) + 1, np.int32) for k in range(levels))
         arrays = (np.zeros(length, np.uint32) for length in (count + 1, count, 12 * n + 16 * count, n, n))
-        return cls(
-            keys,
-            edges,
-            guide,
-            float(low),
-            float(scale),
-            second,
-            tree,
-            *arrays,
-            np.zeros(n),
-            np.zeros(4 * n + 64, np.uint32),
-        )  # type: ignore[call-arg]
+        spare = np.zeros(n), np.zeros(4 * n + 64, np.uint32)
+        return cls(keys, edges, guide, float(low), float(scale), second, tree, *arrays, *spare)  # type: ignore[call-arg]
 
 
 def _first_ranks(count: int) -> np.ndarray:
