@@ -41,7 +41,7 @@ def test_it_reads_the_files_estimates_the_cost_and_writes_nothing(tmp_path):
         (EVERYTHING, "1 2 3\n2 3\n3 4 x y\n", "study 'cut': .*line"),
         (EVERYTHING.replace("pareto: {}", "optimize: {methods: tabu}"), LIST, "study 'pair': tabu"),
         (EVERYTHING.replace("tsp, size: 9", "maxcut, file: [g, h]"), LIST, "5 variables against 2"),
-        (EVERYTHING + "output: g/results", LIST, "output: cannot write"),
+        (EVERYTHING + "output: g/results", LIST, "output: .* is a file"),
         (EVERYTHING.replace("instances: 10", "instances: 1e5").replace("1e15", "1e18"), LIST, "output: only"),
     ],
     ids=["file", "method", "objectives", "output", "disk"],
