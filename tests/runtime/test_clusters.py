@@ -35,46 +35,6 @@ def expected():
     return lp.density(lp.problem("lattice", size=6), proposals=6e7)
 
 
-@pytest.fixture(scope="module")
-def busy(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("busy"), ENDLESS)
-    process = project.start(cores=1)
-    project.wait_for(project.checkpoints, process)
-    family = psutil.Process(process.pid).children(recursive=True)
-    yield project, [c.laddr for p in family for c in p.net_connections() if c.status == "LISTEN"]
-    process.terminate()
-    try:
-        process.wait(60)
-        assert not [p for p in psutil.wait_procs(family, 20)[1] if p.status() != "zombie"]
-    finally:
-        kill_tree(process)
-
-
-def test_a_second_run_on_the_same_output_is_refused(busy, tmp_path):
-    other = Project(tmp_path, SMALL | {"output": str(busy[0].output)})
-    assert other.run(ok=False).splitlines()[-1].startswith("error: another run is already using")
-
-
-def test_everything_listens_on_loopback_and_keys_are_private(busy):
-    project, listening = busy
-    assert {address.ip for address in listening} == {"127.0.0.1"}
-    assert re.search(r"ssh -L (\d+):127.0.0.1:\1 ", project.text())
-    (folder,) = project.output.glob(".run-*")
-    assert {path.stat().st_mode & 0o077 for path in [folder, *folder.glob("*.pem")]} == {0}
-
-
-@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
-def test_only_a_client_with_the_runs_keys_can_submit(busy):
-    (folder,) = busy[0].output.glob(".run-*")
-    address = json.loads((folder / "scheduler.json").read_text())["address"]
-    own = keys.security(folder / "cert.pem", folder / "cert.pem", folder / "key.pem")
-    with Client(address, security=own) as client:
-        assert client.submit(abs, -2, priority=99).result() == 2
-    for url, security in [(address, Security.temporary()), (address.replace("tls:", "tcp:"), None)]:
-        with pytest.raises(OSError, match=r"(?i)tls|timed out|closed"):
-            Client(url, security=security, timeout=2)
-
-
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
 def test_a_cluster_that_already_runs_serves_the_workflow_and_the_api(tmp_path):
     local = {
@@ -121,3 +81,44 @@ def test_a_full_disk_gives_a_clear_error_and_resumes(tmp_path):
         xr.testing.assert_equal(project.stores()["a/density.zarr"], expected())
     finally:
         subprocess.run(["umount", "--lazy", project.output], check=True)
+
+
+@pytest.fixture(scope="module")
+def busy(tmp_path_factory):
+    """It takes a core until the end of this file, so its tests come last."""
+    project = Project(tmp_path_factory.mktemp("busy"), ENDLESS)
+    process = project.start(cores=1)
+    project.wait_for(project.checkpoints, process)
+    family = psutil.Process(process.pid).children(recursive=True)
+    yield project, [c.laddr for p in family for c in p.net_connections() if c.status == "LISTEN"]
+    process.terminate()
+    try:
+        process.wait(60)
+        assert not [p for p in psutil.wait_procs(family, 20)[1] if p.status() != "zombie"]
+    finally:
+        kill_tree(process)
+
+
+def test_a_second_run_on_the_same_output_is_refused(busy, tmp_path):
+    other = Project(tmp_path, SMALL | {"output": str(busy[0].output)})
+    assert other.run(ok=False).splitlines()[-1].startswith("error: another run is already using")
+
+
+def test_everything_listens_on_loopback_and_keys_are_private(busy):
+    project, listening = busy
+    assert {address.ip for address in listening} == {"127.0.0.1"}
+    assert re.search(r"ssh -L (\d+):127.0.0.1:\1 ", project.text())
+    (folder,) = project.output.glob(".run-*")
+    assert {path.stat().st_mode & 0o077 for path in [folder, *folder.glob("*.pem")]} == {0}
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
+def test_only_a_client_with_the_runs_keys_can_submit(busy):
+    (folder,) = busy[0].output.glob(".run-*")
+    address = json.loads((folder / "scheduler.json").read_text())["address"]
+    own = keys.security(folder / "cert.pem", folder / "cert.pem", folder / "key.pem")
+    with Client(address, security=own) as client:
+        assert client.submit(abs, -2, priority=99).result() == 2
+    for url, security in [(address, Security.temporary()), (address.replace("tls:", "tcp:"), None)]:
+        with pytest.raises(OSError, match=r"(?i)tls|timed out|closed"):
+            Client(url, security=security, timeout=2)

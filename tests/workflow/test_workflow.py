@@ -46,7 +46,7 @@ GRAPH = "8 12\n" + "".join(
 def finished(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("it's a $run"), CONFIG)
     (project.folder / "graph.txt").write_text(GRAPH)
-    project.run()
+    project.run(cores=1)  # a second worker would compile the same kernels again
     return project
 
 
@@ -127,6 +127,7 @@ def test_the_xarray_example_of_the_docs(finished, monkeypatch):
     assert ((names["error"] > 0) & (names["error"] < 0.2)).all()
 
 
+@pytest.mark.long
 def test_the_tutorial_at_a_small_size(tmp_path, monkeypatch):
     text = (ROOT / "docs/tutorial.md").read_text()
     config = yaml.safe_load(re.search(r"```yaml\n(.*?)```", text, re.DOTALL)[1])
@@ -189,7 +190,7 @@ def test_a_second_run_does_nothing(again):
 
 
 @pytest.mark.long
-def test_one_core_and_an_extended_run_give_the_same_bits(finished, tmp_path):
+def test_two_cores_and_an_extended_run_give_the_same_bits(finished, tmp_path):
     smaller = copy.deepcopy(CONFIG)
     glass, tour, lattice, cut, _ = smaller["studies"].values()
     cut["optimize"]["runs"] = 5
@@ -201,9 +202,9 @@ def test_one_core_and_an_extended_run_give_the_same_bits(finished, tmp_path):
     tour["density"]["proposals"], lattice["density"]["proposals"] = "5e7", "2e9"
     project = Project(tmp_path, smaller)
     (tmp_path / "graph.txt").write_text(GRAPH)
-    project.run(*NO_FIGURES, cores=1)
+    project.run(*NO_FIGURES, cores=2)
     project.configure(CONFIG)
-    project.run(*NO_FIGURES, cores=1)
+    project.run(*NO_FIGURES, cores=2)
     assert re.search(r"walk density of a tour: .* 1e\+07 new proposals", project.text())
     assert re.search(r"walk density of lattice: .* 1e\+09 new proposals", project.text())
     assert_identical(project.stores(), finished.stores())

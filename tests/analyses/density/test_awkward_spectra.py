@@ -21,7 +21,7 @@ from landscape_pipe.analyses.density.methods import METHODS
 @pytest.mark.parametrize("family", landscapes.AWKWARD)
 @settings(max_examples=2)
 @given(seed=st.integers(0, 10**6))
-@pytest.mark.long(but=["ties", "heavy"])
+@pytest.mark.long(but=["heavy"])
 def test_every_variable_agrees_with_enumeration(family, seed):
     instance, energies, m = landscapes.awkward(family, seed, 9)
     enumerated = lp.density(instance, methods="exact")
@@ -68,6 +68,7 @@ def test_every_method_walks_uneven_bins(options):
     assert_agrees(result, energies, sigmas=5, least=100)
 
 
+@pytest.mark.long
 def test_walkers_that_find_deeper_energies_get_new_bins_before_counts_are_kept(monkeypatch):
     instance, energies, m = landscapes.awkward("knapsack", 1, 8)
     outline = binning._outline

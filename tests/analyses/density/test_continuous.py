@@ -68,6 +68,7 @@ def test_two_atoms_in_a_sphere():
     assert one["bin_high"][-1] == np.inf
 
 
+@pytest.mark.long
 def test_seven_atoms_against_parallel_tempering():
     instance, temperatures = lp.problem("lennard-jones", size=7), [0.1, 0.15, 0.21, 0.29, 0.4]
     one = lp.density(instance, temperatures=temperatures, proposals=2e7).squeeze()
