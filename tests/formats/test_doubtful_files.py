@@ -104,6 +104,27 @@ SPINS = {"vartype": "spin"}
         ("maxcut", "edge weight list\n1 2 5\n2 3 6\n", {}, "unclear which columns are the nodes"),
         ("maxcut", "Edge list G1\n1 2 5\n2 3 6\n3 4 7\n", {}, "unclear which columns are the nodes"),
         ("maxcut", "Edge list G1\n1 2 5\n1 3 6\n3 4 7\n", {}, "4 nodes, 3 edges"),
+        ("maxcut", "# Nodes: 4\n0\t1\n0\t2\n1\t2\n2\t3\n", {}, "4 nodes, 4 edges"),
+        ("maxcut", "6 3\n1\t2\t1\n2\t3\t1\n3\t4\t1\n", {}, "6 nodes, 3 edges"),
+        ("maxcut", "\t5\t3\n\t1\t2\t1\n\t2\t3\t1\n\t3\t4\t1\n", {}, "5 nodes, 3 edges"),
+        ("maxcut", "from,to\n1,2\n2,3\n3,4\n4,l\n1,3\n", {}, "found 'l'; if it is a name, set format"),
+        ("maxcut", "from,to\n1,2,5\n1,3,7\n2,3,4\n2,4,6\n", {}, "columns 'from', 'to', 3: 4 nodes"),
+        ("maxcut", "from,to\n1,2,5\n2,3,7\n3,4,4\n4,5,6\n", {}, "2 names for 3 columns"),
+        ("maxcut", "from,to,w,\n1,1,2,11\n2,2,3,10\n3,3,4,7\n5,1,4,7\n4,4,5,9\n6,2,4,1\n", {}, "be shifted"),
+        ("maxcut", "   site1  site2\n0  1  2\n1  2  3\n2  3  4\n3  4  1\n", {}, "'site1', 'site2': 4 nodes"),
+        ("ising", "Coupling between i and j\n1 2 1\n2 3 1\n3 4 1\n4 5 1\n", {}, "4 couplings"),
+        ("ising", ",1,2,3,4\n,,5,6,7\n,,,8,9\n,,,,10\n,,,,\n", {}, "may lack its diagonal"),
+        ("tsp", "0 16 11 5\n0 0 7 19\n0 0 0 9\n0 0 0 0\n", {}, "a matrix of distances: 4 towns"),
+        ("tsp", "5\n0\n1 0\n2 3 0\n4 5 6 0\n7 8 9 3 0\n", {}, "a matrix of distances: 5 towns"),
+        ("tsp", "\tA\tB\tC\tD\nA\t\t1\t2\t3\nB\t1\t\t5\t6\nC\t2\t5\t\t8\nD\t3\t6\t8\t\n", {}, "distances: 4"),
+        (
+            "tsp",
+            "\t2\t4\t6\t7\n2\t\t5\t6\t1\n4\t5\t\t8\t1\n6\t6\t8\t\t1\n7\t1\t1\t1\t\n",
+            {},
+            "write 0 on the diagonal",
+        ),
+        ("polynomial", "# J = 1\n1 2 1\n2 3 4 -1\n", SPINS, "4 spin variables, 2 terms"),
+        ("maxcut", "V1 V2\n1 1 2\n2 1 3\n3 1 4\n4 1 5\n", {}, "be shifted"),
         ("maxcut", "# weight node_a node_b\n5 1 2\n6 2 3\n", {}, "'node_a', 'node_b', 'weight': 3 nodes"),
         ("ising", "i,k,J,err\n1,2,1,.1\n2,3,1,.1\n", {}, "columns 'i', 'k', 'J'"),
         ("maxcut", "u,v,1\nv,w,2\nw,x,1\nx,u,3\n", {}, "4 nodes, 4 edges"),
@@ -162,7 +183,7 @@ def test_a_file_is_read_with_an_account_or_refused_with_the_fix(tmp_path, kind, 
 def test_names_stay_as_they_are_written(tmp_path, names):
     rows = "".join(f'"{a}","{b}",{k}\n' for k, (a, b) in enumerate(itertools.pairwise(names)))
     (tmp_path / "a.csv").write_text("source,target,weight\n" + rows, encoding="utf-8")
-    chain = lp.problem("maxcut", file=tmp_path / "a.csv")
+    chain = lp.problem("maxcut", file=tmp_path / "a.csv", format="edge-list" if len(names[0]) < 4 else None)
     assert chain.labels.tolist() == names
     assert chain.arrays["edges"].tolist() == [[k, k + 1] for k in range(len(names) - 1)]
 

@@ -32,7 +32,8 @@ def read(text: Text, given: Sequence[str] | None, form: str | None) -> Towns:
     square = table.width > 3 and not (form or given or is_header(table.names)) and matrix.is_square(table)
     if form == "matrix" or square:
         labels, values, ignored = matrix.values_of(table, diagonal=False)
-        if form or table.width > 4 or not (np.abs(values - values.T) > 0).any():
+        sides = np.triu(values, 1), np.tril(values, -1).T
+        if form or table.width > 4 or any(not (own > 0).any() for own in (*sides, abs(sides[0] - sides[1]))):
             return {"distances": _distances(text, values), "labels": labels}, "a matrix of distances", ignored
 
     count = len(table.lines)

@@ -13,7 +13,8 @@ END_NAMES += [("row", "col"), ("row", "column")]
 DOUBTFUL_ENDS = [("u", "v"), ("i", "j"), ("node1", "node2")]  # nodes can have these names too
 # A word for a node, with one of these marks before or after it, as in site1 and site2, or from_id and to_id.
 NODE = r"(?:node|vertex|site|spin|atom|var|variable|qubit|city|town|user|v|x|col|column)?(?:id|name)?"
-MARKS = [*END_NAMES[:3], ("start", "end"), *map(tuple, ("01", "12", "ab", "ij", "ik", "uv"))]
+MARKS = [*END_NAMES[:3], ("start", "end"), ("left", "right"), ("first", "second")]
+MARKS += [("0", "1"), ("1", "2"), ("a", "b"), ("i", "j"), ("i", "k"), ("u", "v")]
 ROW_NAMES = {"id", "index", "unnamed:0", "no", "nr", "edge", "edgeid", "bond", "link"}
 NO_WEIGHT = re.compile(r"(?i)time|date|year|day|id$|label|type|name")
 
@@ -47,6 +48,8 @@ def find(table: Table, reading: Reading) -> list[int]:
     """Where the two nodes are, and the weight if there is one."""
     if table.width < 2:
         raise table.text.error(table.lines[0], "expected rows of `i j` or `i j weight`")
+    if _may_be_shifted(table) and table.counts_the_rows(0):
+        raise table.text.error(None, "the header may be shifted by a column of row numbers; name all columns")
     if table.names:
         return _by_name(table, reading)
     if table.width == 2 or (table.width == 3 and table.is_numeric(2)):
@@ -56,6 +59,13 @@ def find(table: Table, reading: Reading) -> list[int]:
         f"{table.width} columns without a header are neither `i j weight` nor a square matrix; "
         "give the role of each, as in `columns: [source, target, skip, weight]`",
     )
+
+
+def _may_be_shifted(table: Table) -> bool:
+    """Whether there is a header that is one name short."""
+    if table.names:
+        return bool(table.names[0]) and not (table.names[-1] or table.blanks(table.width - 1).any())
+    return any(len(own) == table.width - 1 and _pair(list(map(_plain, own))) for own in table.title[-1:])
 
 
 def _by_name(table: Table, reading: Reading) -> list[int]:
@@ -108,7 +118,9 @@ def _unnamed_ends(table: Table, others: list[int], weight: int) -> list[int]:
 
 def _numbers_the_rows(table: Table, column: int) -> bool:
     name = _plain(table.names[column])
-    return table.width > 2 and (not name or (name in ROW_NAMES and table.counts_the_rows(column)))
+    if not name and not (column and table.is_numeric(column)):
+        return table.width > 2
+    return table.width > 2 and name in ("", *ROW_NAMES) and table.counts_the_rows(column)
 
 
 def _pair(names: list[str]) -> tuple[str, ...] | None:

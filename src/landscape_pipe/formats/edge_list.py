@@ -58,7 +58,7 @@ def read(text: Text, reading: Reading) -> Listing:
     if len(columns) < 3 and reading.meaning in ("ising", "bqm"):
         raise text.error(table.lines[0], "expected `i j weight`, but there is no column of weights")
     rows = Rows(
-        *table.nodes(columns[:2], reading.named or bool(given) or headed),
+        *table.nodes(columns[:2], reading.named),
         table.numbers(columns[2]) if len(columns) > 2 else None,
         table.lines,
     )
@@ -84,8 +84,9 @@ def _refuse_doubtful_start(table: Table, rows: Rows) -> None:
     error, first, (names, ends, weights, _) = table.text.error, table.lines[0], rows
     roles = f"set `columns: [{', '.join(ROLES[: table.width])}]`"
     if table.may_have_numbered_columns() and len(ends) > 1:
-        harmless = table.width == 2 and names is None and (np.sort(ends[1:]) == [0, 1]).all(axis=1).any()
-        if not harmless:
+        remarked = table.title or table.text.head(r"\A\s*[#%]")  # pandas writes nothing above its header
+        repeated = names is None and (np.sort(ends[1:]) == [0, 1]).all(axis=1).any()
+        if not (table.width == 2 and (remarked or repeated)):
             fix = f"{roles} for an edge, or `[{', '.join(table.first_row)}]` for a header"
             raise error(first, f"this may be an edge or the header of pandas; {fix}")
     if names is None:

@@ -81,17 +81,20 @@ class Layout:
         lines = zip(re.finditer(r"\n([^\n]*)", content), re.finditer(r"\n([^\n]*)", whole), strict=False)
         for found, written in islice((pair for pair in lines if pair[0][1]), 1000):
             cells = self.split(found[1])
+            if len(cells) == 1 and all(map(is_number, cells[0].split() or [""])):  # counts, parted by spaces
+                cells = cells[0].split()
             numbers = list(map(is_number, cells))
             if len(self.split(written[1])) == self.padded and (
                 len(cells) >= self._usual or self._is_header(cells) or len(cells) == width - 1 > 2
             ):
                 cells = self._filled(cells)
-            if not certain and self._is_surely_header(cells, content[found.start() : found.end() + 2]):
+            around = content[found.start() : found.end() + 2]
+            if not certain and self._is_surely_header(cells, around):
                 self.title += [self.names] * bool(self.names)
-                self.names, certain = [""] * (len(cells) == width - 1) + cells, True
+                self.names, certain = [""] * self._lacks_index(cells, around) + cells, True
             elif not certain and _PARAMETER.fullmatch(found[1]):
                 self.title.append(cells)
-            elif all(numbers) and len(cells) < min(width, 3) and self._may_count(certain):
+            elif all(numbers) and len(cells) < min(width, 3) and not certain and self._may_count(cells):
                 self.counts.append((line_at(content, found.end()), cells))
             elif certain or self.counts or all(numbers) or self._is_row(cells):
                 self.first_row = cells
@@ -102,13 +105,13 @@ class Layout:
                 self.title.append(cells)
         raise self.text.error(None, "holds no rows of data")
 
-    def _may_count(self, below_header: bool) -> bool:
-        return not (below_header or self.is_triangle) and len(self.counts) < 2
+    def _may_count(self, cells: list[str]) -> bool:
+        return cells == [str(self.width)] if self.is_triangle else len(self.counts) < 2
 
     def _is_surely_header(self, cells: list[str], around: str) -> bool:
         """`around` is the line, and the first character of the next. Above row names it may lack a cell."""
         width, rows = self.width, self._row_names[1 - self.width :]
-        if self._is_header(cells):
+        if self._is_header(cells) and (self.separator != " " or len(cells) in (width, width - 1)):
             return True
         if width < 2 or len(cells) not in (width, width - 1):
             return False
@@ -116,9 +119,27 @@ class Layout:
             return True
         if len(cells) == width - 1 > 1 and re.fullmatch(r'\n("[^\W\d][^"]*".?)+\n"', around):  # R's
             return rows[-1:] != [""] and (self.numeric[0] or width > 3)
+        if len(cells) == width - 1 > 1 and re.match(r"\n  +[^\W\d].*\n0", around) and self._is_counted():
+            return True  # as pandas prints it
         # A matrix's repeats the first column; but so does the first row of any symmetric one.
         is_row = len(cells) == width and (is_number(cells[0]) or cells[0].lower() in MISSING)
         return not is_row and len(set(rows)) == len(rows) > 2 and cells[-len(rows) :] == rows
+
+    def _is_counted(self) -> bool:
+        """Whether the first column goes up by one from each of the last rows to the next."""
+        firsts = [cells[0] for cells in self.sample]
+        return all(map(str.isdecimal, firsts)) and all(int(a) + 1 == int(b) for a, b in pairwise(firsts))
+
+    def _lacks_index(self, header: list[str], around: str) -> bool:
+        """Whether a header is a cell short for the rows' names, rather than for their last column."""
+        firsts = [cells[0] for cells in self.sample]
+        if len(header) != self.width - 1 or len(set(firsts)) < len(firsts):
+            return False
+        is_printed = self.separator == " " and self._is_counted()
+        if not (is_printed or around.endswith('"') or header[-1:] == self._row_names[-1:]):
+            cause = f"the header has {len(header)} names for {self.width} columns; name them all"
+            raise self.text.error(None, cause)
+        return True
 
     def _is_row(self, cells: list[str]) -> bool:
         """A row with a slip or a missing value in it must not pass for a title or a header."""
@@ -193,5 +214,9 @@ def _tabs_only_align(rows: list[list[str]], opening: list[str]) -> bool:
         return False
     row = min(filled, key=len)
     others = [tuple(map(bool, _split(line, "\t"))) for line in opening]
-    fuller = (own for own in others if sum(own) > sum(row) or (len(filled) == 1 and all(own[1:])))
-    return not any(len(own) >= len(row) for own in fuller)
+    if len({own for own in others if sum(own) + 1 == len(own) == max(map(len, filled))}) > 2:
+        return False  # one gap that wanders, as a matrix's empty diagonal does
+    same_gaps = len(filled) == 1 and not all(row[1:])
+    return not any(
+        len(own) >= len(row) and (sum(own) > sum(row) or (same_gaps and all(own[1:]))) for own in others
+    )

@@ -73,8 +73,9 @@ def values_of(table: Table, diagonal: bool = True) -> tuple[np.ndarray, np.ndarr
         skipped = table.blanks(column) & table.has_blanks
         skipped[top + k] |= not diagonal
         values[:, k] = table.numbers(column, skipped)[top:]
-    if table.is_triangle and not table.names and set(table.words(columns[-1])[-1]) - set("0.,eE+-"):
-        cause = "this triangle may lack its diagonal; end each row with 0, or fill it up to a square"
+    is_triangle = table.is_triangle or (table.is_indented and table.blanks(0)[1:].all())
+    if is_triangle and not table.names and set(table.words(columns[-1])[-1]) - set("0.,eE+-"):
+        cause = "this triangle may lack its diagonal; write 0 there, or fill it up to a square"
         raise table.text.error(table.lines[0], cause)
     cornered = table.names[:1] == [""] and table.is_numeric(0) and not table.counts_the_rows(0)
     if cornered and (table.blanks(columns[0])[0] or len(set(table.names)) < table.width):

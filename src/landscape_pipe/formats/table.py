@@ -39,6 +39,8 @@ class Table:
         names = layout.names or [""] * layout.width
         used = [k for k, own in enumerate(cells) if layout.numeric[k] or names[k] or own.astype(bool).any()]
         self._kept = kept = used or list(range(layout.width))
+        self.is_indented = kept[0] > 0
+        """Whether its first column was left out for being empty."""
         self._cells, self._numeric = [cells[k] for k in kept], [layout.numeric[k] for k in kept]
         self.width, self.names = len(kept), [names[k] for k in kept if layout.names]
         self.first_row = [layout.first_row[k] for k in kept if k < len(layout.first_row)]
@@ -158,8 +160,9 @@ class Table:
     def nodes(self, columns: Sequence[int], mixed: bool) -> tuple[np.ndarray | None, np.ndarray]:
         """None, and their whole numbers; or the names as they first appear, and each cell's place in those.
 
-        Unless `mixed`, a name in a column of numbers is taken for a slip.
+        Unless `mixed`, a name in columns of numbers is taken for a slip.
         """
+        mixed = mixed or not all(map(self.is_numeric, columns))
         wholes = [self._wholes(k, mixed) for k in columns]
         if all(own is not None for own in wholes):
             return None, np.column_stack([own for own in wholes if own is not None])
@@ -186,9 +189,14 @@ class Table:
             words = self.words(column)
             if all(word.isdigit() for word in words) and max(map(len, words)) > 18:
                 return None
-            others = [word.lower() for word in words if not is_number(word)]
-            if mixed and others and all(word[:1].isalpha() and word not in MISSING for word in others):
+            names = [k for k, word in enumerate(words) if word[:1].isalpha() and not is_number(word)]
+            if names and mixed:
                 return None
+            if names and words[names[0]].lower() not in MISSING:
+                found = f"expected a number, found {words[names[0]][:40]!r}"
+                raise self.text.error(
+                    self.lines[names[0]], f"{found}; if it is a name, set format: edge-list"
+                )
         return self.text.wholes(self.lines, self.numbers(column))
 
 

@@ -116,7 +116,8 @@ def _refuse_other_tables(text: Text, first: int, orders: np.ndarray) -> None:
     if names[0] in ("", "id", "index") and any(names):
         raise text.error(first, "the first column seems to number the rows; save the table without it")
     known = [*WEIGHT_NAMES, "coefficient", "coeff", "j"]
-    if names[0] in known and names[-1] not in known and names[1] != "k":
+    indices = all(re.fullmatch(r"[a-z]|[a-z_]+\d", name) for name in names[1:])
+    if indices and names[0] in known and names[-1] not in known and names[1] != "k":
         raise text.error(first, f"the coefficient must come last, not in the column {names[0]!r}")
     if marks and names[-1] in known:
         content = text.whole_text()
