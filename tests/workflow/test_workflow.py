@@ -131,9 +131,8 @@ def test_the_xarray_example_of_the_docs(finished, monkeypatch):
 def test_the_tutorial_at_a_small_size(tmp_path, monkeypatch):
     text = (ROOT / "docs/tutorial.md").read_text()
     config = yaml.safe_load(re.search(r"```yaml\n(.*?)```", text, re.DOTALL)[1])
-    assert (
-        config["studies"] == yaml.safe_load((ROOT / "workflow/configs/glass-3d.yaml").read_text())["studies"]
-    )
+    assert config == yaml.safe_load((ROOT / "workflow/configs/glass-3d.yaml").read_text())
+    config["output"] = "results"
     config["studies"]["glass"]["problem"] |= {"size": [2, 4], "instances": 10}
     config["studies"]["glass"]["density"]["proposals"] = "4e5"
     Project(tmp_path, config).run(cores=1)
