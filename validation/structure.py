@@ -61,7 +61,7 @@ def minima():
 @cached
 def glass_run(size, seed):
     instance = lp.problem("sk", size=size, couplings="gaussian", seed=seed)
-    return lp.minima(instance, leaves=0, target_error=0.2, max_proposals=1e5 * size**2, seed=seed)[
+    return lp.minima(instance, leaves=0, target_error=0.2, max_proposals=2e5 * size**2, seed=seed)[
         "ln_minima"
     ].item()
 
