@@ -14,6 +14,8 @@ from validation.cache import cached
 
 CONFIGS = {
     "tsp": {},
+    "bqm": {},
+    "sat": {},
     "maxcut": {"runs": 512, "sweeps": 10_000},
     "coloring": {"runs": 64, "sweeps": 1e5},
     "labs": {"methods": ["fta"], "runs": 32, "sweeps": 1e4},
@@ -29,6 +31,8 @@ OPTIMA = [
         ("maxcut", {"file": f"maxcut/{n}"}, -c)
         for n, c in (("G1.txt", 11624), ("G11.txt", 564), ("t2g10_5555", 6049461), ("t3g5_5555", 10933215))
     ),
+    *(("bqm", {"file": f"qubo/bqp{n}-1.sparse"}, e) for n, e in ((50, -2098), (100, -7970), (250, -45607))),
+    *(("sat", {"file": f"sat/{n}.cnf"}, 0) for n in ("flat50-1", "par8-5-c")),
     ("coloring", {"file": "coloring/queen6_6.col", "colors": 7}, 0),
     ("labs", {"size": 30}, 59),
     *(("lennard-jones", {"size": n}, e) for n, e in ((10, -28.422532), (13, -44.326801), (20, -77.177043))),
