@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import Phase, settings
 
 settings.register_profile(
@@ -12,13 +13,15 @@ def pytest_addoption(parser):
 
 def is_long(item):
     mark = item.get_closest_marker("long")
-    return bool(mark) and not any(word in item.name.partition("[")[2] for word in mark.kwargs.get("but", ()))
+    if mark and (mark.args or mark.kwargs):
+        raise pytest.UsageError(f"{item.nodeid}: `long` takes no arguments; mark cases with pytest.param")
+    return mark is not None
 
 
 def pytest_collection_modifyitems(config, items):
     """Files that run the whole workflow go first, so that the quick ones fill their waits."""
-    config.hook.pytest_deselected(items=[own for own in items if is_long(own) != config.option.long])
-    items[:] = [own for own in items if is_long(own) == config.option.long]
+    config.hook.pytest_deselected(items=[item for item in items if is_long(item) != config.option.long])
+    items[:] = [item for item in items if is_long(item) == config.option.long]
     slow = [
         "test_slurm.py",
         "test_workflow.py",

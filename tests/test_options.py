@@ -6,6 +6,7 @@ import dimod
 import exact
 import numpy as np
 import pytest
+from cases import long_except
 
 import landscape_pipe as lp
 from landscape_pipe.analyses import ANALYSES
@@ -111,8 +112,7 @@ def test_the_tables_above_are_complete():
     }
 
 
-@pytest.mark.parametrize("method", METHODS)
-@pytest.mark.long(but=["parq]", "exact", "wang-landau-1/t"])
+@pytest.mark.parametrize("method", long_except(METHODS, "parq", "exact", "wang-landau-1/t"))
 def test_density(method):
     base = {"methods": method, "temperatures": 2} | (
         {} if method == "exact" else {"max_proposals": 4e6, "target_error": 1e-3}

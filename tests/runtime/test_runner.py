@@ -33,7 +33,6 @@ from landscape_pipe.runtime.tasks import Limits, Report, Task, execute, pack
     ],
     ids=["walkers", "populations", "relaxation", "optimize", "control"],
 )
-@pytest.mark.long(but=["True", "walkers"])
 def test_tasks_cut_short_and_run_twice_change_nothing(tmp_path, monkeypatch, saving, analysis, size, options):
     instance = lp.problem("lattice", size=size)
     expected = analysis(instance, **options)

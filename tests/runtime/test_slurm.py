@@ -201,14 +201,21 @@ def test_check_proves_a_worker_with_one_short_job(server, env, cluster, asked):
     ("cluster", "message"),
     [
         ({"walltime": "5-00:00:00"}, "check cluster.walltime"),
-        ({"memory": "1TB"}, "cluster.memory"),
-        ({"setup": "python3 -c 'import absent' || exit"}, "No module named 'absent'"),
+        pytest.param({"memory": "1TB"}, "cluster.memory", marks=pytest.mark.long),
+        pytest.param(
+            {"setup": "python3 -c 'import absent' || exit"},
+            "No module named 'absent'",
+            marks=pytest.mark.long,
+        ),
         ({"host": "127.0.0.1"}, "set cluster.interface"),
-        ({"setup": "rm results/.check-*/key.pem"}, "put output on a shared file system"),
+        pytest.param(
+            {"setup": "rm results/.check-*/key.pem"},
+            "put output on a shared file system",
+            marks=pytest.mark.long,
+        ),
     ],
     ids=["walltime", "memory", "broken-setup", "unreachable", "unshared"],
 )
-@pytest.mark.long(but=["walltime", "unreachable"])
 def test_check_names_the_setting_to_change(server, request, cluster, message):
     status, text = OnSlurm(server, request.node.callspec.id, **cluster).check()
     assert status
@@ -218,7 +225,11 @@ def test_check_names_the_setting_to_change(server, request, cluster, message):
 @pytest.mark.parametrize(
     ("cluster", "message"),
     [
-        ({"queue": "nowhere"}, "Invalid partition name specified; check cluster.queue"),
+        pytest.param(
+            {"queue": "nowhere"},
+            "Invalid partition name specified; check cluster.queue",
+            marks=pytest.mark.long,
+        ),
         (
             {"walltime": "5-00:00:00"},
             "will never start the jobs (PartitionTimeLimit); check cluster.walltime",
@@ -226,7 +237,6 @@ def test_check_names_the_setting_to_change(server, request, cluster, message):
     ],
     ids=["rejected", "never-starts"],
 )
-@pytest.mark.long(but=["never"])
 def test_jobs_that_cannot_work_end_the_run_with_the_reason(server, request, cluster, message):
     project = OnSlurm(server, request.node.callspec.id, **cluster)
     text = project.run(*PROFILE, ok=False)

@@ -9,6 +9,7 @@ import landscapes
 import numpy as np
 import pytest
 import xarray as xr
+from cases import long_except
 from checks import assert_agrees, deviations
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -18,10 +19,9 @@ from landscape_pipe.analyses.density import binning, choice
 from landscape_pipe.analyses.density.methods import METHODS
 
 
-@pytest.mark.parametrize("family", landscapes.AWKWARD)
+@pytest.mark.parametrize("family", long_except(landscapes.AWKWARD, "heavy tails"))
 @settings(max_examples=2)
 @given(seed=st.integers(0, 10**6))
-@pytest.mark.long(but=["heavy"])
 def test_every_variable_agrees_with_enumeration(family, seed):
     instance, energies, m = landscapes.awkward(family, seed, 9)
     enumerated = lp.density(instance, methods="exact")
@@ -57,10 +57,13 @@ def test_eight_towns_with_a_closed_road():
 
 @pytest.mark.parametrize(
     "options",
-    [{"methods": m} for m in METHODS if m != "exact"] + [{"sampler": "population"}, {"windows": 3}],
+    long_except(
+        [{"methods": m} for m in METHODS if m != "exact"] + [{"sampler": "population"}, {"windows": 3}],
+        {"methods": "parq"},
+        {"methods": "wang-landau-1/t"},
+    ),
     ids=str,
 )
-@pytest.mark.long(but=["'parq'", "1/t"])
 def test_every_method_walks_uneven_bins(options):
     instance, energies, _ = landscapes.awkward("penalty", 2)
     result = lp.density(instance, proposals=3e8 if "sampler" in options else 2e7, **options)

@@ -18,9 +18,13 @@ def plug(tmp_path, source, size):
 
 
 @pytest.mark.parametrize(
-    ("kind", "options"), [("xy", {}), ("heisenberg", {}), ("xy", {"sampler": "population"})]
+    ("kind", "options"),
+    [
+        pytest.param("xy", {}, marks=pytest.mark.long),
+        ("heisenberg", {}),
+        pytest.param("xy", {"sampler": "population"}, marks=pytest.mark.long),
+    ],
 )
-@pytest.mark.long(but=["heisenberg"])
 def test_chains(kind, options):
     instance, temperatures = (
         lp.problem(kind, size=6, dimensions=1, boundary="open", couplings="gaussian"),

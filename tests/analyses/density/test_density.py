@@ -17,15 +17,16 @@ from landscape_pipe.analyses.density.thermodynamics import QUANTITIES
         {"kind": "lattice", "size": 4, "couplings": "ferro"},
         {"kind": "lattice", "size": 4, "boundary": "open"},
         {"kind": "sk", "size": 14},
-        {"kind": "bipartition", "size": 14, "edge_probability": 0.3},
-        {"kind": "bipartition", "size": 13, "edge_probability": 0.3},
+        pytest.param({"kind": "bipartition", "size": 14, "edge_probability": 0.3}, marks=pytest.mark.long),
+        pytest.param({"kind": "bipartition", "size": 13, "edge_probability": 0.3}, marks=pytest.mark.long),
         {"kind": "coloring", "size": 9, "edge_probability": 0.4, "colors": 3},
-        {"kind": "labs", "size": 13},
-        pytest.param({"kind": "custom", "size": 14, "module": exact.PARTITIONING}, id="custom"),
+        pytest.param({"kind": "labs", "size": 13}, marks=pytest.mark.long),
+        pytest.param(
+            {"kind": "custom", "size": 14, "module": exact.PARTITIONING}, id="custom", marks=pytest.mark.long
+        ),
     ],
     ids=str,
 )
-@pytest.mark.long(but=["lattice", "'sk'", "tsp", "coloring"])
 def test_discrete_spectra_match_enumeration_without_bins(keys):
     instance = lp.problem(**keys)
     result, (energies, ln_g) = lp.density(instance), exact.levels(exact.spectrum(instance))
@@ -42,9 +43,13 @@ def test_discrete_spectra_match_enumeration_without_bins(keys):
 
 
 @pytest.mark.parametrize(
-    "keys", [{"kind": "sk", "size": 20, "couplings": "gaussian"}, {"kind": "tsp", "size": 10}], ids=str
+    "keys",
+    [
+        pytest.param({"kind": "sk", "size": 20, "couplings": "gaussian"}, marks=pytest.mark.long),
+        {"kind": "tsp", "size": 10},
+    ],
+    ids=str,
 )
-@pytest.mark.long(but=["tsp"])
 def test_heat_capacity_of_continuous_spectra_with_default_settings(keys):
     instance = lp.problem(**keys)
     one = lp.density(instance).squeeze()

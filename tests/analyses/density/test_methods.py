@@ -28,12 +28,11 @@ def budget(options, proposals):
     "keys",
     [
         {"kind": "lattice", "size": 4, "couplings": "ferro"},
-        {"kind": "lattice", "size": 4, "boundary": "open"},
-        {"kind": "tsp", "size": 7},
+        pytest.param({"kind": "lattice", "size": 4, "boundary": "open"}, marks=pytest.mark.long),
+        pytest.param({"kind": "tsp", "size": 7}, marks=pytest.mark.long),
     ],
     ids=["ferromagnet", "glass", "tour"],
 )
-@pytest.mark.long(but=["ferromagnet"])
 def test_every_method_agrees_with_enumeration(keys, options):
     instance = lp.problem(**keys)
     spectrum = exact.spectrum(instance)

@@ -2,6 +2,7 @@ import exact
 import numpy as np
 import pytest
 import xarray as xr
+from cases import long_except
 from scipy.special import softmax
 
 import landscape_pipe as lp
@@ -16,8 +17,7 @@ SMALL = [
 ]
 
 
-@pytest.mark.parametrize("keys", SMALL, ids=["packed", "lanes", "scalar"])
-@pytest.mark.long(but=["multi", "packed", "lanes"])
+@pytest.mark.parametrize("keys", long_except(SMALL, *SMALL[:2]), ids=["packed", "lanes", "scalar"])
 def test_against_all_pairs_of_states(keys):
     instance = lp.problem(**keys)
     result = lp.density(

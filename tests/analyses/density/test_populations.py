@@ -22,16 +22,21 @@ from landscape_pipe.analyses.density.population import anneal
         ({"kind": "lattice", "size": 4, "boundary": "open"}, 3e8, "multi-spin"),
         ({"kind": "lattice", "size": 3}, 3e8, "multi-spin"),  # not bipartite, so it is also heated
         ({"kind": "sk", "size": 14}, 2e8, "lanes"),
-        ({"kind": "lattice", "size": 4, "couplings": "gaussian"}, 4e8, "lanes"),
-        ({"kind": "tsp", "size": 8}, 6e7, "scalar"),
+        pytest.param(
+            {"kind": "lattice", "size": 4, "couplings": "gaussian"}, 4e8, "lanes", marks=pytest.mark.long
+        ),
+        pytest.param({"kind": "tsp", "size": 8}, 6e7, "scalar", marks=pytest.mark.long),
         ({"kind": "bipartition", "size": 13, "edge_probability": 0.3}, 4e7, "scalar"),
         pytest.param(
-            {"kind": "custom", "size": 10, "module": exact.PARTITIONING}, 1.5e8, "scalar", id="custom"
+            {"kind": "custom", "size": 10, "module": exact.PARTITIONING},
+            1.5e8,
+            "scalar",
+            id="custom",
+            marks=pytest.mark.long,
         ),
     ],
     ids=str,
 )
-@pytest.mark.long(but=["multi-spin", "'sk'", "bipartition"])
 def test_every_kernel_agrees_with_enumeration_on_both_halves(keys, proposals, kernel):
     instance = lp.problem(**keys)
     spectrum, temperatures = (
@@ -61,9 +66,12 @@ def test_every_kernel_agrees_with_enumeration_on_both_halves(keys, proposals, ke
 
 
 @pytest.mark.parametrize(
-    "keys", [{"kind": "sk", "size": 16, "couplings": "gaussian"}, {"kind": "lattice", "size": 4}]
+    "keys",
+    [
+        {"kind": "sk", "size": 16, "couplings": "gaussian"},
+        pytest.param({"kind": "lattice", "size": 4}, marks=pytest.mark.long),
+    ],
 )
-@pytest.mark.long(but=["keys0"])
 def test_wide_bins_do_not_bias_the_counts(keys):
     both = lp.density(
         lp.problem(**keys), methods=["parq", "exact"], sampler="population", proposals=3e8, bin_width=6

@@ -86,8 +86,7 @@ def test_a_withheld_average_names_its_samples_and_a_budget():
     assert found["average_ground_energy_err"][1] == 1
 
 
-@pytest.mark.parametrize("couplings", ["pm1", "gaussian"])
-@pytest.mark.long(but=["pm1"])
+@pytest.mark.parametrize("couplings", ["pm1", pytest.param("gaussian", marks=pytest.mark.long)])
 def test_the_heat_bath_gives_the_enumerated_potts_model(couplings):
     instance = lp.problem("potts", shape=[2, 4], states=4, couplings=couplings)
     one = lp.density(instance, proposals=4e6, temperatures=[0.3, 1, 3]).squeeze()
@@ -95,8 +94,7 @@ def test_the_heat_bath_gives_the_enumerated_potts_model(couplings):
         assert (abs(one[name] - expected) < 4 * one[f"{name}_err"]).all(), name
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-@pytest.mark.long(but=["1]"])
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.long)])
 def test_walkers_cross_the_first_order_transition_of_ten_states(seed):
     """After the anneal alone they stay in the ordered phase. The latent heat of 0.696 grows by about 2/L."""
     one = lp.density(

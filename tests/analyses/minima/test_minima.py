@@ -2,6 +2,7 @@ import exact
 import numpy as np
 import pytest
 import xarray as xr
+from cases import long_except
 
 import landscape_pipe as lp
 from landscape_pipe import markov
@@ -15,8 +16,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("name", CASES)
-@pytest.mark.long(but=["dense", "colours"])
+@pytest.mark.parametrize("name", long_except(CASES, "dense", "colours"))
 def test_counts_and_barriers_are_those_of_the_whole_landscape(name):
     instance = lp.problem(**CASES[name])
     one, model = (
@@ -39,8 +39,7 @@ def test_counts_and_barriers_are_those_of_the_whole_landscape(name):
     )
 
 
-@pytest.mark.parametrize("name", ["dense", "tour"])
-@pytest.mark.long(but=["dense"])
+@pytest.mark.parametrize("name", ["dense", pytest.param("tour", marks=pytest.mark.long)])
 def test_above_a_low_lid_barriers_are_upper_bounds(name, tmp_path):
     instance = lp.problem(**CASES[name])
     whole, low = (

@@ -14,8 +14,7 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("name", CASES)
-@pytest.mark.long(but=["tow", "tour", "spins"])
+@pytest.mark.parametrize("name", ["spins", "towns", pytest.param("three", marks=pytest.mark.long)])
 def test_the_front_is_the_enumerated_one(name, tmp_path):
     instances = [lp.problem(**keys) for keys in CASES[name]]
     spectra, result = np.column_stack([exact.spectrum(own) for own in instances]), lp.pareto(instances)
