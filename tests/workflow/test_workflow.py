@@ -84,7 +84,8 @@ def test_stores_open_with_bare_xarray_and_say_where_they_come_from(finished):
     assert density["size"].values.tolist() == [12, 12, 16, 16, 20, 20]
     last = density["heat_capacity"].values[4:]
     np.testing.assert_allclose(density["average_heat_capacity"][2], last.mean(axis=0))
-    np.testing.assert_allclose(density["average_heat_capacity_err"][2], np.abs(last[0] - last[1]) / 2)
+    widened = 13.968 / 2 * np.abs(last[0] - last[1]) / 2  # by Student's t for two samples
+    np.testing.assert_allclose(density["average_heat_capacity_err"][2], widened, rtol=1e-4)
     assert stores["spin-glass/relaxation.zarr"]["c1"] == pytest.approx(0.25, abs=0.02)
 
 

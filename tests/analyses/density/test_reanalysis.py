@@ -83,7 +83,7 @@ def test_a_withheld_average_names_its_samples_and_a_budget():
     found = {name: np.ravel(value).tolist() for name, value in averages.over_systems(own).items()}
     assert found["average_ground_reason"] == ["withheld for a, c: hard; try proposals: 4e+09", ""]
     assert found["average_ground_energy"] == pytest.approx([np.nan, -5], nan_ok=True)
-    assert found["average_ground_energy_err"][1] == 1
+    assert found["average_ground_energy_err"][1] == pytest.approx(13.968 / 2, rel=1e-4)  # Student's t
 
 
 @pytest.mark.parametrize("couplings", ["pm1", pytest.param("gaussian", marks=pytest.mark.long)])

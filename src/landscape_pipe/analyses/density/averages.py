@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from landscape_pipe.analyses.density.variables import DENSITY
-from landscape_pipe.analyses.statistics import standard_error
+from landscape_pipe.analyses.statistics import error_of_mean, jackknife_error
 from landscape_pipe.schema import Row
 
 ONE_INSTANCE = "one instance gives no sample-to-sample error"
@@ -23,7 +23,7 @@ def over_systems(own: Mapping[str, np.ndarray]) -> Row:
             row[f"average_{name}"] = [_why(own, name, system) for system in systems]
         elif not name.endswith("_err"):
             row[f"average_{name}"] = [own[name][system].mean(axis=0) for system in systems]
-            row[f"average_{name}_err"] = [standard_error(own[name][system]) for system in systems]
+            row[f"average_{name}_err"] = [error_of_mean(own[name][system]) for system in systems]
     if "overlap_squared" in own:
         spins = own["variables"][[system[0] for system in systems], None, None]
         for end in ("", "_err"):
@@ -39,7 +39,7 @@ def glass_binder(squared: np.ndarray, fourth: np.ndarray) -> tuple[np.ndarray, n
     if not others:
         return value, value * np.nan
     without = (3 - others * (fourth.sum(axis=0) - fourth) / (squared.sum(axis=0) - squared) ** 2) / 2
-    return value, np.sqrt(others * without.var(axis=0))
+    return value, jackknife_error(without)
 
 
 def _why(own: Mapping[str, np.ndarray], name: str, system: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from landscape_pipe.analyses.density.sample import ENUMERATION, POPULATION
-from landscape_pipe.analyses.statistics import heavy_tailed_error
+from landscape_pipe.analyses.statistics import heavy_tailed_error, widening
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,9 @@ class Jackknife:
             return heavy_tailed_error(value, without)
         shifts, biases = np.split(without - value, [self.blocks])
         variance = np.einsum("b,b...->...", self.weights[: self.blocks], shifts**2)
-        if self.chains:
+        if self.chains > 1:
             by_chain = shifts.reshape(-1, self.chains, *np.shape(value)).sum(axis=0)
-            variance = np.maximum(
-                variance, np.sum(by_chain**2, axis=0) * self.chains / max(self.chains - 1, 1)
-            )
+            between_chains = np.sum(by_chain**2, axis=0) * self.chains / (self.chains - 1)
+            # What the walkers' memory adds to the scatter of the blocks is known from a few chains only.
+            variance = variance + widening(self.chains) ** 2 * np.maximum(between_chains - variance, 0)
         return np.sqrt(variance + np.sum(biases**2, axis=0))

@@ -15,7 +15,7 @@ from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.analyses.optimize.runs import Run, trace_sweeps
 from landscape_pipe.analyses.optimize.schedules import Schedule, Thermal, landscape
 from landscape_pipe.analyses.optimize.variables import OPTIMIZATION
-from landscape_pipe.analyses.statistics import standard_error
+from landscape_pipe.analyses.statistics import error_of_mean
 from landscape_pipe.analyses.work import Member, labels, system_labels
 from landscape_pipe.kernels.best import BEST, VISITS
 from landscape_pipe.problems import KINDS
@@ -84,7 +84,7 @@ def summarise(
     )
     visits[beaten] = np.nan
     samples = np.array([final, final <= limit, visits * hit, hit, best]).T  # run, method, objective
-    objectives, errors = samples.mean(axis=0), standard_error(samples)
+    objectives, errors = samples.mean(axis=0), error_of_mean(samples)
     for own in (objectives, errors):
         own[stopped.any(axis=1, keepdims=True) & (np.array(OBJECTIVES) != "O4")] = np.nan
     all_times[:, search] = all_chances[:, search] = objectives[search] = errors[search] = np.nan

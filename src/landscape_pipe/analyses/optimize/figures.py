@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from landscape_pipe.analyses.optimize.dataset import UNCONFIRMED
 from landscape_pipe.analyses.optimize.methods import OPTIMISERS
 from landscape_pipe.analyses.optimize.success import AT_AN_END
+from landscape_pipe.analyses.statistics import error_of_mean
 from landscape_pipe.report import style
 from landscape_pipe.report.chapter import Chapter, Table
 from landscape_pipe.report.style import measured, number
@@ -34,7 +35,7 @@ def best_so_far(result: xr.Dataset) -> Figure:
     axes, names = figure.subplots(), [name for name in result["method"].values if name not in SEARCHES]
     for name, colour in zip(names, style.colours(len(names)), strict=True):
         above = (one["best_so_far"].sel({"method": name}) - one["target"]).values
-        error = above.std(axis=0) / np.sqrt(max(len(above) - 1, 1))
+        error = np.nan_to_num(error_of_mean(above))
         style.band(axes, one["trace_proposals"].values, above.mean(axis=0), error, colour, label=name)
     height = float((one["best_so_far"] - one["target"]).max())
     axes.set_yscale("symlog", linthresh=height / 1000 if height > 0 else 1)

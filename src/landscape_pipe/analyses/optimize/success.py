@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import betaincinv
 
+from landscape_pipe.analyses.statistics import widening
 from landscape_pipe.identity import generator
 from landscape_pipe.schema import Row
 
@@ -56,22 +57,36 @@ def scaling(
 
     medians = np.array([median(chance[own], effort[own]) for own in groups])
     drawn = [[resampled(own) for own in groups] for _ in range(RESAMPLES)]
+    picks = [[rng.choice(group, len(group)) for group in groups] for _ in range(RESAMPLES)]
+    by_instance = [[median(chance[pick], effort[pick]).min(axis=-1) for pick in draw] for draw in picks]
     best, time = medians.argmin(axis=-1), medians.min(axis=-1)
     several, solved = np.array([[len(own) > 1] for own in groups]), np.isfinite(time)
-    with np.errstate(invalid="ignore"):
+    counts = np.array([len(group) for group in groups])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        factors = np.array([[widening(count)] for count in counts])
+        time_error = _error(np.array(drawn), np.array(by_instance), factors)
         row: Row = {
             "median_time_to_solution": np.where(solved, time, np.nan),
-            "median_time_to_solution_err": np.where(several & solved, _spread(np.array(drawn)), np.nan),
+            "median_time_to_solution_err": np.where(several & solved, time_error, np.nan),
             "best_sweeps": np.where(solved, lengths[best], np.nan),
             "scaling_reason": np.where(solved, np.where(best % (len(lengths) - 1), "", AT_AN_END), UNSOLVED),
         }
         if len(set(sizes)) > 1:
             weights = (sizes - sizes.mean()) / np.sum((sizes - sizes.mean()) ** 2)
-            slopes = np.einsum("s,rsm->rm", weights, np.log(drawn))
+            slopes, slopes_by_instance = np.einsum("s,krsm->krm", weights, np.log([drawn, by_instance]))
             known = (np.asarray(row["scaling_reason"]) == "").all(axis=0)
             row["scaling_rate"] = np.where(known, weights @ np.log(time), np.nan)
-            row["scaling_rate_err"] = np.where(known & several.all(), _spread(slopes), np.nan)
+            # The degrees of freedom of a weighted sum (Satterthwaite 1946), if all sizes scatter alike.
+            variances = weights**2 / counts
+            freedom = variances.sum() ** 2 / np.sum(variances**2 / (counts - 1))
+            rate_error = _error(slopes, slopes_by_instance, widening(freedom + 1))
+            row["scaling_rate_err"] = np.where(known & several.all(), rate_error, np.nan)
     return row
+
+
+def _error(drawn: np.ndarray, by_instance: np.ndarray, factor: np.ndarray | float) -> np.ndarray:
+    """The spread of the draws. The part that is due to the few instances is widened by Student's `factor`."""
+    return np.sqrt(_spread(drawn) ** 2 + (factor**2 - 1) * _spread(by_instance) ** 2)
 
 
 def _spread(drawn: np.ndarray) -> np.ndarray:

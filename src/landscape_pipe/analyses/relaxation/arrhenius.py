@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from landscape_pipe.analyses.statistics import widening
+from landscape_pipe.analyses.statistics import jackknife_error
 
 SLOWDOWN = 3.0
 VARIATION = 2**0.5  # the factor by which the cutoff is raised and lowered; one step of the paper's grid
@@ -72,7 +72,7 @@ def first_pass(
     if count < 2:
         return fit(taus[0]), np.full(2, np.nan)
     without = fit((taus.sum(axis=0) - taus) / (count - 1))
-    return fit(taus.mean(axis=0)), widening(count) * np.sqrt((count - 1) * without.var(axis=1))
+    return fit(taus.mean(axis=0)), jackknife_error(without.T)
 
 
 def varied(temperatures: np.ndarray, taus: np.ndarray, cutoff: float) -> np.ndarray:

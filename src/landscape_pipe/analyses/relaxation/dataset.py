@@ -21,7 +21,7 @@ from landscape_pipe.analyses.relaxation.series import (
 )
 from landscape_pipe.analyses.relaxation.slow_mode import Mode
 from landscape_pipe.analyses.relaxation.variables import AUTOCORRELATION, RELAXATION
-from landscape_pipe.analyses.statistics import standard_error, widening
+from landscape_pipe.analyses.statistics import error_of_mean, standard_error
 from landscape_pipe.analyses.work import Member
 from landscape_pipe.identity import generator
 from landscape_pipe.kernels.correlator import LAGS
@@ -186,11 +186,11 @@ def _system(series: xr.Dataset, cutoff: float | None) -> tuple[Row, dict[str, _F
     )
     times: dict[str, ArrayLike] = {
         "tau": tau,
-        "tau_err": widening(len(taus)) * standard_error(taus),
+        "tau_err": error_of_mean(taus),
         "r_squared": r_squared,
         "reason": reasons,
     }
-    times |= {"correlation": r.mean(axis=0), "correlation_err": standard_error(r)}
+    times |= {"correlation": r.mean(axis=0), "correlation_err": error_of_mean(r)}
     modes = np.array([series["slow_tau"].values, series["slow_tau_err"].values])
     times |= slow_times.summarise(temperatures, walked, modes, (lengths[0], int(series["slow_steps"])))
     return times, {

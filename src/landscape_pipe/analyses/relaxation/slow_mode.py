@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
-from landscape_pipe.analyses.statistics import widening
+from landscape_pipe.analyses.statistics import jackknife_error
 from landscape_pipe.codec import checkpointed
 
 MOST_FEATURES = 64
@@ -84,7 +84,7 @@ def slowest(labels: np.ndarray, interval: int) -> Mode:
     without = np.log([_tau(own.sum(axis=0) - block, lag) for block in own])
     if STEPS_PER_TAU * tau > walkers * looks or not np.isfinite([*ln_taus, *without]).all():
         return Mode(tau * interval)
-    scatter = widening(len(own)) * math.sqrt((len(own) - 1) * without.var())
+    scatter = float(jackknife_error(without))
     # Where the decay does not lead back to 1 at lag 0, faster modes are mixed in, and they shorten τ.
     impurity = max(1 - r[1] * math.exp(lag / tau), 0) / 3
     tau, error = math.exp(ln_taus.mean()), math.hypot(scatter, np.ptp(ln_taus) / 2, impurity)

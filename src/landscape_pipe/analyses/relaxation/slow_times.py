@@ -5,7 +5,7 @@ import numpy as np
 from landscape_pipe.analyses.relaxation import arrhenius
 from landscape_pipe.analyses.relaxation.decay import NOT_WALKED, too_short
 from landscape_pipe.analyses.relaxation.slow_mode import STEPS_PER_TAU
-from landscape_pipe.analyses.statistics import standard_error, widening
+from landscape_pipe.analyses.statistics import error_of_mean
 from landscape_pipe.schema import Row
 
 TOO_FAST = "the state forgets itself from one look to the next"
@@ -37,7 +37,7 @@ def summarise(
         else:
             relative = np.mean(errors[:, t] / taus[:, t])
             if len(taus) > 1:  # only part of each instance's own error averages out
-                relative = np.hypot(widening(len(taus)) * standard_error(np.log(taus[:, t])), relative / 2)
+                relative = np.hypot(error_of_mean(np.log(taus[:, t])), relative / 2)
             tau[t] = np.exp(np.log(taus[:, t]).mean())
             error[t], reasons[t] = tau[t] * relative, ""
     barrier, barrier_err = arrhenius.cold_slope(temperatures, tau, error)
