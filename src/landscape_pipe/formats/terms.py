@@ -1,12 +1,14 @@
 """Terms of any order: the clauses of DIMACS cnf and wcnf, and lines of `i j k … coefficient`."""
 
+import math
 import re
+from decimal import Decimal
 from typing import NamedTuple
 
 import numpy as np
 
 from landscape_pipe.formats.listing import WEIGHT_NAMES, occurring
-from landscape_pipe.formats.text import Text, line_at
+from landscape_pipe.formats.text import Text, in_full, line_at
 from landscape_pipe.formats.tokens import Tokens, below_problem_line, below_title
 from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 
@@ -22,6 +24,8 @@ class Terms(NamedTuple):
     coefficients: np.ndarray
     form: str
     ignored: list[str]
+    hard_weight: float | None = None
+    """The coefficient of each hard clause, if there are any."""
 
 
 def read_clauses(text: Text) -> Terms:
@@ -29,7 +33,7 @@ def read_clauses(text: Text) -> Terms:
 
     The wcnf of 2022 has no line `p`, and marks hard clauses with `h`.
     """
-    header, size, count, top = 0, 0, None, np.inf
+    header, size, count, top = 0, 0, None, Decimal("inf")
     if text.head(r'^[ \t"]*p[^\w\n]+\w+\W+\d') or not (text.suffix == ".wcnf" or text.head(r"^h\s")):
         header, (kind, *numbers), content = below_problem_line(text, FORM)
         if (kind, len(numbers)) not in (("cnf", 2), ("wcnf", 2), ("wcnf", 3)):
@@ -38,9 +42,11 @@ def read_clauses(text: Text) -> Terms:
             text.whole(header, numbers[0], MOST_VARIABLES, "variables"),
             text.whole(header, numbers[1], MOST_EDGES, "clauses"),
         )
-        top = text.number(header, numbers[2]) if numbers[2:] else top
+        if numbers[2:]:
+            text.number(header, numbers[2])
+            top = Decimal(numbers[2])
     else:
-        kind, top = "wcnf", 1e300
+        kind, top = "wcnf", Decimal("1e300")
         content = re.sub(r"\n *[hH] ", f"\n{top} ", text.spaced(dimacs=True))
         content, _ = below_title(content)
     values, lines = Tokens.of(text, content)
@@ -72,14 +78,22 @@ def read_clauses(text: Text) -> Terms:
         )
     if (weights < 0).any():
         raise text.error(lines[starts][weights < 0][0], "a clause has a negative weight")
-    hard = weights >= top
-    form = (
-        f"DIMACS {kind}"
-        + f" with {hard.sum():,} hard clauses of weight {weights[~hard].sum() + 1:.12g}" * bool(hard.any())
-    )
-    weights = np.where(hard, weights[~hard].sum() + 1, weights)
+    hard = weights >= float(top)
+    if (large := np.flatnonzero(weights >= 2**52)).size:  # as floats, a weight and `top` may not differ
+        words = content.split()
+        hard[large] = [Decimal(words[start]) >= top for start in starts[large]]
+    hard_weight = math.fsum(np.minimum(weights[~hard], 2**53)) + 1
+    if hard_weight >= 2**53:
+        raise text.error(
+            lines[starts][~hard][weights[~hard].argmax()],
+            "the soft weights add up to 2^53 − 1 or more, so costs would be rounded; scale them down",
+        )
     labels = 1 + np.arange(size or np.abs(literals).max(initial=0))
-    return Terms(labels, ends - starts - weighted, literals, weights, form, [])
+    orders, weights = ends - starts - weighted, np.where(hard, hard_weight, weights)
+    if not hard.any():
+        return Terms(labels, orders, literals, weights, f"DIMACS {kind}", [])
+    form = f"DIMACS {kind} with {hard.sum():,} hard clauses of weight {in_full(hard_weight)}"
+    return Terms(labels, orders, literals, weights, form, [], hard_weight)
 
 
 def read_polynomial(text: Text) -> Terms:

@@ -166,6 +166,11 @@ def line_at(content: str, place: int) -> int:
     return content.count("\n", 0, place)
 
 
+def in_full(value: float) -> str:
+    """With no exponent, and all the digits that it takes to read the same number back."""
+    return np.format_float_positional(value + 0.0, trim="-")  # the sum turns −0 into 0
+
+
 def is_number(field: str) -> bool:
     """Whether it is written as one, with a decimal point or comma."""
     return bool(re.fullmatch(rf"{NUMBER}|[-+]?inf(inity)?|nan", field.replace(",", ".", 1), re.IGNORECASE))

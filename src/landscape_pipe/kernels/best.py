@@ -14,7 +14,10 @@ class Best(NamedTuple):
     """Kernels that make many runs at once have an axis for the runs in each array."""
 
     record: np.ndarray
-    """[`BEST`] the lowest energy, [`VISITS`] how often it was seen, [`TOLERANCE`] what counts as equal."""
+    """[`BEST`] the lowest energy, [`VISITS`] how often it was seen, [`TOLERANCE`] what counts as equal.
+
+    The tolerance only counts visits. Any lower energy is kept, however small the gain.
+    """
     state: np.ndarray
     history: np.ndarray
     """[sweep, run]: the lowest energy so far."""
@@ -26,7 +29,9 @@ def note_best(energy: float, state: np.ndarray, best: Best) -> None:
     record = best.record
     if energy <= record[BEST] + record[TOLERANCE]:
         if energy < record[BEST] - record[TOLERANCE]:
-            record[BEST], record[VISITS] = energy, 0
+            record[VISITS] = 0
+        if energy < record[BEST]:
+            record[BEST] = energy
             for k in range(state.size):
                 best.state.flat[k] = state.flat[k]
         record[VISITS] += 1

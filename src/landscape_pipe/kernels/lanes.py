@@ -131,7 +131,9 @@ def _anneal(couplings: Couplings, runs: Runs, cooling: Cooling, found: Best, scr
             gained[k] = 0
             if energies[k] <= records[BEST, k] + records[TOLERANCE, k]:
                 if energies[k] < records[BEST, k] - records[TOLERANCE, k]:
-                    records[BEST, k], records[VISITS, k] = energies[k], 0
+                    records[VISITS, k] = 0
+                if energies[k] < records[BEST, k]:
+                    records[BEST, k] = energies[k]
                     for site in range(U(len(spins))):
                         best[site, k] = spins[site, k]
                 records[VISITS, k] += 1

@@ -1,6 +1,7 @@
 """The protocol that every sampler is written against."""
 
 import copy
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TypeAlias
@@ -9,6 +10,7 @@ import numpy as np
 
 from landscape_pipe.identity import generator
 from landscape_pipe.jit import inline
+from landscape_pipe.problems.rounding import EPSILON, LARGEST_WHOLE, Energy
 from landscape_pipe.spaces.base import Space
 from landscape_pipe.spaces.positions import Positions
 
@@ -51,6 +53,8 @@ class Problem(ABC):
     """The usual |ΔE| where the physics is, if that at T = ∞ is no guide to it."""
     ceiling: float = np.inf
     """The raw energy above which `raw_energy` is a bounded stand-in for one that diverges."""
+    infeasible_from: float = np.inf
+    """The physical energy from which on, and only from which on, a state breaks a hard constraint."""
 
     apply_if: Callable[..., None] | None = None
     """For speed: `apply` with a last argument that says whether to (−1) or not (0), and no branch on it.
@@ -70,7 +74,25 @@ class Problem(ABC):
 
     def energy(self, state: np.ndarray) -> float:
         """In physical units."""
-        return self.offset + self.unit * self.raw_energy(state)
+        return self.evaluate(state).value
+
+    def evaluate(self, state: np.ndarray) -> Energy:
+        """The physical energy with its rounding error, by which success is judged.
+
+        This form suits a sum of about N terms of one sign. A problem whose terms cancel adds them up with
+        `rounding.sum_of_terms` instead.
+        """
+        scaled = self.unit * self.raw_energy(state)
+        size = abs(self.offset) + abs(scaled)
+        whole = float(scaled).is_integer() and float(self.offset).is_integer()
+        if self.grid and whole and size < LARGEST_WHOLE:
+            return Energy(self.offset + scaled, 0.0)
+        return Energy(self.offset + scaled, 2 * EPSILON * math.sqrt(self.size) * size)
+
+    @property
+    def grid(self) -> float:
+        """If walkers add up raw energies without rounding, a step of which every ΔE is a multiple; else 0."""
+        return 1.0 if self.discrete else 0.0
 
     def cache(self, state: np.ndarray) -> np.ndarray:
         """Whatever makes `delta` cheap, such as local fields."""
@@ -132,6 +154,9 @@ class Guided(Problem):
 
     def raw_energy(self, state: np.ndarray) -> float:
         return self.plain.raw_energy(state)
+
+    def evaluate(self, state: np.ndarray) -> Energy:
+        return self.plain.evaluate(state)
 
 
 class SmoothProblem(Problem):

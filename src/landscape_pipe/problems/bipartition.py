@@ -12,6 +12,7 @@ from landscape_pipe.problems.boundary_moves import BoundaryMoves
 from landscape_pipe.problems.graph import Rows, adjacency, pattern, random_edges, rows
 from landscape_pipe.problems.graph_kinds import RandomGraph
 from landscape_pipe.problems.instance import Arrays, Instance, just_count
+from landscape_pipe.problems.rounding import Energy, exact_grid, sum_of_terms
 from landscape_pipe.problems.units import common_unit, rough_unit
 from landscape_pipe.spaces.partitions import Partitions, exchange, partners, sides
 
@@ -84,6 +85,7 @@ class Cut(Problem):
 
     def __init__(self, size: int, edges: np.ndarray, weights: np.ndarray, keep_move: bool = False) -> None:
         self.space, self._keep_move = Partitions(size), keep_move
+        self._edges, self._given_weights = edges, weights.astype(float)
         if unit := common_unit(weights):
             self.unit, self.discrete, weights = unit, True, np.rint(weights / unit)
         else:
@@ -104,6 +106,14 @@ class Cut(Problem):
     def raw_energy(self, state: np.ndarray) -> float:
         first = sides(state) > 0
         return float((self._matrix @ first)[~first].sum())
+
+    def evaluate(self, state: np.ndarray) -> Energy:
+        side = sides(state)
+        return sum_of_terms(self._given_weights[side[self._edges[:, 0]] != side[self._edges[:, 1]]])
+
+    @cached_property
+    def grid(self) -> float:
+        return 1.0 if self.discrete else exact_grid(self._matrix.data)
 
     def mean_energy(self) -> float:
         return float(self._matrix.sum() * np.prod(self.space.moves) / (self.size * (self.size - 1)))

@@ -8,8 +8,10 @@ from pydantic import BeforeValidator, JsonValue
 
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.formats import GRAPH_FORMATS
+from landscape_pipe.formats.text import in_full
 from landscape_pipe.problems.instance import Instance, labelled
 from landscape_pipe.problems.kind import Kind
+from landscape_pipe.problems.rounding import LARGEST_WHOLE
 from landscape_pipe.sections import OneOrMore, one_of
 
 Columns = OneOrMore[Annotated[str, BeforeValidator(lambda name: str(name).strip())]]
@@ -19,6 +21,13 @@ def account(form: str, contents: dict[str, int], ignored: list[str], energy: str
     """One line on how a file was read."""
     counts = ", ".join(f"{count:,} {what}" for what, count in contents.items())
     return f"read as {form}: {counts}; ignored {' and '.join(ignored) or 'nothing'}; E = {energy}"
+
+
+def lost_digits(*weights: np.ndarray) -> list[str]:
+    """For the account's list of what was ignored, if any weight is too large to be kept as a whole number."""
+    if any((np.abs(array) >= LARGEST_WHOLE).any() for array in weights):
+        return ["the digits after about the 16th of weights above 2^53"]
+    return []
 
 
 class PairsFile(Kind):
@@ -72,8 +81,12 @@ class PairsFile(Kind):
                 "couplings": contents["edges"],
             }
             contents["fields"] = int(np.count_nonzero(arrays["fields"]))
-        formula = f"{found.offset:.12g} + " * bool(found.offset) + self.formula
-        reading_line = account(found.form, contents, found.ignored, formula)
+        formula = f"{in_full(found.offset)} + " * bool(found.offset) + self.formula
+        ignored = [
+            *found.ignored,
+            *lost_digits(*(arrays[key] for key in ("weights", "fields") if key in arrays)),
+        ]
+        reading_line = account(found.form, contents, ignored, formula)
         return Instance(
             self.kind, len(found.labels), arrays | labelled(found.labels), options, reading=reading_line
         )

@@ -11,6 +11,7 @@ from landscape_pipe.limits import MOST_EDGES
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.graph import pattern
 from landscape_pipe.problems.instance import Arrays
+from landscape_pipe.problems.rounding import Energy, exact_grid, sum_of_terms
 from landscape_pipe.problems.spin_model import SpinModel
 from landscape_pipe.problems.units import common_unit, rough_unit
 from landscape_pipe.spaces.spins import Spins
@@ -70,7 +71,8 @@ class _Terms(Problem):
         matrix.eliminate_zeros()
         constant, unit = np.diff(matrix.indptr) == 0, common_unit(weights[np.diff(matrix.indptr) > 0])
         self.space, self._constant = Spins(matrix.shape[1]), float(weights[constant].sum())
-        self._matrix, weights = matrix[np.flatnonzero(~constant)], weights[~constant]
+        self._constants, self._given_weights = weights[constant], weights[~constant]
+        self._matrix, weights = matrix[np.flatnonzero(~constant)], self._given_weights
         self.unit, self.discrete = unit or rough_unit(weights), bool(unit)
         self._weights = np.rint(weights / unit) if unit else weights / self.unit
         own = sparse.csc_array(self._matrix)
@@ -84,6 +86,10 @@ class _Terms(Problem):
             return super().neighbours
         together = sparse.csr_array(abs(self._matrix).T @ abs(self._matrix))
         return pattern(together)
+
+    @cached_property
+    def grid(self) -> float:
+        return 1.0 if self.discrete else exact_grid(self._weights)
 
     def _false(self, state: np.ndarray) -> np.ndarray:
         """The number of each term's literals that the state contradicts."""
@@ -107,6 +113,9 @@ class Products(_Terms):
     def raw_energy(self, state: np.ndarray) -> float:
         return float(np.sum(self._weights * self.cache(state))) / 2
 
+    def evaluate(self, state: np.ndarray) -> Energy:
+        return sum_of_terms(np.append(self._constants, self._given_weights * self.cache(state)) / 2)
+
 
 class Conjunctions(_Terms):
     """E = Σ c over the terms whose literals are all true (spin +1). The cache counts the false ones."""
@@ -125,6 +134,9 @@ class Conjunctions(_Terms):
 
     def raw_energy(self, state: np.ndarray) -> float:
         return float(self._weights[self._false(state) == 0].sum())
+
+    def evaluate(self, state: np.ndarray) -> Energy:
+        return sum_of_terms(np.append(self._constants, self._given_weights[self._false(state) == 0]))
 
 
 def _incidence(size: int, orders: np.ndarray, literals: np.ndarray, side: int = 1) -> sparse.csr_array:

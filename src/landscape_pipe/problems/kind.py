@@ -10,6 +10,7 @@ from typing import Annotated, ClassVar, NamedTuple, Self
 import numpy as np
 from pydantic import Field, JsonValue, model_validator
 
+from landscape_pipe.formats.text import in_full
 from landscape_pipe.identity import generator
 from landscape_pipe.limits import MOST_INSTANCES, MOST_VARIABLES
 from landscape_pipe.problems import KINDS
@@ -90,7 +91,7 @@ class Kind(Section):
     def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
         """The lines of the file with the best state. By default, each variable's label and value."""
         pairs = zip(instance.labels, KINDS[instance.kind].sample(instance, state[None])[0], strict=True)
-        return [f"# energy {energy:.12g}", *(f"{label} {value}" for label, value in pairs)]
+        return [f"# energy {in_full(energy)}", *(f"{label} {value}" for label, value in pairs)]
 
     @staticmethod
     def read_solution(instance: Instance, lines: list[str]) -> dict[str, float] | list[float]:

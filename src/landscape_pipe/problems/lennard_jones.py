@@ -8,6 +8,7 @@ from pydantic import Field
 from scipy.optimize import minimize
 
 from landscape_pipe import jit
+from landscape_pipe.formats.text import in_full
 from landscape_pipe.jit import U, inline, reordered
 from landscape_pipe.problems.base import SmoothProblem
 from landscape_pipe.problems.instance import Instance
@@ -135,4 +136,4 @@ class LennardJones(Kind):
     @staticmethod
     def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
         atoms = [f"Ar {x!r} {y!r} {z!r}" for x, y, z in state.reshape(-1, 3).tolist()]
-        return [len(atoms), f"energy {energy:.12g}", *atoms]
+        return [len(atoms), f"energy {in_full(energy)}", *atoms]

@@ -19,6 +19,7 @@ from landscape_pipe.errors import LandscapeError
 from landscape_pipe.identity import digest, generator
 from landscape_pipe.problems import plugin_modules
 from landscape_pipe.problems.base import Data, Problem
+from landscape_pipe.problems.rounding import EPSILON, Energy
 from landscape_pipe.spaces.base import RANDOM_BITS, Space
 
 REQUIRED = ("setup", "random_state", "energy", "moves", "delta", "apply")
@@ -146,6 +147,19 @@ class Plugin(Problem):
     def raw_energy(self, state: np.ndarray) -> float:
         with self.blamed():
             return float(self.module.energy(self.data, state))
+
+    def evaluate(self, state: np.ndarray) -> Energy:
+        """Its terms are hidden and may cancel, so the energies of random states stand for their size."""
+        value, rounding = super().evaluate(state)
+        if value.is_integer():
+            return Energy(value, rounding)
+        return Energy(value, max(rounding, EPSILON * self._usual_energy))
+
+    @functools.cached_property
+    def _usual_energy(self) -> float:
+        rng = generator("usual energy")
+        sizes = [abs(self.raw_energy(self.random_state(rng))) for _ in range(16)]
+        return math.sqrt(self.size) * float(np.median(sizes))
 
     def fault(self, cause: str) -> LandscapeError:
         """An error that names the user's file."""

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 from landscape_pipe.problems.bqm import BinaryQuadratic, agreed_vartype
-from landscape_pipe.problems.files import account
+from landscape_pipe.problems.files import account, lost_digits
 from landscape_pipe.problems.higher_order import Conjunctions, Products, term_arrays
 from landscape_pipe.problems.instance import Arrays, Instance, labelled
 from landscape_pipe.problems.kind import Demand, Kind
@@ -55,7 +55,8 @@ class Polynomial(Kind):
             f"{vartype} variables": size,
             f"terms of order up to {found.orders.max()}": len(found.orders),
         }
-        arrays, reading = term_arrays(*found[1:4]), account(found.form, contents, found.ignored, "+Σ c Π v")
+        ignored = [*found.ignored, *lost_digits(found.coefficients)]
+        arrays, reading = term_arrays(*found[1:4]), account(found.form, contents, ignored, "+Σ c Π v")
         return Instance(
             self.kind, size, arrays | labelled(found.labels), {"vartype": vartype}, reading=reading
         )

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, JsonValue
 
+from landscape_pipe.formats.text import in_full
 from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 from landscape_pipe.problems.files import account
 from landscape_pipe.problems.higher_order import Conjunctions, term_arrays
@@ -51,11 +52,15 @@ class Satisfiability(Kind):
             raise text.error(None, "there must be at least 2 variables")
         contents = {"variables": len(found.labels), "clauses": len(found.orders)}
         reading = account(found.form, contents, found.ignored, "the weight of the unsatisfied clauses")
-        return Instance(self.kind, len(found.labels), term_arrays(*found[1:4]), reading=reading)
+        options: dict[str, JsonValue] = {"hard_weight": found.hard_weight} if found.hard_weight else {}
+        return Instance(self.kind, len(found.labels), term_arrays(*found[1:4]), options, reading=reading)
 
     @staticmethod
     def build(instance: Instance) -> Conjunctions:
-        return Conjunctions(instance.variables, instance.arrays, negate=True)
+        problem = Conjunctions(instance.variables, instance.arrays, negate=True)
+        # One hard clause weighs more than all soft ones together.
+        problem.infeasible_from = cast(float, instance.options.get("hard_weight", np.inf))
+        return problem
 
     @staticmethod
     def sample(instance: Instance, states: np.ndarray) -> np.ndarray:
@@ -73,5 +78,17 @@ class Satisfiability(Kind):
 
     @staticmethod
     def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
-        """As SAT solvers print it."""
-        return [f"o {energy:.12g}", f"v {' '.join(map(str, state * np.arange(1, len(state) + 1)))} 0"]
+        """As SAT solvers print it. An assignment that breaks a hard clause has no cost, and no line `o`."""
+        values = f"v {' '.join(map(str, state * np.arange(1, len(state) + 1)))} 0"
+        if energy < instance.problem.infeasible_from:
+            return [f"o {in_full(energy)}", values]
+        broken = _broken_hard_clauses(instance, state)
+        return [f"c infeasible: this assignment breaks {broken} of the hard clauses", "s UNKNOWN", values]
+
+
+def _broken_hard_clauses(instance: Instance, state: np.ndarray) -> int:
+    orders, literals, weights = (instance.arrays[name] for name in ("orders", "literals", "coefficients"))
+    clause_of_literal = np.repeat(np.arange(len(orders)), orders)
+    broken = weights >= instance.problem.infeasible_from
+    broken[clause_of_literal[literals * state[np.abs(literals) - 1] > 0]] = False
+    return int(broken.sum())

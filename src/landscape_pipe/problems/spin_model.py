@@ -9,6 +9,7 @@ import numpy as np
 from landscape_pipe.jit import I32, U, inline
 from landscape_pipe.problems.base import Data, Problem
 from landscape_pipe.problems.graph import Rows, adjacency, equal_rows, pattern, rows
+from landscape_pipe.problems.rounding import LARGEST_WHOLE, Energy, exact_grid, sum_of_terms
 from landscape_pipe.problems.units import common_unit, narrowest_integer, rough_unit
 from landscape_pipe.spaces.spins import Spins
 
@@ -107,6 +108,7 @@ class SpinModel(Problem):
     ) -> None:
         self.space, self.offset = Spins(size), offset
         fields = np.zeros(size) if fields is None else fields
+        self._edges, self._given_couplings, self._given_fields = edges, couplings, fields
         unit = common_unit(np.concatenate([couplings, fields]))
         if unit:
             couplings, fields = np.rint(couplings / unit), np.rint(fields / unit)
@@ -167,6 +169,36 @@ class SpinModel(Problem):
 
     def raw_energy(self, state: np.ndarray) -> float:
         return float(-np.sum(state * (self._matrix @ state / 8 + self._fields / 2)))
+
+    def evaluate(self, state: np.ndarray) -> Energy:
+        if self._is_exact:
+            return Energy(self.offset + self.unit * self.raw_energy(state), 0.0)
+        return sum_of_terms(self._terms(state))
+
+    def _terms(self, state: np.ndarray) -> np.ndarray:
+        """The physical energy's, from the coefficients as they were given."""
+        products = state.take(self._edges[:, 0]) * state.take(self._edges[:, 1])
+        terms = [[self.offset], self._given_couplings * -products, self._given_fields * -state]
+        return np.concatenate(terms, dtype=float)
+
+    @cached_property
+    def _is_exact(self) -> bool:
+        """Whether the raw energy, which is quicker to compute, gives the physical one without rounding."""
+        return self.grid > 0 and exact_grid(self._terms(np.ones(self.size, np.int8))) > 0
+
+    @cached_property
+    def grid(self) -> float:
+        if self.discrete:
+            return 1.0
+        return exact_grid(np.concatenate([self._given_couplings, self._given_fields])) / self.unit
+
+    @property
+    def loses_whole_digits(self) -> bool:
+        """Whether all couplings are whole numbers, but so large that their sums are rounded."""
+        couplings = 4 * self._given_couplings  # those of binary variables have been divided by 4
+        whole = (couplings == np.rint(couplings)) & (np.abs(couplings) < 4 * LARGEST_WHOLE)
+        size = np.abs(couplings).sum() + 4 * np.abs(self._given_fields).sum()
+        return bool(not self.grid and whole.all() and size >= LARGEST_WHOLE)
 
     def mean_energy(self) -> float:
         return 0.0

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 from scipy.spatial.distance import squareform
 
+from landscape_pipe.formats.text import in_full
 from landscape_pipe.jit import inline
 from landscape_pipe.limits import MOST_EDGES, MOST_TOWNS
 from landscape_pipe.problems.base import Problem
@@ -16,6 +17,7 @@ from landscape_pipe.problems.files import Columns, account
 from landscape_pipe.problems.instance import Arrays, Instance, labelled
 from landscape_pipe.problems.kind import Demand, Kind
 from landscape_pipe.problems.metrics import TABLE, Towns, distance, path_length, prepare, tabulate
+from landscape_pipe.problems.rounding import exact_grid
 from landscape_pipe.problems.tour_moves import NeighbourMoves, UnfitTowns
 from landscape_pipe.problems.units import common_unit, rough_unit
 from landscape_pipe.spaces.tours import ONE, Tours, around, positions, reverse, swap
@@ -68,6 +70,12 @@ class TourLength(Problem):
 
     def raw_energy(self, state: np.ndarray) -> float:
         return path_length(self.data, state)
+
+    @cached_property
+    def grid(self) -> float:
+        if self.discrete or self.data.metric != TABLE:
+            return super().grid
+        return exact_grid(self.data.values)
 
     def mean_energy(self) -> float:
         return (
@@ -158,5 +166,10 @@ class Salesman(Kind):
     @staticmethod
     def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
         """A TSPLIB tour, with the towns' own numbers or names."""
-        head = ["TYPE : TOUR", f"COMMENT : length {energy:.12g}", f"DIMENSION : {len(state)}", "TOUR_SECTION"]
+        head = [
+            "TYPE : TOUR",
+            f"COMMENT : length {in_full(energy)}",
+            f"DIMENSION : {len(state)}",
+            "TOUR_SECTION",
+        ]
         return [*head, *instance.labels[state], -1, "EOF"]

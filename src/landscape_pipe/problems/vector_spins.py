@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from landscape_pipe import jit
+from landscape_pipe.formats.text import in_full
 from landscape_pipe.jit import U, inline
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.box import Box
@@ -113,7 +114,7 @@ class XY(Box):
     def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
         """Each site's number and its spin's components."""
         spins = enumerate(state.reshape(instance.variables, -1).tolist(), 1)
-        return [f"# energy {energy:.12g}", *(" ".join(map(repr, [site, *own])) for site, own in spins)]
+        return [f"# energy {in_full(energy)}", *(" ".join(map(repr, [site, *own])) for site, own in spins)]
 
 
 class Heisenberg(XY):

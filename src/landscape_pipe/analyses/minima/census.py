@@ -197,7 +197,7 @@ class Count(WorkUnit[Census, Census]):
 def gauge_of(problem: Problem, scales: Scales) -> Gauge:
     """A typical step gains the most that counts."""
     return Gauge(
-        0.25 if problem.discrete else 100 * scales.rounding,
+        problem.grid / 4 or 100 * scales.rounding,
         (instability.MOST - instability.LEAST) / scales.step,
     )
 

@@ -4,7 +4,7 @@ from landscape_pipe.analyses.base import Analysis, Stage
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.analyses.optimize.variables import OPTIMIZATION
 
-METHOD_VERSION = 2  # raise when a change to problems or kernels alters the runs
+METHOD_VERSION = 3  # raise when a change to problems or kernels alters the runs
 
 ANALYSIS = Analysis(
     __name__,

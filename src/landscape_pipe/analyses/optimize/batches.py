@@ -12,9 +12,11 @@ from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.analyses.optimize.runs import Run
 from landscape_pipe.analyses.optimize.schedules import Schedule
+from landscape_pipe.analyses.optimize.target import Target
 from landscape_pipe.analyses.work import Advance, Context, Loadable, WorkUnit
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.identity import digest
+from landscape_pipe.problems.rounding import Energy
 from landscape_pipe.problems.spin_model import SpinModel
 
 STOP_FROM = 1e6  # proposals of a run; a shorter one would gain nothing by stopping, and lose its objectives
@@ -29,8 +31,7 @@ class Batch(WorkUnit[list[Run], list[Run]]):
     optimiser: Optimiser
     numbers: range
     start: np.ndarray | None = None
-    enough: float | None = None
-    """The target as a raw energy, if there is one."""
+    target: Target | None = None
     stop: bool | None = None
 
     @property
@@ -38,15 +39,16 @@ class Batch(WorkUnit[list[Run], list[Run]]):
         kinds = [
             type(own).__name__ for own in (self.optimiser, self.optimiser.walked(self.source.load().problem))
         ]
-        settings = [kinds, dataclasses.asdict(self.optimiser), self.start, self._stop_at]
+        stop_at = self._stop_at and [str(float(value)) for value in dataclasses.astuple(self._stop_at)]
+        settings = [kinds, dataclasses.asdict(self.optimiser), self.start, stop_at]
         return digest(METHOD_VERSION, self.source.fingerprint, self.seed, settings, self.numbers.start)
 
     @property
-    def _stop_at(self) -> float | None:
-        if self.enough is None or self.optimiser.is_search:
+    def _stop_at(self) -> Target | None:
+        if self.target is None or self.optimiser.is_search:
             return None
         long = self.optimiser.proposals(self.source.load().problem) > STOP_FROM
-        return self.enough if (long if self.stop is None else self.stop) else None
+        return self.target if (long if self.stop is None else self.stop) else None
 
     def advance(self, saved: list[Run] | None, context: Context) -> Advance[list[Run], list[Run]]:
         instance, optimiser, runs, first = self.source.load(), self.optimiser, saved or [], self.numbers.start
@@ -74,9 +76,9 @@ def plan(
     request = Request(problem, instance.stream(seed), options, designed)
     if options.order == "sequential" and not isinstance(problem, SpinModel):
         raise LandscapeError("order: sequential applies to spin problems only")
-    start, enough = starts.state(instance, options.start), None
+    start, target = starts.state(instance, options.start), None
     if options.target is not None:
-        enough = (options.target + request.slack(options.target) - problem.offset) / problem.unit
+        target = Target.of(problem, Energy(options.target, 0.0), request.tolerance)
     for method in timed or options.methods_for(instance.kind):
         prepared = OPTIMISERS[method].prepare(method, request)
         for own in map(
@@ -92,5 +94,5 @@ def plan(
                 )
             count, size = 1 if own.is_search else options.runs, own.batch_size(own.walked(problem))
             numbers = (range(k, min(k + size, count)) for k in range(0, count, size))
-            batches += [Batch(source, seed, own, some, start, enough, options.stop) for some in numbers]
+            batches += [Batch(source, seed, own, some, start, target, options.stop) for some in numbers]
     return batches

@@ -10,16 +10,18 @@ import xarray as xr
 
 from landscape_pipe.analyses.optimize import success
 from landscape_pipe.analyses.optimize.methods import OPTIMISERS
-from landscape_pipe.analyses.optimize.optimiser import Optimiser, slack
+from landscape_pipe.analyses.optimize.optimiser import Optimiser
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.analyses.optimize.runs import Run, trace_sweeps
 from landscape_pipe.analyses.optimize.schedules import Schedule, Thermal, landscape
+from landscape_pipe.analyses.optimize.target import Target
 from landscape_pipe.analyses.optimize.variables import OPTIMIZATION
 from landscape_pipe.analyses.statistics import error_of_mean
 from landscape_pipe.analyses.work import Member, labels, system_labels
 from landscape_pipe.kernels.best import BEST, VISITS
 from landscape_pipe.problems import KINDS
 from landscape_pipe.problems.instance import Instance
+from landscape_pipe.problems.rounding import Energy
 from landscape_pipe.schema import Row, stacked
 
 OBJECTIVES = ["O1", "O2", "O3", "O4", "O5"]
@@ -28,6 +30,7 @@ NEVER = "no run reached the target before its last descent, so the time has only
 BEATEN = "O3 is unknown, because runs went below the target"
 STOPPED = "runs stopped at the target, so only O4 is known; for the others, set stop: false"
 UNCONFIRMED = "only one run found the lowest energy, so it says nothing of success; give target, or more runs"
+INFEASIBLE = "every run breaks hard clauses, so the time has only a lower limit"
 SEARCH = "one search, whose effort is not counted in proposals"
 
 
@@ -55,44 +58,54 @@ def summarise(
     problem, count, target = instance.problem, options.runs, options.target
     every = [[[own[k % len(own)] for k in range(count)] for _, own in lengths] for lengths in finished]
 
-    def energies(table: list | Run, pick: Callable[[Run], float | np.ndarray]) -> np.ndarray:
-        if isinstance(table, Run):
-            return problem.offset + problem.unit * np.array(pick(table))
-        return np.array([energies(own, pick) for own in table])
+    known: dict[bytes, Energy] = {}
 
-    bests = energies(every, lambda run: run.record[BEST])
-    ends = energies(every, lambda run: problem.raw_energy(cast(np.ndarray, run.minimum)))
+    def evaluated(table: list | Run, pick: Callable[[Run], np.ndarray]) -> np.ndarray:
+        """The energy of one state of each run, and its rounding error, along a new last axis."""
+        if not isinstance(table, Run):
+            return np.array([evaluated(part, pick) for part in table])
+        state = pick(table)
+        if (key := state.tobytes()) not in known:
+            known[key] = problem.evaluate(state)
+        return np.array(known[key])
+
+    bests, best_errors = np.moveaxis(evaluated(every, lambda run: run.best_state), -1, 0)
+    ends, end_errors = np.moveaxis(evaluated(every, lambda run: cast(np.ndarray, run.minimum)), -1, 0)
     proved = any(run.proved for lengths in every for own in lengths for run in own)
-    goal = ends.min() if target is None else target
-    margin = slack(problem, finished[0][0][0].tolerance, goal)
-    limit, search = goal + margin, np.array([lengths[0][0].is_search for lengths in finished])
+    lowest = Energy(ends.min(), end_errors.flat[ends.argmin()])
+    goal = Target.of(problem, lowest if target is None else Energy(target, 0.0), finished[0][0][0].tolerance)
+    hits, end_hits = goal.is_met_by(bests, best_errors), goal.is_met_by(ends, end_errors)
+    search = np.array([lengths[0][0].is_search for lengths in finished])
     efforts = np.array([[optimiser.proposals(problem) for optimiser, _ in lengths] for lengths in finished])
-    all_chances = success.chances((bests <= limit).sum(axis=-1), count)
+    all_chances = success.chances(hits.sum(axis=-1), count)
     all_times = success.times(all_chances, efforts)
     # Ties, as when no length succeeds, go to the one with the lowest energy.
     picks = np.lexsort((ends.min(axis=-1), np.nan_to_num(all_times[0], nan=np.inf)))[:, 0]
     chosen = np.arange(len(picks)), picks
     optimisers, runs = zip(*((finished[m][k][0], every[m][k]) for m, k in enumerate(picks)), strict=True)
-    best, minima, final = bests[chosen], ends[chosen], energies(list(runs), lambda run: run.walker.energy)
+    best, minima, hit = bests[chosen], ends[chosen], hits[chosen]
+    final, final_errors = np.moveaxis(evaluated(list(runs), lambda run: run.walker.state), -1, 0)
+    feasible = minima < problem.infeasible_from
 
-    hit, visits = best <= limit, np.array([[run.record[VISITS] for run in own] for own in runs])
+    visits = np.array([[run.record[VISITS] for run in own] for own in runs])
     # A look once a sweep stands for all its steps. Runs count visits to their own best energy only.
     visits *= [[optimiser.steps_between_looks(problem)] for optimiser in optimisers]
     beaten, stopped = (
-        (best < goal - margin).any(axis=1),
+        goal.is_beaten_by(best, best_errors[chosen]).any(axis=1),
         np.array([[run.stopped for run in own] for own in runs]),
     )
     visits[beaten] = np.nan
-    samples = np.array([final, final <= limit, visits * hit, hit, best]).T  # run, method, objective
+    final_hit = goal.is_met_by(final, final_errors)
+    samples = np.array([final, final_hit, visits * hit, hit, best]).T  # run, method, objective
     objectives, errors = samples.mean(axis=0), error_of_mean(samples)
     for own in (objectives, errors):
         own[stopped.any(axis=1, keepdims=True) & (np.array(OBJECTIVES) != "O4")] = np.nan
     all_times[:, search] = all_chances[:, search] = objectives[search] = errors[search] = np.nan
-    causes = [search, ~hit.any(axis=1), stopped.any(axis=1), beaten]
-    reasons = np.select(causes, [SEARCH, NEVER, STOPPED, BEATEN], "").astype(object)
+    causes = [search, ~feasible.any(axis=1), ~hit.any(axis=1), stopped.any(axis=1), beaten]
+    reasons = np.select(causes, [SEARCH, INFEASIBLE, NEVER, STOPPED, BEATEN], "").astype(object)
     # Runs of one number start alike under all methods, and so count as one.
-    finders = np.count_nonzero((ends <= limit)[~search].any(axis=(0, 1))) + (ends <= limit)[search].any()
-    if target is None and not proved and finders < 2:
+    finders = np.count_nonzero(end_hits[~search].any(axis=(0, 1))) + end_hits[search].any()
+    if target is None and not proved and feasible.any() and finders < 2:
         all_times[:] = all_chances[:] = objectives[:, 1:4] = errors[:, 1:4] = np.nan
         reasons[~search] = UNCONFIRMED
     chances, times = all_chances[:, *chosen], all_times[:, *chosen]
@@ -102,7 +115,10 @@ def summarise(
         np.minimum(trace_sweeps(own.schedule.sweeps) * n, own.proposals(problem))
         for own, n in zip(optimisers, lengths, strict=True)
     ]
-    longest, traces = moments[efforts[chosen].argmax()], energies(list(runs), lambda run: run.trace)
+    longest = moments[efforts[chosen].argmax()]
+    # A trace holds the walker's sums, so it is anchored at the energy of the best state.
+    above_best = np.array([[run.trace - run.record[BEST] for run in group] for group in runs])
+    traces = best[..., None] + problem.unit * np.maximum(above_best, 0)
     for trace, own in zip(traces, moments, strict=True):  # each method as far as it had got by then
         reached = np.searchsorted(own, longest, "right") - 1
         trace[:] = np.where(reached < 0, np.nan, trace[:, reached])
@@ -111,6 +127,7 @@ def summarise(
         "method": [optimiser.method for optimiser in optimisers],
         "entries": runs[0][0].best_state.size,
         "best_energy": minima,
+        "feasible": feasible,
         "final_energy": final,
         "best_state": states,
         "best_sample": KINDS[instance.kind]
@@ -122,7 +139,7 @@ def summarise(
         "proposals": efforts[chosen],
         "stopped_after": np.where(stopped, stopped * lengths[:, None], np.nan),
         "proved": proved,
-        "target": goal,
+        "target": goal.energy,
         "objective_mean": objectives,
         "objective_mean_err": errors,
         **dict(zip(("success", "success_low", "success_high"), chances, strict=True)),
@@ -147,6 +164,27 @@ def _choice(optimiser: Optimiser) -> dict[str, str]:
     """Which method `auto` stood for."""
     chosen = (name for name, own in OPTIMISERS.items() if own is type(optimiser))
     return {"chosen": next(chosen)} if optimiser.method == "auto" else {}
+
+
+def infeasibility(result: xr.Dataset) -> list[str]:
+    """Say which runs broke hard clauses, for the log and the report.
+
+    Args:
+        result: The contents of `optimization.zarr`.
+
+    Returns:
+        A sentence for each instance that has such runs.
+    """
+    if "feasible" not in result:
+        return []
+    sentences = []
+    for name, feasible in zip(result["name"].values, result["feasible"].values, strict=True):
+        if not feasible.any():
+            sentences.append(f"{name}: no feasible solution was found; every run breaks hard clauses.")
+        elif not feasible.all():
+            count = f"{np.count_nonzero(~feasible):,} of {feasible.size:,}"
+            sentences.append(f"{name}: {count} runs are infeasible, since they break hard clauses.")
+    return sentences
 
 
 def assemble(rows: Sequence[Row], members: list[Member], options: OptimizeOptions) -> xr.Dataset:

@@ -7,10 +7,11 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from landscape_pipe.analyses.optimize.dataset import UNCONFIRMED
+from landscape_pipe.analyses.optimize.dataset import UNCONFIRMED, infeasibility
 from landscape_pipe.analyses.optimize.methods import OPTIMISERS
 from landscape_pipe.analyses.optimize.success import AT_AN_END
 from landscape_pipe.analyses.statistics import error_of_mean
+from landscape_pipe.formats.text import in_full
 from landscape_pipe.report import style
 from landscape_pipe.report.chapter import Chapter, Table
 from landscape_pipe.report.style import measured, number
@@ -21,6 +22,18 @@ CHANCES = [name + end for name in ("success", "time_to_solution") for end in (""
 
 def _largest(result: xr.Dataset) -> xr.Dataset:
     return result.isel(instance=int(np.argmax(result["variables"].values)))
+
+
+def _is_feasible(part: xr.Dataset) -> bool:
+    """Whether any of its runs is. Earlier stores do not say."""
+    return "feasible" not in part or bool(part["feasible"].any())
+
+
+def _lowest(part: xr.Dataset) -> str:
+    """Its lowest energy, with no exponent: to ten digits, or else to the last whole one."""
+    lowest = float(part["best_energy"].min())
+    shown = float(f"{lowest:.10g}") if abs(lowest) < 1e9 else round(lowest, 2)
+    return in_full(shown).replace("-", "−")
 
 
 def _ranked(one: xr.Dataset) -> list[xr.Dataset]:
@@ -109,6 +122,8 @@ def _tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
     ranking = result[[*CHANCES, "target", "proposals", "reason"]].assign(
         best_energy=result["best_energy"].min("run")
     )
+    if "feasible" in result:
+        ranking["feasible"] = result["feasible"].any("run")
     for name in result["objective"].values:
         for end in ("", "_err"):
             ranking[name + end] = result["objective_mean" + end].sel(objective=name, drop=True)
@@ -143,7 +158,7 @@ def _overview(result: xr.Dataset) -> Table:
             "Instance": own["name"].item(),
             "Method, best first": own["method"].item(),
             "Proposals of a run": "–" if own["method"].item() in SEARCHES else f"{int(own['proposals']):,}",
-            "Lowest energy": number(own["best_energy"].min(), 10),
+            "Lowest energy": _lowest(own) if _is_feasible(own) else f"{_lowest(own)} (infeasible)",
             "Mean best, before the last descent": measured(
                 *(own[f"objective_mean{end}"].sel(objective="O5") for end in ("", "_err"))
             ),
@@ -174,7 +189,9 @@ def _medians(result: xr.Dataset) -> Table:
 def _findings(result: xr.Dataset) -> list[str]:
     one = _largest(result)
     claim = "is proved optimal" if one["proved"] else "is the lowest energy found"
-    found = [f"For {one['name'].item()}, {number(one['best_energy'].min(), 10)} {claim}."]
+    found = [f"For {one['name'].item()}, {_lowest(one)} {claim}."]
+    if not _is_feasible(one):
+        found = [f"For {one['name'].item()}, no feasible solution was found: every run breaks hard clauses."]
     ranked = [own.sel(objective="O5") for own in _ranked(one) if own["objective_mean"][-1].notnull()]
     if len(ranked) > 1 and result.sizes["run"] > 1:
         first, second = ranked[:2]
@@ -195,9 +212,12 @@ def _findings(result: xr.Dataset) -> list[str]:
 
 
 def _caveats(result: xr.Dataset) -> list[str]:
-    notes = []
+    notes = infeasibility(result)
     if SEARCHES & set(result["method"].values) and (open_cases := int((~result["proved"]).sum())):
-        notes.append(f"Branch and bound reached its work limit without a proof on {open_cases} instances.")
+        notes.append(
+            f"Branch and bound has no proof on {open_cases} instances: it reached its work limit, "
+            "or their sums are too large to be exact."
+        )
     if (result["best_energy"].min(("method", "run")) == result["target"])[~result["proved"].values].any():
         notes.append("Success means reaching the lowest energy found, which may not be the optimum.")
     if unconfirmed := int((result["reason"] == UNCONFIRMED).any("method").sum()):

@@ -14,6 +14,7 @@ from pydantic import JsonValue
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.analyses.optimize.runs import TRACE_POINTS, Run, trace_sweeps
 from landscape_pipe.analyses.optimize.schedules import Schedule
+from landscape_pipe.analyses.optimize.target import Target
 from landscape_pipe.deadline import Deadline
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.identity import generator
@@ -28,6 +29,7 @@ from landscape_pipe.sections import Section
 
 WORTHWHILE = 5e7  # proposals that make a batch of runs worth a task
 DESCENT = 2 * 10**8  # moves that the last descent may try; enough for some thousand towns
+ADDITIONS = 2**14  # to a walker's energy, after which it sheds the rounding errors that they have left
 
 
 @dataclass(frozen=True)
@@ -64,23 +66,17 @@ class Request:
             problem.guided.sweeps if problem.guided else usual_sweeps(problem)
         )
 
-    def slack(self, energy: float) -> float:
-        """By how much a physical energy may lie above this one, and still count as it."""
-        return slack(self.problem, self.tolerance, energy)
-
     @property
     def tolerance(self) -> float:
-        """Raw energies closer than this count as equal. A descent finds a minimum only so precisely."""
-        if self.problem.space.continuous:
-            return 1e-6
-        if self.problem.guided and not self.problem.discrete:
-            return 1e-7 * self.problem.guided.temperatures[1]
-        finest = (
-            min(self.scales.step, 1e3 * self.excitations.energies.min(initial=np.inf))
-            if not self.problem.discrete
-            else 0
-        )
-        return max(1e-7 * finest, self.scales.rounding) if finest else 0.25
+        """Raw energies closer than this count as equal while walking. Success is judged by a `Target`."""
+        problem = self.problem
+        if problem.space.continuous:  # a descent finds a minimum only so precisely
+            return 1e-6 * min(problem.typical_step or self.scales.step, 1)
+        if problem.grid:
+            return problem.grid / 4
+        if problem.guided:  # too large to be probed, and its temperatures tell the scale
+            return 1e-7 * problem.guided.temperatures[1]
+        return self.scales.rounding
 
     def between(self, start: float, end: float) -> Schedule:
         """From one value to another, in the shape that the user chose."""
@@ -102,11 +98,6 @@ def usual_sweeps(problem: Problem) -> int:
     """Of an anneal with the problem's own moves. A tour has N times as many moves, so it needs more."""
     space = problem.space
     return int(np.clip(200 * (space.ways // space.moves[0]), 1000, max(1000, 1e7 / problem.size)))
-
-
-def slack(problem: Problem, tolerance: float, energy: float) -> float:
-    """See `Request.slack`."""
-    return 1e-12 * abs(energy) + (1e-6 if problem.discrete else 2 * tolerance) * problem.unit
 
 
 @dataclass(frozen=True)
@@ -193,12 +184,39 @@ class Optimiser(ABC):
         """Run `number` starts from the same state, with the same random numbers, under every method."""
         rng = generator(stream, "optimize", number)
         walker = Walker.start(problem, rng, self.first_state(problem, rng) if start is None else start.copy())
-        record = np.array([walker.energy, 0, self.tolerance])
+        record = np.array([walker.energy, 0, self.tolerance_of_record])
         return Run(walker, record, walker.state.copy(), np.zeros(TRACE_POINTS), np.zeros(0, int))
+
+    @property
+    def tolerance_of_record(self) -> float:
+        """Within which a walker is back at its best energy."""
+        return self.tolerance
+
+    def sweeps_between_refreshes(self, problem: Problem) -> int:
+        """A walker whose sums are rounded is refreshed before their errors outgrow the tolerance."""
+        if problem.grid or problem.space.continuous or isinstance(problem, Guided):
+            return self.schedule.sweeps
+        additions_per_sweep = self.sweep_length(problem) / self.steps_between_looks(problem)
+        return max(int(ADDITIONS / additions_per_sweep), 64)
+
+    def largest_drift(self, problem: Problem) -> float:
+        """Of a walker's raw energy from that of its state. More than this is no rounding, but a fault."""
+        if problem.discrete:
+            return self.tolerance
+        if problem.space.continuous or isinstance(problem, Guided):
+            return 1e4 * self.tolerance
+        return 1e8 * self.tolerance  # a plug-in may work in single precision
+
+    def has_reached(self, problem: Problem, run: Run, target: Target) -> bool:
+        """Whether the run's best state meets the target. The walker's sum only spares hopeless looks."""
+        lowest_possible = problem.offset + problem.unit * (run.record[BEST] - self.largest_drift(problem))
+        if lowest_possible > target.energy + target.margin + 1e-12 * abs(problem.offset):
+            return False
+        return bool(target.is_met_by(*problem.evaluate(run.best_state)))
 
     def finish(self, problem: Problem, run: Run) -> None:
         """After the last sweep. What is reported comes from the states, free of gathered rounding."""
-        run.walker.refresh(problem, self.tolerance * (1 if problem.discrete else 1e4))
+        run.walker.refresh(problem, self.largest_drift(problem))
         lowest = problem.raw_energy(run.best_state)
         run.trace[run.trace == run.record[BEST]], run.record[BEST] = lowest, lowest
 
@@ -210,19 +228,21 @@ class Optimiser(ABC):
             if not own.space.listed:
                 walk(own, walker, 1e300, min(100 * own.space.ways, 10**7))
             elif not (isinstance(own, Guided) and own.space.pairs):
-                descend(own, walker, self.tolerance, DESCENT)
+                # A fresh walker has gathered no rounding errors yet, so far smaller gains are real.
+                descend(own, walker, self.tolerance / 100, DESCENT)
             state = own.settle(state)
         run.minimum = state
 
     def advance(
-        self, problem: Problem, runs: list[Run], deadline: Deadline, enough: float | None = None
+        self, problem: Problem, runs: list[Run], deadline: Deadline, target: Target | None = None
     ) -> int:
         """Continue runs until they are finished or the deadline has passed. Returns the sweeps made.
 
-        A run that has reached the raw energy `enough` stops at the next point of its trace.
+        A run that has reached the `target` stops at the next point of its trace.
         """
         points, last, made = trace_sweeps(self.schedule.sweeps), self.schedule.sweeps, 0
         stride = max(1, 2**18 // problem.size) if self.together and not deadline.passed else 1
+        period = self.sweeps_between_refreshes(problem)
         waiting = sorted((run for run in runs if run.sweeps < last), key=lambda run: -run.sweeps)
         level = [list(own) for _, own in groupby(waiting, lambda run: run.sweeps)]
         for group in level if self.together else [[run] for run in waiting]:
@@ -230,17 +250,21 @@ class Optimiser(ABC):
                 if made and deadline.passed:
                     return made
                 begun, done = time.monotonic(), group[0].sweeps
-                stop = min(done + stride, last if enough is None else points[points > done][0])
+                stop = min(done + stride, last if target is None else points[points > done][0])
+                stop = min(stop, done - done % period + period)
                 history, passed = np.zeros((stop - done, len(group))), (done < points) & (points <= stop)
                 self.sweep(problem, group, self.schedule(np.arange(done, stop)), history)
                 for run, lowest in zip(group, history[points[passed] - done - 1].T, strict=True):
                     run.sweeps, run.trace[passed] = int(stop), lowest
+                if stop % period == 0 and stop < last:
+                    for run in group:
+                        run.walker.refresh(problem, self.largest_drift(problem))
                 made += int(stop - done) * len(group)
                 if time.monotonic() - begun < 0.1 and stop == done + stride:
                     stride = min(4 * stride, 2**20 // len(group))
-                hits = [
-                    run for run in group if enough is not None and passed.any() and run.record[BEST] <= enough
-                ]
+                hits = []
+                if target is not None and passed.any():
+                    hits = [run for run in group if self.has_reached(problem, run, target)]
                 for run in (
                     hits if stop < last and (len(hits) == len(group) or not self.whole_batches) else ()
                 ):

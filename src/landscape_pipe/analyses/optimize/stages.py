@@ -42,6 +42,8 @@ async def optimize(job: Job[OptimizeOptions]) -> None:
 
     rows = await side_by_side(one_instance(*own) for own in enumerate(job.members))
     result = await job.call("store", dataset.assemble, rows, job.members, options)
+    for sentence in await job.fetch(await job.call("store", dataset.infeasibility, result)):
+        job.say(sentence)
     await job.export(_best_files, result, job.members)
     await job.publish(result)
 

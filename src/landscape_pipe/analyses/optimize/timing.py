@@ -15,7 +15,6 @@ from landscape_pipe.analyses.work import Advance, Context, Loadable, WorkUnit
 from landscape_pipe.codec import checkpointed
 from landscape_pipe.deadline import NEVER
 from landscape_pipe.identity import digest
-from landscape_pipe.kernels.best import BEST
 
 TRIAL_SHARE, LONGEST_TRIAL = 0.02, 2.0  # of the budget, and in seconds: a trial that long is the last ...
 HOPEFUL_SHARE, LONGEST_HOPEFUL = 0.1, 5.0  # ... but with a target, a short run that reaches it saves the rest
@@ -94,7 +93,9 @@ class Timing(WorkUnit[Trials, int]):
         starting, walking, descending = np.diff([*times, _cpu_seconds()]).tolist()
         scale = math.ceil(wanted / count) if optimiser.whole_batches else wanted / count
         fixed = scale * (starting + descending * count / len(runs[:2]))
-        hit = first.enough is not None and any(run.record[BEST] <= first.enough for run in runs[:wanted])
+        hit = first.target is not None and any(
+            optimiser.has_reached(problem, run, first.target) for run in runs[:wanted]
+        )
         return Trial(sweeps, scale * walking, fixed, _cpu_seconds() - mark, hit)
 
 

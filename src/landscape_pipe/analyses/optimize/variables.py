@@ -15,6 +15,7 @@ OPTIMIZATION = Schema(
         "best_sample": Variable(
             f"{_RUN} entry", np.number, "the same with 0 or 1 for binary variables and sides"
         ),
+        "feasible": Variable(_RUN, bool, "whether that state breaks no hard clause"),
         "label": Variable(
             "instance variable", np.number, "the user's number or name for each variable", True
         ),

@@ -17,6 +17,7 @@ from landscape_pipe.analyses.optimize.runs import Run
 from landscape_pipe.kernels import bounds
 from landscape_pipe.kernels.best import BEST
 from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.rounding import EPSILON
 from landscape_pipe.problems.spin_model import SpinModel
 from landscape_pipe.problems.tsp import TourLength
 
@@ -43,9 +44,10 @@ class BranchAndBound(SimulatedAnnealing):
     def finish(self, problem: Problem, run: Run) -> None:
         super().finish(problem, run)
         if isinstance(problem, SpinModel):
-            run.proved = _spins(problem, run.best_state)
+            run.proved = _spins(problem, run.best_state) and not problem.loses_whole_digits
         elif isinstance(problem, TourLength):
-            run.proved = _tour(problem, run.best_state, 0.999 if problem.discrete else self.tolerance)
+            run.proved = _tour(problem, run.best_state)
+        run.walker.state = run.best_state.copy()
         run.record[BEST] = run.trace[-1] = run.walker.energy = problem.raw_energy(run.best_state)
 
 
@@ -72,7 +74,7 @@ def _spins(problem: SpinModel, best: np.ndarray) -> bool:
     return work >= 0
 
 
-def _tour(problem: TourLength, best: np.ndarray, gap: float) -> bool:
+def _tour(problem: TourLength, best: np.ndarray) -> bool:
     """Held and Karp's penalties change all tours alike, and make spanning trees much more like tours."""
     table, n, length = problem.data.values, problem.size, problem.raw_energy(best)
     penalties, highest, kept, pace = np.zeros(n), -np.inf, np.zeros(n), 1.0
@@ -88,6 +90,9 @@ def _tour(problem: TourLength, best: np.ndarray, gap: float) -> bool:
             break
         penalties, pace = penalties + pace * (length - bound) * excess / (excess @ excess), 0.985 * pace
     costs = table + kept + kept[:, None]
+    # A shorter tour gains a whole step of the grid, or else more than the rounding of the bounds.
+    rounding = n * EPSILON * (abs(length) + 2 * np.abs(kept).sum())
+    gap = problem.grid - max(rounding, problem.grid / 1000) if problem.grid else rounding
     (path, tried, used, left), (lengths, reach) = np.zeros((4, n), int), np.zeros((2, n))
     search = bounds.TourSearch(costs, np.argsort(costs, axis=1), path, tried, used, left, lengths, reach)
     return jit.compiled(bounds.search_tours)(search, best, float(length + 2 * kept.sum()), gap, WORK) >= 0

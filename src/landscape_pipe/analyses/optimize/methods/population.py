@@ -66,7 +66,9 @@ class PopulationAnnealing(Optimiser):
             sweeper.sweep(lineage.population, Sweeps(float(beta), 1), unused)
             energies = lineage.population.energies
             if energies.min() < record[BEST] - record[TOLERANCE]:
-                record[BEST], record[VISITS] = energies.min(), 0
+                record[VISITS] = 0
+            if energies.min() < record[BEST]:
+                record[BEST] = energies.min()
                 run.best_state = sweeper.states(lineage.population)[:, energies.argmin()].copy()
             record[VISITS] += np.count_nonzero(energies <= record[BEST] + record[TOLERANCE])
             history[k] = record[BEST]

@@ -56,5 +56,10 @@ class SteepestDescent(Optimiser):
     def steps_between_looks(self, problem: Problem) -> int:
         return problem.space.ways
 
+    @property
+    def tolerance_of_record(self) -> float:
+        """Also the least gain that counts. A descent is too short to gather rounding errors."""
+        return self.tolerance / 100
+
     def sweep(self, problem: Problem, runs: list[Run], controls: np.ndarray, history: np.ndarray) -> None:
         runs[0].walker.energy = runs[0].walker.bind(_descend, problem)(runs[0].best(history))
