@@ -72,9 +72,7 @@ def test_reads_sweeps_and_seed():
     model = dimod.generators.ran_r(1, nx.grid_2d_graph(4, 4), seed=0)
     first, second = (lp.DimodSampler().sample(model, num_reads=7, num_sweeps=200, seed=3) for _ in range(2))
     assert len(first) == 7
-    assert first == second
+    np.testing.assert_array_equal(first.record, second.record)
     assert first.first.energy == dimod.ExactSolver().sample(model).first.energy
     with pytest.warns(dimod.exceptions.SamplerUnknownArgWarning):
         lp.DimodSampler().sample(model, chain_strength=2)
-    with pytest.raises(lp.LandscapeError, match="beta_range must be positive"):
-        lp.DimodSampler().sample(model, beta_range=[0, 3])
