@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from landscapes import FERROMAGNET
 from scipy import sparse
-from scipy.special import gammaln
+from scipy.optimize import brentq
+from scipy.special import expit, gammaln
 
+import landscape_pipe as lp
+from landscape_pipe.analyses.density import solver
 from landscape_pipe.analyses.density.solver import Solution
 
 C = 0.01
@@ -64,3 +67,66 @@ def test_influence_is_the_change_from_leaving_counts_out():
     np.testing.assert_allclose(
         solution.review(sparse.csr_array(part))[0], change, atol=0.01 * abs(change).max()
     )
+
+
+@pytest.mark.parametrize("stuck", [1e6, 1e9, 1e10, 1e12])
+def test_a_stuck_walker_next_to_levels_that_only_the_anneal_saw(stuck):
+    """Three levels in a ring, each step seen one way only. The same flow then passes through all three."""
+    steps = np.array([stuck, 1e-4, 1e3])
+    solution = Solution(np.roll(np.diag(steps), 1, axis=1))
+
+    def differences(x):  # of u along the ring, for that of its weakest step
+        flow = steps[1] * expit(-x)
+        return np.array([np.log(steps[0] / flow - 1), x, np.log(steps[2] / flow - 1)])
+
+    expected = differences(brentq(lambda x: differences(x).sum(), -100, 10))
+    u = np.log(steps) - solution.ln_g
+    np.testing.assert_allclose(u - np.roll(u, -1), expected, atol=1e-4)
+    assert not solution.unsettled.any()
+
+
+def scattered_counts(seed, levels, spread):
+    rng, jumps = np.random.default_rng(seed), [-4, -3, -2, -1, 1, 2, 3, 4]
+    sizes = [levels - abs(jump) for jump in jumps]
+    diagonals = [np.exp(rng.uniform(*spread, size)) * (rng.random(size) < 0.7) for size in sizes]
+    return sparse.diags_array(diagonals, offsets=jumps)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_pairs_that_start_far_from_their_ratio(seed):
+    solution = Solution(scattered_counts(seed, 2000, (-8, 23)))
+    u, moves = np.log(solution.proposals) - solution.ln_g, solution.counts.tocoo()
+    flows = moves.data * expit(u[moves.col] - u[moves.row])
+    assert len(u) > 1900
+    assert not solution.unsettled.any()
+    np.testing.assert_allclose(np.bincount(moves.row, flows), np.bincount(moves.col, flows), rtol=1e-6)
+
+
+def test_weights_at_the_end_of_the_range_of_floats_raise_nothing():
+    for seed in range(5):
+        assert np.isfinite(Solution(scattered_counts(seed, 30, (-740, 25))).ln_g).all()
+    counts = np.array([[0, 1e10, 0], [1e10, 0, 1e10], [0, 1e-310, 1]])
+    np.testing.assert_allclose(Solution(counts, np.log(3)).ln_g, np.log([1, 2]), atol=1e-12)
+
+
+def test_levels_that_do_not_settle_are_withheld_and_the_others_are_given(monkeypatch):
+    maximise = Solution._maximise
+
+    def lowest_unsettled(self, up, down):
+        u, unsettled = maximise(self, up, down)
+        return u, unsettled | (np.arange(len(u)) == 0)
+
+    monkeypatch.setattr(Solution, "_maximise", lowest_unsettled)
+    ring = lp.problem("lattice", size=40, dimensions=1, couplings="ferro")
+    result = lp.density(ring, proposals=4e6, temperatures=[0.3, 5]).squeeze()
+    assert result["reliable"].values.tolist() == [False] + [True] * 20
+    assert np.isnan(result["ln_z"][0])
+    assert "unreliable" in result["reason"][0].item()
+    assert abs(result["ln_z"][1] - 40 * np.log(2 * np.cosh(1 / 5))) < 4 * result["ln_z_err"][1]
+
+
+def test_running_out_of_steps_marks_the_levels_that_still_move(monkeypatch):
+    monkeypatch.setattr(solver, "MOST_STEPS", 1)
+    counts = np.diag([5.0] * 5, 1) + np.diag([7.0] * 5, -1)
+    counts[0, 2] = 100  # the only loop
+    assert Solution(counts).unsettled.tolist() == [True] * 3 + [False] * 3

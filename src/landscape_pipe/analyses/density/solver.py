@@ -20,7 +20,12 @@ from landscape_pipe.analyses.density.sample import POPULATION, Sample, Solved
 
 STRETCHES = 12  # of levels, in which balance is checked
 FALSE_ALARM = 1e-4
-LONGEST_STEP = 5.0
+LONGEST_STEP = 5.0  # in the difference of u between two levels
+MOST_STEPS = 500  # of Newton's method; usual counts need about ten
+# Of a pair of levels, in counts. A floor that grew with the pair's counts would let a walker that is stuck
+# for 1e10 proposals hold still the levels above it, of which only a fraction of a count may be known.
+LEAST_CURVATURE = 1e-12
+NEGLIGIBLE = 1e-100  # a weighted count below this is dropped, since its ratios and products could overflow
 TOLERANCE = 1e-5  # of the last Newton step, after which the error is about its square
 
 
@@ -28,11 +33,14 @@ class Solution:
     """ln g for `counts[i, j]`, the proposals from level i to level j.
 
     Only levels that lead to each other in both directions have a finite ratio. `levels` are those of
-    the largest such set, and Σ g over them is exp(`ln_states`).
+    the largest such set, and Σ g over them is exp(`ln_states`). `unsettled` marks those at which the
+    iteration did not converge, so that their ratio to the next is not to be trusted.
     """
 
     def __init__(self, counts: sparse.csr_array | np.ndarray, ln_states: float = 0.0) -> None:
-        counts = sparse.csr_array(counts, dtype=float)
+        counts = sparse.csr_array(counts, dtype=float, copy=True)
+        counts.data[counts.data < NEGLIGIBLE] = 0
+        counts.eliminate_zeros()
         proposals = counts.sum(axis=1)
         _, labels = connected_components(counts, connection="strong")
         score = np.bincount(labels) + np.bincount(labels, proposals) / (proposals.sum() + 1)
@@ -44,7 +52,7 @@ class Solution:
         # One complex matrix pairs each count with that of the reverse move.
         pairs = sparse.triu(self.counts + 1j * self.counts.T, k=1, format="coo")
         self._i, self._j = pairs.row.astype(np.intp), pairs.col.astype(np.intp)
-        self._u = self._maximise(pairs.data.real.copy(), pairs.data.imag.copy())
+        self._u, self.unsettled = self._maximise(pairs.data.real.copy(), pairs.data.imag.copy())
         ln_g = np.log(self.proposals) - self._u
         self.ln_g: np.ndarray = ln_g - logsumexp(ln_g) + ln_states
 
@@ -83,7 +91,8 @@ class Solution:
         i, j = self._i, self._j
         return self._solve(self._net(i, j, self._curvature * (j - i) ** 2))
 
-    def _maximise(self, up: np.ndarray, down: np.ndarray) -> np.ndarray:
+    def _maximise(self, up: np.ndarray, down: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """u by Newton's method, and the levels at which it has not settled."""
         i, j, both = self._i, self._j, up + down
         # Start from least squares on the log ratios. A pair seen one way only has no ratio, but it may
         # be all that ties a level to the rest.
@@ -95,25 +104,17 @@ class Solution:
         self._factorise(weight)
         u = self._solve(self._net(i, j, weight * ratio))
 
-        def loss(difference: np.ndarray) -> float:
-            return float(np.sum(both * np.logaddexp(0, difference) - up * difference))
-
-        for _ in range(200):
+        for _ in range(MOST_STEPS):
             difference = u[i] - u[j]
             forward, backward = expit(difference), expit(-difference)
-            self._factorise(both * np.maximum(forward * backward, 1e-12))
+            self._factorise(both * np.maximum(forward * backward, LEAST_CURVATURE / np.maximum(both, 1)))
             step = self._solve(self._net(i, j, up * backward - down * forward))
             change = step[i] - step[j]
-            stretch = np.abs(change).max(initial=0)
-            # A Newton step that changes no difference by more than 1 always lowers the loss.
-            share = min(1.0, LONGEST_STEP / max(stretch, 1.0))
-            before = loss(difference) if stretch > 1 else 0.0
-            while share * stretch > 1 and loss(difference + share * change) > before:
-                share /= 2
-            u += share * step
-            if stretch < TOLERANCE:
-                return u
-        raise ArithmeticError("the likelihood of the transition counts did not converge")
+            u += _share(change, up, down, forward, backward) * step
+            if np.abs(change).max(initial=0) < TOLERANCE:
+                break
+        moving = ~(np.abs(change) < TOLERANCE)
+        return u, np.isin(np.arange(len(u)), [i[moving], j[moving]])
 
     def _net(self, i: np.ndarray, j: np.ndarray, flow: np.ndarray) -> np.ndarray:
         return np.bincount(i, flow, len(self.levels)) - np.bincount(j, flow, len(self.levels))
@@ -131,6 +132,24 @@ class Solution:
         return cho_solve_banded((self._factor, True), right, check_finite=False)
 
 
+def _share(
+    change: np.ndarray, up: np.ndarray, down: np.ndarray, forward: np.ndarray, backward: np.ndarray
+) -> float:
+    """How much of a Newton step to take, from the `change` that it makes to each pair's difference of u."""
+    stretch = np.abs(change).max(initial=0)
+    share = min(1.0, LONGEST_STEP / max(stretch, 1.0))
+    # A step that changes no difference by more than 1 always raises the likelihood.
+    while share * stretch > 1:
+        # Taken pair by pair. In the difference of two totals, the rounding of a pair with 1e10 counts
+        # would hide that a rare pair swings to and fro.
+        loss = up * np.log1p(backward * np.expm1(-share * change))
+        loss += down * np.log1p(forward * np.expm1(share * change))
+        if loss.sum() < 0:
+            break
+        share /= 2
+    return share
+
+
 def solve_transitions(sample: Sample) -> Solved:
     """The estimate from Q̃ (thesis section 4.3.2). Where Q̃ is not that of a reversible walk, it is doubted."""
     span = sample.total.span()
@@ -140,7 +159,7 @@ def solve_transitions(sample: Sample) -> Solved:
     influences, imbalances = (np.array(own) for own in zip(*reviews, strict=True))
     if sample.sampler == POPULATION:
         influences = np.array([solution.review(_leverage(b.matrix(span), whole))[0] for b in sample.blocks])
-    levels, doubted = solution.levels + span.start, solution.unbalanced(imbalances)
+    levels, doubted = solution.levels + span.start, solution.unbalanced(imbalances) | solution.unsettled
     return Solved(levels, solution.ln_g, solution.ln_g - influences, doubted)
 
 
