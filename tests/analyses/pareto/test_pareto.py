@@ -50,3 +50,10 @@ def test_the_front_does_not_depend_on_where_the_work_is_cut(monkeypatch):
 def test_objectives_must_share_a_space(problems, message):
     with pytest.raises(lp.LandscapeError, match=message):
         lp.pareto(problems)
+
+
+def test_a_long_run_lists_each_point_once():
+    couplings = np.triu(np.random.default_rng(0).normal(size=(2, 12, 12)), 1)
+    instances, spins = [lp.ising(matrix) for matrix in couplings], np.array(exact.all_spins(12))
+    front = exact.pareto_front(-np.einsum("si,mij,sj->sm", spins, couplings, spins))
+    assert (lp.pareto(instances, runs=2, sweeps=300_000)["points"] == len(front)).all()

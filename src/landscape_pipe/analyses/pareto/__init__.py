@@ -4,7 +4,7 @@ from landscape_pipe.analyses.base import Analysis, Stage
 from landscape_pipe.analyses.pareto.options import ParetoOptions
 from landscape_pipe.analyses.pareto.variables import PARETO
 
-METHOD_VERSION = 1  # raise when a change alters the runs
+METHOD_VERSION = 2  # raise when a change alters the runs
 
 ANALYSIS = Analysis(
     __name__,

@@ -207,6 +207,9 @@ class Completion(WorkUnit[Front, Front]):
         energies, states = (
             np.concatenate([getattr(run, name) for run in self.runs]) for name in ("energies", "states")
         )
+        # The walkers' sums have gathered rounding errors, by which one state could pass for several points.
+        states, problems = states[moocore.is_nondominated(energies)], self.objectives.problems()
+        energies = np.array([[problem.raw_energy(state) for problem in problems] for state in states])
         kept = np.flatnonzero(moocore.is_nondominated(np.rint(energies / self.objectives.tolerances)))
         if len(kept) > room // 2:
             ends = kept[energies[kept].argmin(axis=0)]
