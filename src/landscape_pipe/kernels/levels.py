@@ -2,12 +2,25 @@
 
 import dataclasses
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from landscape_pipe.jit import I64, U, inline
 from landscape_pipe.kernels.search import last_at_most
+
+GUIDE_CELLS = 2**14
+
+
+class Guide(NamedTuple):
+    """Equal cells of energy that narrow the search for an uneven bin, mostly to a single one."""
+
+    low: float
+    scale: float
+    """Cells per unit of energy. The first and the last cell also take all beyond them."""
+    bins: np.ndarray
+    """The energies of cell k lie in the bins from `bins[k]` to `bins[k + 1]`."""
 
 
 class Grid(NamedTuple):
@@ -18,6 +31,7 @@ class Grid(NamedTuple):
     first: int
     edges: np.ndarray | None
     zero: int
+    guide: Guide | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,17 +101,33 @@ class Levels:
 
     def grid(self, first: int) -> Grid:
         """For tables whose first row is this level."""
-        return Grid(self.origin, 1 / self.width, first, self.edges, self._zero)
+        return Grid(self.origin, 1 / self.width, first, self.edges, self._zero, self._guide)
+
+    @cached_property
+    def _guide(self) -> Guide | None:
+        if self.edges is None:
+            return None
+        # The outermost bins grow without limit, and would leave no cells for the others.
+        widths = np.diff(self.edges)
+        usual = np.flatnonzero(np.isfinite(widths) & (widths <= 16 * np.median(widths)))
+        low, high = self.edges[[usual[0], usual[-1] + 1]] if len(usual) else (0.0, 1.0)
+        scale = GUIDE_CELLS / (high - low)
+        cells = np.clip((self.edges[1:-1] - low) * scale, 0, GUIDE_CELLS - 1).astype(int)
+        bins = np.searchsorted(cells, np.arange(GUIDE_CELLS + 1)).astype(np.int32)
+        return Guide(float(low), float(scale), bins)
 
 
 # Numba drops the other branch of `edges is None` only where `edges` is an argument.
 
 
 @inline
-def _level(energy: float, grid: Grid, edges: np.ndarray | None) -> int:
-    if edges is None:
+def _level(energy: float, grid: Grid, edges: np.ndarray | None, guide: Guide | None) -> int:
+    if edges is None or guide is None:
         return I64(np.floor((energy - grid.origin) * grid.scale + 0.5))
-    return last_at_most(edges, 0, len(edges) - 1, energy) - grid.zero
+    position = min((energy - guide.low) * guide.scale, GUIDE_CELLS - 1.0)
+    cell = I64(position) if position > 0 else 0
+    lowest, highest = I64(guide.bins[U(cell)]), I64(guide.bins[U(cell + 1)])
+    return last_at_most(edges, lowest, highest - lowest + 1, energy) - grid.zero
 
 
 @inline
@@ -124,7 +154,7 @@ def _height(level: int, grid: Grid, edges: np.ndarray | None) -> float:
 @inline
 def level_of(energy: float, grid: Grid) -> int:
     """As `Levels.index`."""
-    return _level(energy, grid, grid.edges)
+    return _level(energy, grid, grid.edges, grid.guide)
 
 
 @inline

@@ -27,6 +27,8 @@ DEFAULT_CELLS, EXACT_CELLS, UNEVEN_CELLS = 2e5, 1e6, 2e6
 OUTLIER = 16  # typical steps, from which a step has a scale of its own
 WIDEST = 1.5  # a bin, in units of the lowest temperature at which it has weight
 GROWTH = 1 / 32  # a bin's width over its height above the lowest energy, at most
+STEP_SHARE = 1 / 4  # an uneven bin's width over the typical step, at most, unless that makes too many cells
+AGREEMENT = 2  # typical steps within which the best anneals end, if the ground state is within reach
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Outline:
     reach: Reach
     seen: np.ndarray
     discrete: bool
+    widest: float
+    """Of the bins within the spectrum. Walkers seldom cross a bin that is wider than their steps."""
 
     def deepened(self, lowest: float) -> Self | None:
         """For an energy that walkers have found, if it lies below the finest bins."""
@@ -72,6 +76,8 @@ class Outline:
             # Where no anneal has been, as in the gap below a penalty, bins grow fast.
             unseen = np.abs(seen - side * height).min() - height / 4
             width = max(coarser * max(width, self.finest), unseen / 2 if height > -seen[-1] else 0)
+            if height < self.scales.highest - self.lowest + self.scales.largest_step:
+                width = min(width, coarser * self.widest)
             edges.append(height + (round(width) if self.discrete else width))
         return [side * edge for edge in edges]
 
@@ -122,8 +128,11 @@ def default(
     # A survey meets the lowest states of a small problem. In a large one, any minimum has states close above.
     small = problem.space.count <= 1.001 * MOST_STATES
     low = survey.lowest if small else survey.minima
-    if wide or _crowded(low, survey.excitations, width, problem.size):
-        return _outline(problem, scales, survey, low)
+    widest = max(STEP_SHARE * scales.step, math.sqrt(area / DEFAULT_CELLS))
+    narrow = widest <= scales.step  # else the range is so wide that bins must be free to grow across it
+    crowded = _crowded(low, survey.excitations, width, problem.size)
+    if wide or crowded or (narrow and _hides_gap(problem, scales, survey, width)):
+        return _outline(problem, scales, survey, low, widest if narrow else math.inf)
     if small and len(low) > 1 and levels.index(low[0]) == levels.index(low[1]):
         # An edge between them gives the ground state a level of its own.
         edge = low[:2].mean() + 0.25 * problem.discrete
@@ -153,15 +162,31 @@ def _crowded(low: np.ndarray, excitations: Excitations, width: float, size: int)
     )
 
 
-def _outline(problem: Problem, scales: Scales, survey: Survey, low: np.ndarray) -> Outline:
+def _hides_gap(problem: Problem, scales: Scales, survey: Survey, width: float) -> bool:
+    """Whether even bins would merge a ground level that walkers can reach with the distinct levels above it.
+
+    With integer weights the lowest levels lie a unit or so apart, however far penalties or many neighbours
+    stretch the spectrum. With real weights the same holds if many moves from a minimum cost the same.
+    """
+    excitations, best_minima = survey.excitations, survey.minima[:4]
+    repeated = excitations.weights[excitations.energies < width] * problem.size >= 2
+    if len(survey.lowest) < 2 or not (problem.discrete or repeated.any()):
+        return False
+    within_reach = best_minima[-1] - best_minima[0] <= AGREEMENT * scales.step
+    return bool(within_reach and np.diff(survey.lowest[:4]).min() < width)
+
+
+def _outline(problem: Problem, scales: Scales, survey: Survey, low: np.ndarray, widest: float) -> Outline:
     lowest, low = float(survey.lowest[0]), low[:4]
     finest = min(WIDEST * survey.excitations.frozen_below(scales.cold), scales.step / 8)
     if len(low) > 1:
         # If few anneals agree, many more minima lie between theirs. The odd factor keeps energies with a
         # common spacing off the edges.
         finest = min(finest, float(np.diff(low).mean()) / (2.37 if len(survey.minima) < 8 else 9.48))
+    if problem.discrete and len(survey.lowest) > 1:
+        finest = min(finest, survey.lowest[1] - lowest)
     finest = float(max(math.floor(finest), 1) if problem.discrete else max(finest, 100 * scales.rounding))
     seen = np.append(survey.seen, [scales.centre, scales.highest])
     _, distinct = np.unique(np.rint(8 * np.log(np.abs(seen - lowest) + finest)), return_index=True)
     growth = min(GROWTH, WIDEST / np.nan_to_num(problem.space.ln_states, nan=problem.size))
-    return Outline(scales, lowest, finest, growth, survey.reach, seen[distinct], problem.discrete)
+    return Outline(scales, lowest, finest, growth, survey.reach, seen[distinct], problem.discrete, widest)
