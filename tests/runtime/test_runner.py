@@ -30,8 +30,10 @@ from landscape_pipe.runtime.tasks import Limits, Report, Task, execute, pack
         (lp.relaxation, 6, {"steps": 3e5, "runs": 2, "temperatures": [2, 4]}),
         (lp.optimize, 6, {"methods": ["sa", "fta"], "runs": 3, "sweeps": 9}),
         (lp.control, 2, {"steps": 5}),
+        (lp.minima, 4, {"leaves": 5, "states": 300, "target_error": 1}),
+        (lp.density, 4, {"overlap": True, "temperatures": [1, 2], "proposals": 1e5}),
     ],
-    ids=["walkers", "populations", "relaxation", "optimize", "control"],
+    ids=["walkers", "populations", "relaxation", "optimize", "control", "minima", "overlap"],
 )
 def test_tasks_cut_short_and_run_twice_change_nothing(tmp_path, monkeypatch, saving, analysis, size, options):
     instance = lp.problem("lattice", size=size)
@@ -44,6 +46,33 @@ def test_tasks_cut_short_and_run_twice_change_nothing(tmp_path, monkeypatch, sav
     xr.testing.assert_identical(
         analysis(instance, checkpoints=tmp_path if saving else None, **options), expected
     )
+
+
+@pytest.mark.parametrize(
+    ("analysis", "options", "key", "lengths"),
+    [
+        (lp.pareto, {"runs": 4}, "sweeps", [50, 100, 2000, 3000, 70]),
+        (lp.density, {"temperatures": 2}, "proposals", [2e5, 4e5, 2e6, 3e6, 3e5]),
+        (lp.density, {"temperatures": 2, "sampler": "population"}, "proposals", [1e8, 2e8, 4e8, 1.5e8]),
+        (lp.density, {"temperatures": 2, "overlap": True}, "proposals", [1e5, 3e7, 2e7]),
+        (lp.relaxation, {"temperatures": [1, 4], "runs": 2}, "steps", [5e3, 1e4, 2e5, 3e5, 7e3]),
+        (lp.relaxation, {"temperatures": [1, 4], "steps": 1e5}, "runs", [1, 3, 9, 2]),
+        (lp.optimize, {"methods": ["sa", "fta"], "runs": 3}, "sweeps", [50, 100, 2000, 3000, 70]),
+        (lp.optimize, {"methods": ["sa", "fta"], "sweeps": 20}, "runs", [1, 5, 70, 3]),
+        (lp.minima, {"leaves": 5, "target_error": 1}, "states", [50, 2000, 70]),
+        (lp.control, {}, "steps", [3, 5, 20, 4]),
+    ],
+    ids=lambda value: getattr(value, "__name__", str(value)),
+)
+def test_runs_of_other_lengths_in_the_same_folder_change_nothing(tmp_path, analysis, options, key, lengths):
+    problem = lp.problem("lattice", size=2 if analysis is lp.control else 4)
+    if analysis is lp.pareto:
+        problem = [lp.problem("lattice", size=4, seed=seed) for seed in (1, 2)]
+    for length in lengths:
+        asked = options | {key: length}
+        xr.testing.assert_identical(
+            analysis(problem, checkpoints=tmp_path, **asked), analysis(problem, **asked)
+        )
 
 
 def test_a_lost_result_that_is_recomputed_only_in_part_is_finished_by_whoever_needs_it():

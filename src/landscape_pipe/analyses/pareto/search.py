@@ -173,7 +173,8 @@ class Completion(WorkUnit[Front, Front]):
 
     @property
     def name(self) -> str:
-        return digest(self.objectives.name, [run.energies for run in self.runs])
+        # Runs of another length may find the same energies in other states.
+        return digest(self.objectives.name, [(run.energies, run.states) for run in self.runs])
 
     def advance(self, saved: Front | None, context: Context) -> Advance[Front, Front]:
         problems, room = self.objectives.problems(), _room(self.runs[0].states[0], MOST_POINTS)
