@@ -15,6 +15,13 @@ RANGES = {
     "SPG": [(0.245, 0.003), (-0.42, 0.05), (2.20, 0.09), (-5.6, 3.5)],
     "GBP": [(0.1253, 0.0006), (-0.413, 0.015), (0.027, 0.005), (1.29, 0.30)],
 }
+# At T = ∞ and large N, one step lowers R by 1 / (c1 N).
+EXACT_C1 = {
+    "STSP": ({"kind": "tsp", "distances": "uniform"}, 1 / 2),
+    "ETSP": ({"kind": "tsp"}, 1 / 2),
+    "SPG": ({"kind": "sk"}, 1 / 4),
+    "GBP": ({"kind": "bipartition"}, 1 / 8),
+}
 
 
 def row(label, result, name, centre, width):
@@ -25,11 +32,18 @@ def row(label, result, name, centre, width):
 
 
 def default_cutoff():
-    """The spin glass of five sizes, with default settings."""
-    study = {"problem": {"kind": "sk", "size": [20, 40, 60, 80, 100]}, "relaxation": {}}
-    result = xr.open_zarr(workflow({"glass": study}) / "glass/relaxation.zarr")
-    yield row("SK", result, "c1", 0.247, 0.006)
-    yield row("SK", result, "c3", 2.05, 0.2)
+    """The four problems at five sizes with default settings: c1 within 1% of its exact value."""
+    studies = {
+        name: {"problem": keys | {"size": [20, 40, 60, 80, 100]}, "relaxation": {}}
+        for name, (keys, _) in EXACT_C1.items()
+    }
+    output = workflow(studies)
+    for name, (_, c1) in EXACT_C1.items():
+        result = xr.open_zarr(output / name / "relaxation.zarr")
+        yield row(name, result, "c1", c1, c1 / 100)
+        if name == "SPG":
+            # Its plot bends upwards, from a slope of √(8/π) = 1.6 at T = ∞ to the paper's 2.0 in its window.
+            yield row(name, result, "c3", 1.8, 0.2)
 
 
 def gehring():
@@ -44,13 +58,6 @@ def gehring():
                 f"{study}, {rule}: {result['rule_coefficients'].sel(rule=rule).values.round(3)}",
                 None,
             )
-
-
-def bipartition():
-    """c1 of five sizes with default settings, against 1/8."""
-    study = {"problem": {"kind": "bipartition", "size": [20, 40, 60, 80, 100]}, "relaxation": {}}
-    result = xr.open_zarr(workflow({"cut": study}) / "cut/relaxation.zarr")
-    yield row("Bipartition", result, "c1", 0.125, 2 * round(float(result["c1_err"]), 4))
 
 
 @cached
@@ -81,8 +88,8 @@ def slow_mode():
         yield (
             f"{family}: {given.mean():.0%} given, of which 2σ covers {covered:.0%}; the median deviation is "
             f"{np.median(off):.0%}, and {(off > np.log(2)).mean():.0%} are off by a factor of two",
-            covered >= 0.85,
+            covered >= 0.85 and given.mean() >= 0.95,
         )
 
 
-CHECKS = {check.__name__: check for check in (default_cutoff, bipartition, gehring, slow_mode)}
+CHECKS = {check.__name__: check for check in (default_cutoff, gehring, slow_mode)}

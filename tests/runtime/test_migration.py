@@ -11,7 +11,8 @@ from running import NO_FIGURES, Project, new_proposals
 import landscape_pipe as lp
 from landscape_pipe.runtime import migration
 
-REVISED = ("barrier_err", "prefactor_err")  # they now include the variation of the cutoff
+# The default cutoff has moved, errors include its variation, and those over few runs are widened.
+REVISED = ("cutoff", "barrier_err", "prefactor_err", "correlation_err")
 
 
 @pytest.fixture

@@ -10,21 +10,28 @@ from landscape_pipe.analyses.statistics import widening
 from landscape_pipe.deadline import Deadline
 from landscape_pipe.kernels.correlator import LAGS
 
+# The four problems of Gehring et al., and their exact 1 − R(1) at T = ∞.
+FIRST_STEPS = [
+    ({"kind": "tsp", "distances": "uniform"}, lambda n: 2 * (n + 2) / n**2),
+    ({"kind": "tsp"}, lambda n: 2 * (n + 2) / n**2),
+    ({"kind": "sk"}, lambda n: 4 / n),
+    ({"kind": "bipartition", "edge_probability": 0.3}, lambda n: 8 * (n - 1) / n**2),
+]
 
-@pytest.mark.parametrize(
-    ("keys", "formula"),
-    [
-        ({"kind": "tsp", "distances": "uniform"}, lambda n: 2 * (n + 2) / n**2),
-        ({"kind": "tsp"}, lambda n: 2 * (n + 2) / n**2),
-        ({"kind": "sk"}, lambda n: 4 / n),
-        ({"kind": "bipartition", "edge_probability": 0.3}, lambda n: 8 * (n - 1) / n**2),
-    ],
-)
+
+@pytest.mark.parametrize(("keys", "formula"), FIRST_STEPS)
 @pytest.mark.parametrize("n", [12, 40])
 def test_first_step_at_infinite_temperature(keys, formula, n):
     result = lp.relaxation(lp.problem(size=n, **keys), temperatures=[np.inf], runs=16).squeeze().sel(lag=1)
     assert result["correlation_err"] < 0.003 * formula(n)
     assert abs(1 - result["correlation"] - formula(n)) < 4 * result["correlation_err"]
+
+
+@pytest.mark.parametrize(("keys", "formula"), FIRST_STEPS[2:], ids=["spin-glass", "bipartition"])
+def test_the_default_fit_meets_the_exact_time_at_infinite_temperature(keys, formula):
+    """These two have the most curved plots. At T = ∞ their R decays by the same factor at every step."""
+    result = lp.relaxation(lp.problem(size=40, **keys))
+    assert result["prefactor"].item() == pytest.approx(-1 / np.log1p(-formula(40)), rel=0.01)
 
 
 @pytest.mark.parametrize("tau", [0.9, 7.0, 333.0, 1e6])
@@ -72,10 +79,10 @@ def test_a_frozen_glass_gets_no_small_tau():
     assert result["fit_reason"].item()
 
 
-def test_the_default_cutoff_is_where_tau_has_tripled_or_ends():
+def test_the_default_cutoff_is_where_tau_has_grown_by_a_third_or_ends():
     temperatures = np.array([np.inf, 8, 4, 2, 1])
-    assert arrhenius.slowdown_cutoff(temperatures, np.exp(np.log(3) * 3 / temperatures)) == pytest.approx(3)
-    assert arrhenius.slowdown_cutoff(temperatures, np.array([np.nan, 2, 3, np.nan, 2])) == 4
+    assert arrhenius.slowdown_cutoff(temperatures, (4 / 3) ** (3 / temperatures)) == pytest.approx(3)
+    assert arrhenius.slowdown_cutoff(temperatures, np.array([np.nan, 2, 2.5, np.nan, 2])) == 4
     assert arrhenius.window(temperatures, np.array([1, 2, 3, 9, 20]), 2, False).tolist() == [1, 1, 1, 1, 0]
 
 
@@ -86,7 +93,7 @@ def test_the_fit_does_not_jump_when_the_cutoff_passes_a_point():
         arrhenius.first_pass(temperatures, taus, arrhenius.window(temperatures, taus[0], cutoff, True))[0]
         for cutoff in (2.001, 1.999)
     )
-    np.testing.assert_allclose(above, below, rtol=1e-3)
+    np.testing.assert_allclose(above, below, rtol=1e-3, equal_nan=False)
 
 
 def test_errors_of_the_first_pass_allow_for_slow_instances():
@@ -118,16 +125,26 @@ def test_an_extended_or_interrupted_run_equals_a_fresh_one():
     np.testing.assert_equal(vars(pieced.summary), vars(fresh.summary))
 
 
-def test_barriers_of_ferromagnets_agree_within_errors_that_include_the_cutoff():
+def ferromagnet_barriers(**options):
     fits = [
-        lp.relaxation(lp.problem("lattice", size=size, couplings="ferro"), steps=5e5) for size in (8, 12, 16)
+        lp.relaxation(lp.problem("lattice", size=size, couplings="ferro"), **options) for size in (8, 12, 16)
     ]
-    barriers, errors = (np.array([fit[name].item() for fit in fits]) for name in ("barrier", "barrier_err"))
+    return (np.array([fit[name].item() for fit in fits]) for name in ("barrier", "barrier_err"))
+
+
+def test_barriers_of_ferromagnets_agree_within_errors_that_include_the_cutoff():
+    barriers, errors = ferromagnet_barriers(steps=5e5, cutoffs=4.6)
     assert np.ptp(barriers) < 0.3 < errors.min()
 
 
-def test_the_errors_of_c1_to_c4_include_a_cutoff_that_moves_for_all_sizes_alike():
-    """Noise-free times with a bent Arrhenius plot, and c1 = 1/8."""
+def test_default_barriers_of_ferromagnets_agree_within_their_errors():
+    barriers, errors = ferromagnet_barriers()
+    assert (np.abs(barriers - barriers.mean()) < 2 * errors).all()
+    assert (errors < 0.15 * barriers).all()
+
+
+def bent_scaling(cutoff):
+    """The fit to noise-free times with a bent Arrhenius plot, and c1 = 1/8."""
     temperatures, sizes = [np.inf, *(10 ** (np.arange(8, -5, -1) / 6))], [20, 40, 80]
     systems = [dataset.System("", n, n, 1, 2, temperatures, 10**7, 10**6, "") for n in sizes]
     runs = [
@@ -135,7 +152,16 @@ def test_the_errors_of_c1_to_c4_include_a_cutoff_that_moves_for_all_sizes_alike(
         for n in sizes
         for _ in range(2)
     ]
-    result = dataset.relaxation(dataset.autocorrelation(systems, runs, [[]] * 3), [None] * 3)
+    return dataset.relaxation(dataset.autocorrelation(systems, runs, [[]] * 3), [cutoff] * 3)
+
+
+def test_a_bent_arrhenius_plot_hardly_biases_c1_by_default():
+    result = bent_scaling(None)
+    assert abs(result["c1"] - 0.125) < 2 * result["c1_err"] < 0.01 * 0.125
+
+
+def test_the_errors_of_c1_to_c4_include_a_cutoff_that_moves_for_all_sizes_alike():
+    result = bent_scaling(1.0)
     assert 1e-3 < abs(result["c1"] - 0.125) < 2 * result["c1_err"] < 0.01
     assert 0.05 < result["c3_err"] < 0.2
 

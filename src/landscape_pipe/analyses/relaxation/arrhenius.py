@@ -6,13 +6,25 @@ import numpy as np
 
 from landscape_pipe.analyses.statistics import jackknife_error
 
-SLOWDOWN = 3.0
+SLOWDOWN = 4 / 3  # of τ over the temperatures that are fitted by default; see `slowdown_cutoff`
 VARIATION = 2**0.5  # the factor by which the cutoff is raised and lowered; one step of the paper's grid
 COLD_SLOWDOWN = 4.0  # of the slow mode over the temperatures that give its barrier
 
 
 def slowdown_cutoff(temperatures: np.ndarray, tau: np.ndarray) -> float:
-    """The first of the falling `temperatures` at which τ is `SLOWDOWN` times its first value, or ends."""
+    """The first of the falling `temperatures` at which τ is `SLOWDOWN` times its first value, or ends.
+
+    The Arrhenius plot is curved, so a line through it misses τ(∞) by an amount that grows as the square
+    of the range of ln τ. On the paper's most curved plots, those of the spin glass and the bipartition,
+    that is over 2% for a slowdown of 3. For 4/3 it is below the statistical error of default runs.
+
+    Args:
+        temperatures: In falling order.
+        tau: At each of them; NaN where it is withheld.
+
+    Returns:
+        The cutoff, interpolated in 1/T between two temperatures; NaN if no τ is given.
+    """
     first = int(np.isfinite(tau).argmax())
     beta, rise = 1 / temperatures[first:], np.log(tau[first:] / tau[first] / SLOWDOWN)
     last = int(np.logical_and.accumulate(rise <= 0).sum()) - 1

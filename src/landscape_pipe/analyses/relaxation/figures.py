@@ -16,7 +16,7 @@ from landscape_pipe.report.style import measured, number
 
 RULES = {
     "given": "The given cutoffs",
-    "slowdown": "While τ ≤ 3 τ(∞)",
+    "slowdown": "While τ ≤ 4/3 τ(∞)",
     "scatter": "While τ scatters in proportion",
 }
 FITS = ["cutoff", "prefactor", "prefactor_err", "barrier", "barrier_err", "fit_reason"]
