@@ -5,7 +5,6 @@ import shlex
 import signal
 import subprocess
 import sys
-from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -40,7 +39,7 @@ def server(undisturbed):
 
 class OnSlurm(Project):
     def __init__(self, server, name, env=(), **cluster):
-        folder, self.server, self.gates = server.folder(f"{name}, it's 100%"), server, {}
+        folder, self.server = server.folder(f"{name}, it's 100%"), server
         env = server.env | {"CALLS": str(folder / "calls.txt")} | dict(env)
         super().__init__(folder, {"cluster": cluster, "studies": STUDIES}, env)
         self.prefix = server.as_user(folder)
@@ -54,25 +53,11 @@ class OnSlurm(Project):
         return [(int(moment), rest) for moment, name, rest in lines if name == command]
 
     def hold_up(self, count):
-        """Pipes in the place of checkpoints keep the workers that meet them within a population's task."""
+        """Keep so many workers within a population's task."""
         local = self.server.undisturbed
-        for file in sorted(own for own in local.checkpoints() if "population" in own.name)[-count:]:
-            (gate := self.output / file.relative_to(local.output)).parent.mkdir(parents=True, exist_ok=True)
-            os.mkfifo(gate)
-            self.gates[gate] = None
+        files = sorted(file for file in local.checkpoints() if "population" in file.name)[-count:]
+        self.hold_up_at(file.relative_to(local.output) for file in files)
         subprocess.run(["chown", "--recursive", USER.pw_name, self.output], check=True)
-
-    def held_up(self):
-        for gate in (gate for gate, end in self.gates.items() if end is None):
-            with suppress(OSError):  # unless a worker waits at the other end
-                self.gates[gate] = os.open(gate, os.O_WRONLY | os.O_NONBLOCK)
-        return all(self.gates.values())
-
-    def let_go(self):
-        for gate, end in self.gates.items():
-            gate.unlink()
-            os.close(end)
-        self.gates = {}
 
     def type(self, *command):
         done = subprocess.run([*self.prefix, *command], env=self.env, capture_output=True, text=True)

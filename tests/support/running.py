@@ -1,9 +1,11 @@
 """Run the real workflow in a scratch folder."""
 
+import os
 import re
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -20,6 +22,7 @@ class Project:
 
     def __init__(self, folder, config, env=None):
         self.folder, self.output, self.env = folder, folder / "results", env
+        self.gates = {}
         folder.mkdir(parents=True, exist_ok=True)
         self.configure(config)
 
@@ -66,6 +69,26 @@ class Project:
     def stores(self):
         paths = sorted(self.output.glob("*/[!.]*.zarr"))
         return {str(path.relative_to(self.output)): xr.open_zarr(path).load() for path in paths}
+
+    def hold_up_at(self, checkpoints):
+        """Pipes in the place of these checkpoints keep the workers that meet them within their task."""
+        for checkpoint in checkpoints:
+            gate = self.output / checkpoint
+            gate.parent.mkdir(parents=True, exist_ok=True)
+            os.mkfifo(gate)
+            self.gates[gate] = None
+
+    def held_up(self):
+        for gate in (gate for gate, end in self.gates.items() if end is None):
+            with suppress(OSError):  # unless a worker waits at the other end
+                self.gates[gate] = os.open(gate, os.O_WRONLY | os.O_NONBLOCK)
+        return all(self.gates.values())
+
+    def let_go(self):
+        for gate, end in self.gates.items():
+            gate.unlink()
+            os.close(end)
+        self.gates = {}
 
     def wait_for(self, condition, process, seconds=400):
         give_up = time.monotonic() + seconds

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 import yaml
-from running import NO_FIGURES, ROOT, Project, assert_identical, jobs_done, new_proposals
+from running import NO_FIGURES, ROOT, Project, assert_identical, jobs_done, kill_tree, new_proposals
 
 import landscape_pipe as lp
 from landscape_pipe import markov
@@ -83,9 +83,9 @@ def test_stores_open_with_bare_xarray_and_say_where_they_come_from(finished):
     assert density["reliable"].dtype == bool
     assert density["size"].values.tolist() == [12, 12, 16, 16, 20, 20]
     last = density["heat_capacity"].values[4:]
-    np.testing.assert_allclose(density["average_heat_capacity"][2], last.mean(axis=0))
+    np.testing.assert_allclose(density["average_heat_capacity"][2], last.mean(axis=0), equal_nan=False)
     widened = 13.968 / 2 * np.abs(last[0] - last[1]) / 2  # by Student's t for two samples
-    np.testing.assert_allclose(density["average_heat_capacity_err"][2], widened, rtol=1e-4)
+    np.testing.assert_allclose(density["average_heat_capacity_err"][2], widened, rtol=1e-4, equal_nan=False)
     assert stores["spin-glass/relaxation.zarr"]["c1"] == pytest.approx(0.25, abs=0.02)
 
 
@@ -189,7 +189,6 @@ def test_a_second_run_does_nothing(again):
     assert "dashboard" not in again.text()
 
 
-@pytest.mark.long
 def test_two_cores_and_an_extended_run_give_the_same_bits(finished, tmp_path):
     smaller = copy.deepcopy(CONFIG)
     glass, tour, lattice, cut, _ = smaller["studies"].values()
@@ -208,6 +207,23 @@ def test_two_cores_and_an_extended_run_give_the_same_bits(finished, tmp_path):
     assert re.search(r"walk density of a tour: .* 1e\+07 new proposals", project.text())
     assert re.search(r"walk density of lattice: .* 1e\+09 new proposals", project.text())
     assert_identical(project.stores(), finished.stores())
+
+
+def test_a_killed_run_resumes_and_gives_the_same_bits(finished, tmp_path):
+    studies = ("a tour", "lattice")
+    project = Project(tmp_path, {"studies": {name: CONFIG["studies"][name] for name in studies}})
+    segments = finished.output.glob("a tour/checkpoints/density/*.*")
+    project.hold_up_at([max(segments, key=lambda file: file.stat().st_mtime_ns).relative_to(finished.output)])
+    process = project.start(*NO_FIGURES)
+    project.wait_for(project.held_up, process)
+    kill_tree(process)
+    project.let_go()
+    assert not (project.output / "a tour/transitions.zarr").exists()
+
+    (tour,) = re.findall(r"walk density of a tour: .* new proposals", project.run(*NO_FIGURES))
+    assert 0 < new_proposals(tour) < 6e7
+    expected = {name: store for name, store in finished.stores().items() if name.startswith(studies)}
+    assert_identical(project.stores(), expected)
 
 
 def test_only_what_a_change_affects_is_recomputed_and_other_results_stay(again):
