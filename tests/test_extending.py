@@ -15,7 +15,7 @@ magnet = lp.problem("curie-weiss", size=10, coupling=2)
 one = lp.density(magnet).squeeze()
 np.testing.assert_allclose(one["energy"], -np.arange(10, -1, -2) ** 2 / 10, atol=1e-12)
 assert (abs(one["ln_g"] - np.log([2, 2, 2, 2, 2, 1] * comb(10, range(6)))) < 4 * one["ln_g_err"] + 1e-9).all()
-assert lp.optimize(magnet, methods=["glauber", "sa"], runs=4)["best_energy"].max() == -10
+assert lp.optimize(magnet, methods=["glauber", "sa"], runs=4)["best_energy"].values.max() == -10
 """
 
 

@@ -37,7 +37,7 @@ def trial(name, seed, **options):
         "found": len(deviation),
         "reliable": len(z),
         "within 2": (z < 2).sum(),
-        "beyond 4": (z > 4).sum(),
+        "beyond 4": (~(z <= 4)).sum(),
     }
     return {"error": np.abs(deviation).mean(), "seconds": seconds} | {k: int(v) for k, v in counts.items()}
 
@@ -74,10 +74,10 @@ def methods():
         for method in sorted(METHODS.keys() - {"exact"}):
             own = trials(name, 8, proposals=4e7, methods=method)
             score = own["error"] * np.median(own["seconds"]) ** 0.5 / unit
-            better = score.mean() + 2 * score.std(ddof=1) / 8**0.5 < 1
+            no_better = score.mean() + 2 * score.std(ddof=1) / 8**0.5 >= 1
             yield (
                 f"{name}, {method}: error {mean(own['error'])}, score {score.mean():.1f}",
-                None if method == "parq" else not better,
+                None if method == "parq" else no_better,
             )
 
 
@@ -160,7 +160,8 @@ def binder():
     (t, small, small_err), (_, large, large_err) = (np.array(binder_curve(side)) for side in (16, 32))
     crossing = np.interp(0, small - large, t)
     error = np.interp(crossing, t, np.hypot(small_err, large_err) / np.gradient(small - large, t))
-    yield f"T = {crossing:.4f} ± {error:.4f}", abs(crossing - 2.2692) < 0.01
+    given = np.isfinite([small, small_err, large, large_err]).all()
+    yield f"T = {crossing:.4f} ± {error:.4f}", given and abs(crossing - 2.2692) < 0.01
 
 
 CHECKS = {

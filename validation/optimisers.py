@@ -125,7 +125,7 @@ def default_run(kind, file, seed):
     instance = lp.problem(kind, file=exact.DATA / file)
     lp.optimize(instance, runs=1, sweeps=1)  # compiles
     begun = time.monotonic()
-    return lp.optimize(instance, seed=seed)["best_energy"].min().item(), time.monotonic() - begun
+    return lp.optimize(instance, seed=seed)["best_energy"].values.min().item(), time.monotonic() - begun
 
 
 def large():

@@ -16,6 +16,13 @@ TEMPERATURES = np.array([0.35, 0.4, 0.5, 0.6, 0.8, 1, 1.5, 2, 4])
 COLD = TEMPERATURES >= 0.5
 
 
+def in_error_bars(deviations, errors, given):
+    """NaN where a value is withheld. One that is `given` without an error bar is infinitely far off."""
+    return np.where(
+        given, np.nan_to_num(deviations / errors, nan=np.inf, posinf=np.inf, neginf=-np.inf), np.nan
+    )
+
+
 def judged(label, deviations, errors, more=""):
     sigmas = np.abs(deviations / errors).max()
     passed = sigmas <= 3 and errors.max() <= 0.25
@@ -81,7 +88,7 @@ def glass_run(name, seed, proposals):
         one, deviations = exact.compare(lp.density(instance, **options), energies, ln_g)
         ln_z = exact.thermodynamics(energies, TEMPERATURES, ln_g)["ln_z"]
         levels = np.pad(
-            (deviations / one["ln_g_err"]).where(one["reliable"]),
+            in_error_bars(deviations, one["ln_g_err"].values, one["reliable"].values),
             (len(ln_g) - len(deviations), 0),
             constant_values=np.nan,
         )
@@ -95,7 +102,9 @@ def glass_run(name, seed, proposals):
             return {"ln Z": [np.nan] * int(np.isfinite(ln_z).sum()), "ln g": []}
     known = np.isfinite(ln_z)
     return {
-        "ln Z": ((one["ln_z"].values - ln_z) / one["ln_z_err"].values)[known].tolist(),
+        "ln Z": in_error_bars(
+            one["ln_z"].values - ln_z, one["ln_z_err"].values, one["ln_z"].notnull().values
+        )[known].tolist(),
         "ln g": list(levels),
     }
 
@@ -109,7 +118,7 @@ def honesty():
     ]
     for quantity in ("ln Z", "ln g"):
         each = [(factor, np.array(run[quantity])) for factor, run in runs if run[quantity]]
-        given = [z[np.isfinite(z)] for _, z in each]
+        given = [z[~np.isnan(z)] for _, z in each]
         z, coldest = np.abs(np.concatenate(given)), np.abs([own[0] for own in given if len(own)])
         covered, wild, cold = (z < 2).mean(), (z > 4).mean(), (coldest < 2).mean()
         yield (
@@ -170,12 +179,17 @@ def heilmann():
     output = workflow(ROOT / "workflow/configs/heilmann.yaml")
     result = xr.open_zarr(output / "density/density.zarr").load().isel(method=0)
     deviations = result["ln_z"] - result["exact_ln_z"]
-    sigmas, relative = (float(np.abs(deviations / result[per]).max()) for per in ("ln_z_err", "ln_z"))
-    coldest = result["temperature"].where(result["ln_z"].notnull()).min("temperature").values
-    yield (
-        f"ln Z is given down to T = {coldest}, within {relative:.1e} (relative) and {sigmas:.1f}σ",
-        sigmas < 4,
+    given = result["ln_z"].notnull()
+    sigmas, relative = (
+        float(np.abs(deviations / result[per]).where(given, 0).max(skipna=False))
+        for per in ("ln_z_err", "ln_z")
     )
+    coldest = result["temperature"].where(given).min("temperature").values
+    yield (
+        f"ln Z is given down to T = {coldest}, and for all samples at every T ≥ 0.7",
+        bool(given.sel(temperature=result["temperature"] >= 0.7).all()),
+    )
+    yield f"It lies within {relative:.1e} (relative) and {sigmas:.1f}σ", bool(given.any()) and sigmas < 4
     yield f"lowest energies at 1e8 sweeps: {result['best_energy'].values}", None
     for study in ("1e4-sweeps", "1e6-sweeps"):
         found = xr.open_zarr(output / study / "density.zarr")["own_best_energy"].load()

@@ -35,26 +35,27 @@ def chain_run(seed):
     return exact.minima_sigmas(one, energies, ln_g).tolist(), one["ln_minima_err"].item(), bool(reached)
 
 
-def coverage(label, runs):
+def coverage(label, runs, least_share):
     totals, levels = np.abs([own[0] for own in runs]), np.abs(np.concatenate([own[1:] for own in runs]))
     given = levels[~np.isnan(levels)]
-    text = f"{label}: totals within {totals.max():.1f}σ; {len(given) / len(levels):.0%} of the levels given"
+    share = len(given) / len(levels)
+    text = f"{label}: totals within {totals.max():.1f}σ; {share:.0%} of the levels given"
     return (
         f"{text}, 2σ covers {(given < 2).mean():.0%}, the worst is {given.max():.1f}σ",
-        totals.max() < 4 and given.max() < 5 and (given < 2).mean() >= 0.88,
+        totals.max() < 4 and given.max() < 5 and (given < 2).mean() >= 0.88 and share >= least_share,
     )
 
 
 def minima():
     """Counts with default settings: 12 glasses of 20 spins, and 4 chains of 100."""
     yield coverage(
-        "N = 20", [small_run(kind, seed) for kind in ("sk", "lattice") for seed in range(500, 506)]
+        "N = 20", [small_run(kind, seed) for kind in ("sk", "lattice") for seed in range(500, 506)], 1
     )
     sigmas, errors, reached = zip(*(chain_run(seed) for seed in range(500, 504)), strict=True)
-    yield coverage("Chains", sigmas)
+    yield coverage("Chains", sigmas, 0.85)
     yield (
-        f"Chains: errors of the total up to {max(errors):.3f}; {sum(reached)} reach the ground state",
-        max(errors) < 0.1 and all(reached),
+        f"Chains: errors of the total up to {np.max(errors):.3f}; {sum(reached)} reach the ground state",
+        np.max(errors) < 0.1 and all(reached),
     )
 
 
@@ -138,7 +139,7 @@ def fronts():
     (annealed, extremal), ours, theirs = kro_fronts()
     yield (
         f"hypervolume: {annealed:.4f} (sa) and {extremal:.4f} (eo) times theirs",
-        min(annealed, extremal) > 0.99,
+        annealed > 0.99 and extremal > 0.99,
     )
     yield f"CPU time: {ours:.0f} s for both, against {theirs:.0f} s", ours < theirs
 

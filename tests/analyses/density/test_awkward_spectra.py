@@ -71,7 +71,6 @@ def test_every_method_walks_uneven_bins(options):
     assert_agrees(result, energies, sigmas=5, least=100)
 
 
-@pytest.mark.long
 def test_walkers_that_find_deeper_energies_get_new_bins_before_counts_are_kept(monkeypatch):
     instance, energies, m = landscapes.awkward("knapsack", 1, 8)
     outline = binning._outline
@@ -95,7 +94,9 @@ def test_the_peak_of_the_ferromagnet_is_located_whatever_the_grid():
     default, coarse = (lp.density(instance, temperatures=own).squeeze() for own in (None, [1, 5]))
     assert abs(default["peak_temperature"] - 2.3175) < 3 * default["peak_temperature_err"] + 5e-5 < 0.005
     assert abs(default["peak_heat_capacity"] - 397.36) < 3 * default["peak_heat_capacity_err"] < 4
-    assert default["heat_capacity"].max() == pytest.approx(default["peak_heat_capacity"].item(), rel=0.005)
+    assert default["heat_capacity"].max(skipna=False) == pytest.approx(
+        default["peak_heat_capacity"].item(), rel=0.005
+    )
     assert coarse["peak_temperature"] == default["peak_temperature"]
 
 
@@ -106,7 +107,7 @@ def test_the_default_grid_resolves_a_first_order_peak():
     heat = exact.thermodynamics(energies, fine, ln_g)["heat_capacity"]
     assert abs(one["peak_temperature"] - fine[heat.argmax()]) < 4 * one["peak_temperature_err"] < 0.02
     assert abs(one["peak_heat_capacity"] - heat.max()) < 4 * one["peak_heat_capacity_err"]
-    assert one["heat_capacity"].max() == pytest.approx(heat.max(), rel=0.01)
+    assert one["heat_capacity"].max(skipna=False) == pytest.approx(heat.max(), rel=0.01)
 
 
 def test_a_peak_beyond_the_reliable_levels_is_withheld():

@@ -35,7 +35,7 @@ def test_chains(kind, options):
     ).squeeze()
     for name, expected in exact.vector_chain(instance, temperatures).items():
         assert (abs(one[name] - expected) < 4 * one[f"{name}_err"]).all(), name
-    assert one["ln_z_err"].max() < 0.1
+    assert (one["ln_z_err"] < 0.1).all()
     assert one["ground_energy"].isnull()
 
 
@@ -45,7 +45,7 @@ def test_a_longer_chain_says_how_to_get_colder_and_has_no_false_peak():
     assert "temperature_range" in one["reason"].values[0]
     assert abs(one["ln_z"][1] - exact.vector_chain(instance, [0.2])["ln_z"][0]) < 4 * one["ln_z_err"][1]
     assert one["peak_temperature"].isnull()
-    assert lp.optimize(instance, runs=2, sweeps=200)["best_energy"].max().item() == pytest.approx(-19)
+    assert lp.optimize(instance, runs=2, sweeps=200)["best_energy"].values.max() == pytest.approx(-19)
 
 
 def test_the_relaxation_of_xy_spins_at_infinite_temperature():

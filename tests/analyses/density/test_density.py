@@ -36,7 +36,7 @@ def test_discrete_spectra_match_enumeration_without_bins(keys):
     assert one["bin_width"] == 0
     assert one["best_energy"] == pytest.approx(energies[0])
     assert one["stopped"] == "target_error met"
-    assert one["ln_g_err"].max() <= 0.02
+    assert (one["ln_g_err"] <= 0.02).all()
     assert (np.abs(deviation) < 4 * one["ln_g_err"]).all()
     assert logsumexp(one["ln_g"]) == pytest.approx(logsumexp(ln_g))
     assert_agrees(result, energies, ln_g)

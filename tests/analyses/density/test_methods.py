@@ -124,9 +124,9 @@ def test_a_biased_setting_does_not_call_its_wrong_levels_reliable(strip, options
     one, deviation = exact.compare(result, energies, ln_g)
     assert np.abs(deviation).max() > 0.5
     assert not one["reliable"].all()
-    assert (np.abs(deviation) > 4 * one["ln_g_err"]).values[one["reliable"]].sum() <= 0.05 * one[
-        "reliable"
-    ].sum()
+    reliable = one["reliable"].values
+    right = np.abs(deviation) <= 4 * one["ln_g_err"].values
+    assert (reliable & ~right).sum() <= 0.05 * reliable.sum()
     assert one["suggested_proposals"] > 6e6
     if result["ln_z"].notnull().any():
         assert_agrees(result, energies, ln_g)
@@ -162,7 +162,7 @@ def test_aimed_effort_keeps_the_normalisation(strip, aim):
     result = lp.density(instance, proposals=2e7, temperatures=[0.1, 1.5, 2], **aim)
     one = result.squeeze()
     assert one["ln_z"].sel(temperature=[1.5, 2]).notnull().all()
-    assert one["visits"].where(one["energy"] > 0).sum() < 0.15
+    assert one["visits"].where(one["energy"] > 0, 0).sum(skipna=False) < 0.15
     assert_agrees(result, energies, ln_g)
 
 

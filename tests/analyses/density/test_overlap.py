@@ -38,7 +38,9 @@ def test_against_all_pairs_of_states(keys):
         assert (abs(walked - own) < 4 * error + 3e-4).all(), name
     assert (result["overlap_squared_err"] <= 0.01).all()
     np.testing.assert_allclose(result["overlap"][0], np.linspace(-1, 1, n + 1))
-    np.testing.assert_allclose(result["average_glass_susceptibility"], n * result["overlap_squared"])
+    np.testing.assert_allclose(
+        result["average_glass_susceptibility"], n * result["overlap_squared"], equal_nan=False
+    )
 
 
 def test_a_starved_overlap_is_withheld_and_a_longer_run_goes_on_from_a_shorter(tmp_path):

@@ -57,7 +57,7 @@ def test_every_kernel_agrees_with_enumeration_on_both_halves(keys, proposals, ke
     assert ours.sizes["level"] == truth.sizes["level"]
     assert ours["reliable"].mean() > 0.95
     assert (np.abs(ours["ln_g"] - truth["ln_g"]) < 4.5 * ours["ln_g_err"])[ours["reliable"]].all()
-    assert ours["ln_g_err"].median() < 0.03
+    assert ours["ln_g_err"].median(skipna=False) < 0.03
     assert_agrees(both, spectrum, least=3)
     if "thermal_mean" in ours:
         assert (np.abs(ours["thermal_mean"] - truth["thermal_mean"]) < 4 * ours["thermal_mean_err"]).all()
@@ -78,29 +78,39 @@ def test_wide_bins_do_not_bias_the_counts(keys):
     )
     ours, truth = (both.isel(instance=0, method=k) for k in (0, 1))
     assert ours["reliable"].all()
-    assert ours["ln_g_err"].max() < 0.05
+    assert (ours["ln_g_err"] < 0.05).all()
     assert (np.abs(ours["ln_g"] - truth["ln_g"]) < 4 * ours["ln_g_err"]).all()
 
 
-def test_the_weights_are_unbiased_even_if_anneals_are_far_too_fast():
-    """With the exact Z as their scale, they average to 1. Fewer steps give tails too heavy to test a mean."""
+@pytest.mark.parametrize(
+    ("stages", "coldest", "populations", "typical", "precision"),
+    [(12, 1.2, 1500, 0.9, 0.06), (24, 2.8, 3000, 0.7, 0.12)],
+    ids=["lagging", "far-behind"],
+)
+def test_the_weights_are_unbiased_even_if_anneals_are_far_too_fast(
+    stages, coldest, populations, typical, precision
+):
+    """With the exact Z as their scale, they average to 1.
+
+    The larger lag comes from many short steps. A few long ones give tails too heavy to test a mean.
+    """
     instance = lp.ising(exact.strip_couplings(6, 24, 0))
     energies, ln_g = exact.strip(instance, 6)
     sampler = direct.next_round(direct.sampling(instance, sampler="population", proposals=1e10))
-    betas, one = np.linspace(0, 1.2, 12), np.ones(12, int)
+    betas, one = np.linspace(0, coldest, stages), np.ones(stages, int)
     ln_z = exact.thermodynamics(energies, 1 / np.maximum(betas, 1e-12), ln_g)["ln_z"] - 144 * np.log(2)
     segment = dataclasses.replace(
         sampler.segments()[0],
         schedule=anneal.Schedule(betas * instance.problem.unit, ln_z, one, one, one),
-        steps=24 * 512 * 144,
+        steps=2 * stages * 512 * 144,
     )
     weights = [
-        direct.finish(dataclasses.replace(segment, key=str(k))).counts.moments[:, 0].sum() / (12 * 512)
-        for k in range(1500)
+        direct.finish(dataclasses.replace(segment, key=str(k))).counts.moments[:, 0].sum() / (stages * 512)
+        for k in range(populations)
     ]
-    error = np.std(weights) / 1500**0.5
-    assert np.median(weights) < 1 - 6 * error  # the typical population lags
-    assert abs(np.mean(weights) - 1) < 3 * error < 0.06
+    error = np.std(weights) / populations**0.5
+    assert np.median(weights) < typical  # the typical population lags
+    assert abs(np.mean(weights) - 1) < 3 * error < precision
 
 
 @pytest.mark.parametrize(
@@ -120,7 +130,7 @@ def test_the_default_meets_its_target_on_a_glass_and_its_errors_are_honest():
     instance, temperatures = lp.problem("lattice", size=12), np.array([0.4, 0.6, 1, 2])
     runs = [lp.density(instance, seed=seed, temperatures=temperatures).squeeze() for seed in range(12)]
     assert all(run["sampler"] == "population" and run["stopped"] == "target_error met" for run in runs)
-    assert all(run["reliable"].all() and run["ln_g_err"].max() <= 0.02 for run in runs)
+    assert all(run["reliable"].all() and (run["ln_g_err"] <= 0.02).all() for run in runs)
     z = np.array([(run["ln_z"] - kac_ward.ln_z(instance, temperatures)) / run["ln_z_err"] for run in runs])
     assert np.abs(z).max() < 4
     assert 0.6 < np.sqrt(np.mean(z**2)) < 1.4
@@ -170,7 +180,6 @@ def test_the_pilot_notices_a_first_order_transition_but_not_a_continuous_one():
         assert "much faster" in smooth.choice.reason
 
 
-@pytest.mark.long
 def test_a_first_order_plug_in_is_right_by_default_and_withheld_if_populations_are_forced():
     instance, temperatures = (
         lp.problem("custom", module=landscapes.POTTS, size=60, parameters={"colors": 10}),
@@ -183,6 +192,7 @@ def test_a_first_order_plug_in_is_right_by_default_and_withheld_if_populations_a
     )
     forced = lp.density(instance, temperatures=temperatures, sampler="population", proposals=3e8).squeeze()
     assert forced["ln_z"][:2].isnull().all()
+    assert (forced["reason"][:2] != "").all()
 
 
 def test_a_pilot_saved_under_a_higher_budget_is_not_used_where_a_fresh_one_would_give_up():

@@ -30,7 +30,7 @@ def test_the_store_gives_back_its_own_values_and_errors(tmp_path, instance, opti
     for name in again:
         np.testing.assert_array_equal(again[name], stored[name], err_msg=name)
     one = lp.thermodynamics(stored.isel(instance=0).sel({"method": "parq"}), 3)
-    assert one["ln_z"].item() == pytest.approx(stored["ln_z"].values[0, 0, 3], nan_ok=True)
+    assert one["ln_z"].item() == pytest.approx(stored["ln_z"].values[0, 0, 3])
 
 
 def test_other_temperatures_the_distribution_and_the_slope():
@@ -51,7 +51,7 @@ def test_other_temperatures_the_distribution_and_the_slope():
     assert "one peak" in one["latent_heat_reason"].item()
 
     own = np.sqrt((density["replica_weight"] * density["ln_g_shift"] ** 2).sum("replica"))
-    np.testing.assert_allclose(own, density["ln_g_err"], rtol=1e-5)
+    np.testing.assert_allclose(own, density["ln_g_err"], rtol=1e-5, equal_nan=False)
     with pytest.raises(lp.LandscapeError, match="all levels"):
         lp.thermodynamics(one, 1)
     with pytest.raises(lp.LandscapeError, match="positive"):

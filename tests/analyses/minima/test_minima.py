@@ -54,8 +54,8 @@ def test_above_a_low_lid_barriers_are_upper_bounds(name, tmp_path):
         low["barrier"].values[0],
         low["barrier_exact"].values[0],
     )
-    np.testing.assert_allclose(given[sure], true[sure])
-    assert not sure.all()
+    np.testing.assert_allclose(given[sure], true[sure], equal_nan=False)
+    assert 0 < sure.sum() < sure.size
     assert ((low["lid"].item() < true) & (true <= given + 1e-9) & (given < np.inf))[~sure].all()
     xr.testing.assert_identical(low, lp.minima(instance, leaves=8, states=30, target_error=1))
     assert len([write() for write in ANALYSES["minima"].chapter.writes(low, tmp_path)]) == 3

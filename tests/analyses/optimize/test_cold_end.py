@@ -49,7 +49,7 @@ def test_the_last_descent_gives_minima_and_changes_nothing_else(keys, monkeypatc
         assert min(problem.delta(problem.data, state, cache, *move) for move in moves) > -1e-6
     monkeypatch.setattr(optimiser, "DESCENT", 0)
     without, changed = lp.optimize(instance, **options), ["best_state", "best_sample", "best_energy"]
-    assert result["best_energy"].mean() < without["best_energy"].mean()
+    assert result["best_energy"].values.mean() < without["best_energy"].values.mean()
     xr.testing.assert_identical(result.drop_vars(changed), without.drop_vars(changed))
 
 

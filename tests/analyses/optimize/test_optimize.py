@@ -220,7 +220,7 @@ def test_the_landscape_schedule_serves_another_annealer():
     assert theirs.mean() < final(num_sweeps=50).mean()
     # The same anneal in both programs, so β has the right scale.
     cuts = xr.DataArray((theirs - arrays["weights"].sum()) / 2)
-    assert abs(cuts.mean() - one["final_energy"].mean()) < 4 * cuts.std() * (1 / 64 + 1 / 400) ** 0.5
+    assert abs(cuts.mean() - one["final_energy"].values.mean()) < 4 * cuts.std() * (1 / 64 + 1 / 400) ** 0.5
 
 
 @pytest.mark.parametrize("keys", [{"size": 4}, {"size": 3, "dimensions": 3}], ids=["2d", "3d"])
