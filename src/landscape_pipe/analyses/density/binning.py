@@ -169,7 +169,7 @@ def _hides_gap(problem: Problem, scales: Scales, survey: Survey, width: float) -
     stretch the spectrum. With real weights the same holds if many moves from a minimum cost the same.
     """
     excitations, best_minima = survey.excitations, survey.minima[:4]
-    repeated = excitations.weights[excitations.energies < width] * problem.size >= 2
+    repeated = excitations.weights[excitations.energies < width] * problem.size >= 4
     if len(survey.lowest) < 2 or not (problem.discrete or repeated.any()):
         return False
     within_reach = best_minima[-1] - best_minima[0] <= AGREEMENT * scales.step
