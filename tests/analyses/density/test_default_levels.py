@@ -76,6 +76,12 @@ def test_integer_weights_get_a_level_for_each_low_energy_and_no_bin_wider_than_a
     assert levels.widths(spectrum).max() < plan.scales.step / 2
 
 
+def test_bins_soon_span_the_gaps_between_multiples_of_a_penalty():
+    """Sets of common sizes leave gaps of about 5 between multiples of 10, where states are very rare."""
+    levels = direct.sampling(independent_set(random_graph(150, 0.6), 10)).plan.levels
+    assert levels.widths(np.arange(levels.index(48), levels.index(500))).min() > 5
+
+
 def test_a_glass_whose_ground_state_is_out_of_reach_keeps_even_bins():
     levels = direct.sampling(lp.problem("sk", size=600)).plan.levels
     assert levels.binned

@@ -27,6 +27,9 @@ DEFAULT_CELLS, EXACT_CELLS, UNEVEN_CELLS = 2e5, 1e6, 2e6
 OUTLIER = 16  # typical steps, from which a step has a scale of its own
 WIDEST = 1.5  # a bin, in units of the lowest temperature at which it has weight
 GROWTH = 1 / 32  # a bin's width over its height above the lowest energy, at most
+# The same for bins whose width has a limit. Multiples of a small penalty make a comb of the spectrum. Bins
+# should soon span its gaps, since one that holds only a few rare states is hard to solve.
+LIMITED_GROWTH = 1 / 8
 STEP_SHARE = 1 / 4  # an uneven bin's width over the typical step, at most, unless that makes too many cells
 AGREEMENT = 2  # typical steps within which the best anneals end, if the ground state is within reach
 
@@ -68,11 +71,12 @@ class Outline:
         """Upwards or downwards from the lowest energy, and relative to it."""
         half = self.finest // 2 + 0.5 if self.discrete else self.finest / 2
         edges, seen = [half], np.append(self.seen - self.lowest, -2 * self.finest / self.growth)
+        fastest = GROWTH if math.isinf(self.widest) else LIMITED_GROWTH
         while (height := edges[-1]) < 1e6 * (self.scales.highest - self.lowest + self.scales.largest_step):
             width = self.growth * height
             if side > 0:
                 weighty = self.reach.temperatures[self.reach.energies >= self.lowest + height]
-                width = max(width, min(WIDEST * weighty.min(initial=np.inf), GROWTH * height))
+                width = max(width, min(WIDEST * weighty.min(initial=np.inf), fastest * height))
             # Where no anneal has been, as in the gap below a penalty, bins grow fast.
             unseen = np.abs(seen - side * height).min() - height / 4
             width = max(coarser * max(width, self.finest), unseen / 2 if height > -seen[-1] else 0)
