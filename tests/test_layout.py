@@ -20,7 +20,7 @@ LAYERS = [
     {"spaces", "formats"},
     {"problems"},
     {"kernels"},
-    {"markov", "report"},
+    {"markov", "report", "sampling"},
     {"analyses"},
     {"explain", "arrays"},
     {"sources", "runtime"},

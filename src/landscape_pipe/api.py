@@ -25,7 +25,7 @@ from numpy.typing import ArrayLike
 from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.analyses.base import Options
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
-from landscape_pipe.analyses.optimize.starts import best_of
+from landscape_pipe.analyses.starts import best_of
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.explain import validate
 from landscape_pipe.identity import Seed, seed_from
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 Names: TypeAlias = str | Sequence[str]
+State: TypeAlias = ArrayLike | Mapping[Hashable, float] | Path | xr.Dataset
 
 
 def density(
@@ -56,6 +57,7 @@ def density(
     sweeps: float | None = None,
     schedule: Literal["linear", "exponential"] | None = None,
     ladder: ArrayLike | None = None,
+    known_states: State | Sequence[State] | None = None,
     kac_ward: bool | None = None,
     overlap: bool | None = None,
     overlap_error: float | None = None,
@@ -76,6 +78,7 @@ def density(
     >>> lp.density(ring, temperatures=[1, 2])["energy"].values.ravel()
     array([-8., -4.,  0.,  4.,  8.])
     """
+    known_states = cast(State, _samples_of_results(known_states, problem, "known_states"))
     session, options = _understand("density", locals())
     return session.run(ANALYSES["density"], problem, options, {})
 
@@ -123,7 +126,7 @@ def optimize(
     sweeps: ArrayLike | None = None,
     proposals: float | None = None,
     seconds: float | None = None,
-    start: ArrayLike | Mapping[Hashable, float] | Path | xr.Dataset | None = None,
+    start: State | None = None,
     stop: bool | None = None,
     schedule: str | ArrayLike | None = None,
     temperature_range: ArrayLike | None = None,
@@ -152,8 +155,7 @@ def optimize(
     >>> lp.optimize(square, methods=["sa", "ta"], runs=4)["best_energy"].min().item()
     4.0
     """
-    if isinstance(start, xr.Dataset) and isinstance(problem, Instance):
-        start = cast(ArrayLike, best_of(start, problem))
+    start = cast(State, _samples_of_results(start, problem, "start"))
     session, options = _understand("optimize", locals() | {"landscape": None})
     assert isinstance(options, OptimizeOptions)
     try:
@@ -263,6 +265,15 @@ def pareto(
     for own in problems:
         session, options = _understand("pareto", arguments | {"problem": own})
     return session.run(ANALYSES["pareto"], problems, options, {})
+
+
+def _samples_of_results(given: object, problem: Instance, key: str) -> object:
+    """With its best sample in the place of each earlier result."""
+    if isinstance(given, xr.Dataset) and isinstance(problem, Instance):
+        return best_of(given, problem, key)
+    if isinstance(given, list | tuple) and any(isinstance(entry, xr.Dataset) for entry in given):
+        return [_samples_of_results(entry, problem, key) for entry in given]
+    return given
 
 
 def _understand(analysis: str, arguments: dict) -> tuple[Session, Options]:

@@ -43,7 +43,7 @@ def test_the_same_config_loses_nothing_and_walks_nothing_again(old):
         if ".zarr" in str(path):
             assert after[Path(path.parts[0], "format-1", *path.parts[1:])] == content
     for name, store in old.stores().items():
-        assert store.attrs["format_version"] == 2
+        assert store.attrs["format_version"] == 3
         if "transitions" not in name and "optimization" not in name:
             same = [key for key in stores[name].variables if key not in REVISED]
             xr.testing.assert_allclose(store[same], stores[name][same], rtol=1e-7, atol=1e-9)

@@ -11,6 +11,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from landscape_pipe.report import style
+from landscape_pipe.report.contradictions import Claims
 
 Table = list[dict[str, str]]
 """Rows of text by their column's heading."""
@@ -30,6 +31,8 @@ class Chapter:
     caveats: Callable[[xr.Dataset], list[str]]
     overviews: tuple[Callable[[xr.Dataset], Table], ...]
     """The tables on the page."""
+    claims: Callable[[xr.Dataset], Claims] | None = None
+    """What the result of one instance says that another analysis could contradict."""
 
     def writes(self, result: xr.Dataset, folder: Path) -> list[Callable[[], list[Path]]]:
         """Steps that save the figures and tables in a study's folder, and list the files."""

@@ -9,6 +9,7 @@ import jinja2
 import xarray as xr
 
 from landscape_pipe import __version__
+from landscape_pipe.report import contradictions
 from landscape_pipe.report.chapter import Chapter
 
 MOST_ROWS = 50
@@ -30,8 +31,24 @@ def render(studies: dict[str, list[Entry]], failures: dict[str, str], readings: 
     loader = jinja2.PackageLoader(__package__, ".")
     templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     return templates.get_template("page.html").render(
-        studies=described, failures=failures, readings=readings, version=__version__, most_rows=MOST_ROWS
+        studies=described,
+        contradictions={study: _contradictions(entries) for study, entries in studies.items()},
+        failures=failures,
+        readings=readings,
+        version=__version__,
+        most_rows=MOST_ROWS,
     )
+
+
+def _contradictions(entries: list[Entry]) -> list[str]:
+    if len(entries) < 2:
+        return []
+    claims = {}
+    for chapter, _, result, _ in entries:
+        if chapter.claims:
+            names = enumerate(result["name"].values)
+            claims[chapter.title] = {name: chapter.claims(result.isel(instance=k)) for k, name in names}
+    return contradictions.between(claims)
 
 
 def _describe(entry: Entry) -> dict[str, object]:

@@ -12,7 +12,7 @@ import msgpack
 
 from landscape_pipe.errors import LandscapeError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 KEPT = "format-1"
 """The folder with the copies. The user may delete it."""
 BEGUN = ".begun-in-format-1"

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from landscape_pipe.markov.objectives import OBJECTIVES
 from landscape_pipe.report import style, trees
 from landscape_pipe.report.chapter import Chapter, Table
+from landscape_pipe.report.contradictions import Claims
 from landscape_pipe.report.style import number
 
 MOST_PANELS, MOST_POINTS = 6, 400
@@ -142,6 +143,10 @@ def _caveats(result: xr.Dataset) -> list[str]:
     )
 
 
+def _claims(one: xr.Dataset) -> Claims:
+    return Claims(float(one["ground_energy"]), float(one["ground_energy"]))
+
+
 CHAPTER = Chapter(
     "Optimal control",
     (optimal_schedules, objective, disconnectivity, flatness),
@@ -149,4 +154,5 @@ CHAPTER = Chapter(
     _findings,
     _caveats,
     (_overview,),
+    _claims,
 )

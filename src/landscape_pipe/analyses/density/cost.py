@@ -4,10 +4,12 @@ import math
 
 from landscape_pipe.analyses.base import Cost
 from landscape_pipe.analyses.density import choice
+from landscape_pipe.analyses.density.heating import HEATING_SHARE
 from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.analyses.density.overlap.ensemble import require_spins
 from landscape_pipe.analyses.density.plan import Walk
 from landscape_pipe.analyses.density.population.ensemble import BLOCKS, PER_LATER_DOUBLING, TASK_SECONDS
+from landscape_pipe.analyses.search import SEARCH_SHARE
 from landscape_pipe.kernels.enumeration import states_to_visit
 
 BYTES_A_VARIABLE = 100  # of one partial Q̃ with its moments, on exact levels
@@ -24,7 +26,7 @@ def of_walk(walk: Walk) -> Cost:
     later = PER_LATER_DOUBLING * math.log2(1 + seconds / (PER_LATER_DOUBLING * TASK_SECONDS))
     files = 2 * BLOCKS + (later if population else 0)
     each = BYTES_A_VARIABLE * (problem.size + 100) if problem.discrete else BINNED_BYTES[population]
-    return Cost(seconds, files * each)
+    return Cost(seconds * (1 + SEARCH_SHARE + HEATING_SHARE), files * each)
 
 
 def of_overlap(walk: Walk) -> Cost:

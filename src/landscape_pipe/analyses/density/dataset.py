@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from landscape_pipe.analyses.density import averages, coexistence, microcanonical, peaks, stored
+from landscape_pipe.analyses.density import averages, coexistence, microcanonical, missed_phases, peaks
 from landscape_pipe.analyses.density.estimate import Estimate
 from landscape_pipe.analyses.density.reliability import arrivals_needed
-from landscape_pipe.analyses.density.thermodynamics import Canonical
 from landscape_pipe.analyses.density.variables import DENSITY
 from landscape_pipe.analyses.work import Member, labels, system_labels
 from landscape_pipe.schema import Row, stacked
@@ -16,9 +15,12 @@ from landscape_pipe.schema import Row, stacked
 
 def summarise(estimate: Estimate, temperatures: np.ndarray) -> Row:
     """All results of one method on one instance."""
-    row, spectrum = stored.row_of(estimate), estimate.sample.spectrum
-    canonical = Canonical(density := stored.StoredDensity(row, spectrum.observables))
-    peak, curves = peaks.locate(canonical, *peaks.scan(canonical)), canonical.curves(temperatures)
+    row, canonical = missed_phases.checked(estimate)
+    density, spectrum = canonical.density, estimate.sample.spectrum
+    peak, curves = (
+        peaks.locate(canonical, *peaks.scan(canonical), estimate.sample.heated),
+        canonical.curves(temperatures),
+    )
     given = np.isin(curves["reason"], canonical.sound_reasons)
     return {
         **row,

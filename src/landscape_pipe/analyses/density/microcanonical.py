@@ -10,6 +10,7 @@ from landscape_pipe.analyses.density.thermodynamics import RELATIVE
 from landscape_pipe.schema import Row
 
 UNREACHED = "the lowest level is not reliable"
+DEEPER = "the lowest level is not reliable: a known state lies below all that the walk could measure"
 SHARED_BIN = "the lowest bin holds several energies; lower bin_width"
 CONTINUOUS = "sampling does not reach the ground state of a continuous spectrum; use optimize"
 
@@ -36,7 +37,9 @@ def ground_state(density: StoredDensity, arrivals: float, continuous: bool) -> R
         < density.centres[0] - density.widths[0] / 2 - 1e-12 * np.abs(density.centres).max()
     )
     reason = CONTINUOUS if continuous else UNREACHED
-    if density.reliable[0] and not (continuous or below or (density.unsolved < density.centres[0]).any()):
+    if not continuous and (density.melting_temperature or np.isfinite(density.unseen_energy)):
+        reason = DEEPER
+    elif density.reliable[0] and not (continuous or below or (density.unsolved < density.centres[0]).any()):
         pure, reason = not bin_shape(density.moments[0][0])[1], SHARED_BIN
         if pure or len(density.spectrum) or density.ln_g[0] < math.log(max(arrivals, 1)):
             energy = density.best_energy

@@ -1,12 +1,14 @@
 """The `density` section of a study."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from landscape_pipe.analyses.base import Options
 from landscape_pipe.analyses.density.methods import METHODS
+from landscape_pipe.analyses.state_options import SeveralStates, by_content
 from landscape_pipe.limits import KAC_WARD_SIDE
 from landscape_pipe.problems.kind import Kind
 from landscape_pipe.sections import Count, Distinct, Number, OneOrMore, Positive, PositiveOrInfinite, one_of
@@ -16,7 +18,7 @@ LEAST_STEPS = 1000  # of a long walker
 CHAINS = 4  # long walkers in each window
 SHARED_KEYS = {"methods", "bin_width", "temperatures", "kac_ward", "overlap"}
 OVERLAP_KEYS = {"overlap_error", "overlap_proposals"}
-WALKING_KEYS = {"proposals", "target_error", "max_proposals", "walkers", *OVERLAP_KEYS}
+WALKING_KEYS = {"proposals", "target_error", "max_proposals", "walkers", "known_states", *OVERLAP_KEYS}
 """Those that all methods read, and all that walk. Each method lists the others that it does as its `keys`."""
 
 
@@ -43,6 +45,7 @@ class DensityOptions(Options):
     sweeps: Annotated[Count, Field(ge=8, le=10**7)] = 1000
     schedule: Literal["linear", "exponential"] = "linear"
     ladder: Distinct[Positive] | None = None
+    known_states: SeveralStates | None = None
     kac_ward: bool = False
     overlap: bool = False
     overlap_error: Positive | None = None
@@ -65,7 +68,13 @@ class DensityOptions(Options):
 
     def in_force(self, kind: str) -> dict[str, JsonValue]:
         read = set().union(*map(_keys_of, self.methods))
-        return {key: value for key, value in super().in_force(kind).items() if key in read}
+        options = {key: value for key, value in super().in_force(kind).items() if key in read}
+        if self.known_states:
+            options["known_states"] = [by_content(state) for state in self.known_states]
+        return options
+
+    def paths(self) -> list[Path]:
+        return [state for state in self.known_states or () if isinstance(state, Path)]
 
     def check(self, problem: Kind, others: Mapping[str, Options]) -> None:
         keys = problem.model_dump()

@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from landscape_pipe.analyses.density.thermodynamics import ENERGY, HEAT_CAPACITY, Canonical
+from landscape_pipe.analyses.density.thermodynamics import ENERGY, HEAT_CAPACITY, Canonical, Thermal
+from landscape_pipe.sampling.melting import APART, HeatedWalkers
 
 PER_DECADE = 48  # points of the default grid, which are numbered from T = 1
 FIRST_SPACING = 4  # of the search, in those points
 TOLERANCE = 0.002  # of the peak, by which straight lines between grid points may miss C on average
 NO_PEAK = "the heat capacity has no peak"
 NO_FALL = "the heat capacity is not seen to fall on the cold side of its highest value"
+MORE_HEAT = "a known state shows that C must rise again at temperatures where it is withheld"
 HIDDEN = "the heat capacity is withheld where it seems highest"
 
 
@@ -23,6 +25,8 @@ class Peak(NamedTuple):
     temperature_err: float = math.nan
     heat_capacity: float = math.nan
     heat_capacity_err: float = math.nan
+    highest_from: float = math.nan
+    """The temperature down to which C is known, and so the peak is known to be the highest."""
     reason: str = ""
 
 
@@ -65,8 +69,13 @@ def scan(canonical: Canonical) -> tuple[np.ndarray, np.ndarray]:
     return table[:, 0], table[:, 2]
 
 
-def locate(canonical: Canonical, points: np.ndarray, heat: np.ndarray) -> Peak:
-    """The highest maximum of C, from its `scan`. Another that may be as high widens the error of T."""
+def locate(
+    canonical: Canonical, points: np.ndarray, heat: np.ndarray, heated: HeatedWalkers | None = None
+) -> Peak:
+    """The highest maximum of C, from its `scan`. Another that may be as high widens the error of T.
+
+    It is withheld if the lowest known state, or a `heated` walker, shows that there is a colder one.
+    """
     tops = 1 + np.flatnonzero((heat[1:-1] > heat[:-2]) & (heat[1:-1] >= heat[2:]))
     tops = tops[heat[tops] > 0.8 * heat.max(initial=0)]
     if not len(tops):
@@ -84,12 +93,50 @@ def locate(canonical: Canonical, points: np.ndarray, heat: np.ndarray) -> Peak:
         for own in colder
     ):
         return Peak(reason=NO_FALL)
+    known_from, coldest = _coldest_known(canonical, points)
+    if known_from and _more_heat_to_come(canonical, known_from, coldest, heated):
+        return Peak(reason=MORE_HEAT)
+    first = first._replace(highest_from=known_from)
     for other in others:
         noise = np.nan_to_num(np.hypot(first.heat_capacity_err, other.heat_capacity_err), nan=np.inf)
         if first.heat_capacity - other.heat_capacity < 2 * noise:
             apart = abs(first.temperature - other.temperature)
             first = first._replace(temperature_err=max(first.temperature_err, apart / 2))
     return first
+
+
+def _coldest_known(canonical: Canonical, points: np.ndarray) -> tuple[float, Thermal]:
+    """The lowest temperature of the scan at which U and C are given, or 0 if all is known; and the values."""
+    for number, temperature in enumerate(temperature_at(points).tolist()):
+        thermal = canonical.at(temperature)
+        if np.isfinite(thermal.values[[ENERGY, HEAT_CAPACITY]]).all():
+            is_frozen = (
+                number == 0 and canonical.density.reliable[0] and not canonical.density.melting_temperature
+            )
+            return 0.0 if is_frozen else temperature, thermal
+    return math.inf, thermal
+
+
+def _more_heat_to_come(
+    canonical: Canonical, known_from: float, thermal: Thermal, heated: HeatedWalkers | None
+) -> bool:
+    """Whether C must rise again below `known_from`, to a peak of unknown height.
+
+    If C stayed below its last value, U could fall no faster than along its tangent. But it must come down
+    to the lowest known energy by T = 0, and on the way to the energy of a walker in that state's phase.
+    """
+    temperatures, energies, spreads = np.array([[0.0], [canonical.density.best_energy], [0.0]])
+    if heated:
+        colder = heated.temperatures < known_from
+        temperatures = np.append(temperatures, heated.temperatures[colder])
+        energies, spreads = (
+            np.append(energies, heated.energies[colder]),
+            np.append(spreads, heated.spreads[colder]),
+        )
+    values, errors, _ = thermal
+    tangent = values[ENERGY] - (known_from - temperatures) * values[HEAT_CAPACITY]
+    tangent_error = np.hypot(errors[ENERGY], (known_from - temperatures) * errors[HEAT_CAPACITY])
+    return not (tangent - energies <= np.hypot(3 * tangent_error, APART * spreads)).all()
 
 
 def _maximum(canonical: Canonical, low: float, high: float) -> Peak:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -12,9 +12,11 @@ import xarray as xr
 from landscape_pipe.analyses.density.counts import PER_LEVEL, Counts, total
 from landscape_pipe.analyses.density.variables import WALK
 from landscape_pipe.kernels.levels import Levels
+from landscape_pipe.sampling.melting import HeatedWalkers
 from landscape_pipe.schema import Row
 
 POPULATION, LONG_WALKERS, ENUMERATION = "population", "walkers", "enumeration"
+HEATED = ("heated_temperature", "heated_energy", "heated_spread")
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class Sample:
     own_best_energy: float
     stopped: str = ""
     settings: str = ""
+    heated: HeatedWalkers | None = None
+    """From the low states that the search found. Enumeration needs none."""
 
     @cached_property
     def total(self) -> Counts:
@@ -153,10 +157,19 @@ def from_store(store: xr.Dataset, instances: range) -> Iterator[list[Sample]]:
             methods[m],
             _blocks(arrays, entry, row),
             extras=extras,
+            heated=heated_walkers(arrays, instance),
             **{name: arrays[name][instance].tolist()[m] for name in (*WALK, "chains")},
         )
 
     return ([sample(instance, m) for m in range(len(methods))] for instance in range(len(instances)))
+
+
+def heated_walkers(arrays: Mapping[str, np.ndarray], instance: int) -> HeatedWalkers | None:
+    """Those of one instance, from the variables of `transitions.zarr`. None if no method has walked."""
+    if "low_state_energy" not in arrays:
+        return None
+    used = np.isfinite(arrays["low_state_energy"][instance])
+    return HeatedWalkers(*(arrays[name][instance][used] for name in HEATED))
 
 
 def _blocks(arrays: dict[str, np.ndarray], entry: slice, row: slice) -> list[Counts]:

@@ -1,5 +1,6 @@
 """instances.zarr -> transitions.zarr -> density.zarr"""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
@@ -8,19 +9,31 @@ from typing import cast
 import numpy as np
 import xarray as xr
 
+from landscape_pipe.analyses import search, starts
 from landscape_pipe.analyses.base import Cost
-from landscape_pipe.analyses.density import cost, dataset, kac_ward, peaks, sample, stored
+from landscape_pipe.analyses.density import (
+    choice,
+    cost,
+    dataset,
+    heating,
+    kac_ward,
+    missed_phases,
+    peaks,
+    sample,
+    stored,
+)
 from landscape_pipe.analyses.density.estimate import Estimate
 from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.analyses.density.options import DensityOptions
 from landscape_pipe.analyses.density.overlap import ensemble, enumerated
 from landscape_pipe.analyses.density.plan import Walk, aim_of
+from landscape_pipe.analyses.density.population.ensemble import Populations
 from landscape_pipe.analyses.density.rounds import ShortRounds, Standing
 from landscape_pipe.analyses.density.sampler import Sampler, Segment
-from landscape_pipe.analyses.density.thermodynamics import Canonical
 from landscape_pipe.analyses.density.variables import TRANSITIONS
 from landscape_pipe.analyses.work import Future, Job, Loadable, Member, Part, labels, side_by_side, systems
 from landscape_pipe.problems.instance import Instance
+from landscape_pipe.sampling.low_states import LowState
 from landscape_pipe.schema import Row
 from landscape_pipe.stopwatch import duration
 
@@ -43,7 +56,13 @@ async def walk(job: Job[DensityOptions]) -> None:
 
     async def one_instance(rank: int, member: Member) -> Future[Row]:
         ends = await side_by_side(one_method(rank, member, method) for method in options.methods)
-        return await job.call("collect", _transitions, ends, member)
+        heated = None
+        if any(METHODS[method].walks for method in options.methods):
+            searches = await job.call("search", _searches, ends)
+            part = Part((member.system_index, "search"), rank)
+            found = [share async for piece in job.complete_each("search", searches, part) for share in piece]
+            heated = await job.complete("heating", _heating, ends, found, part=part)
+        return await job.call("collect", _transitions, ends, heated, member)
 
     await job.publish_parts([one_instance(rank, member) for rank, member in enumerate(job.members)])
 
@@ -70,6 +89,7 @@ def forecast(
     instance: Instance, options: DensityOptions, seed: int, count: int, format_1: bool = False
 ) -> Cost:
     """See `Analysis.forecast`."""
+    _known_states(instance, options)
     walks = [Walk(instance, seed, options, method, format_1=format_1) for method in options.methods]
     costs = [*map(cost.of_walk, walks), *map(cost.of_overlap, walks[: options.overlap])]
     return Cost(*(count * sum(own) for own in zip(*costs, strict=True)))
@@ -82,7 +102,9 @@ def _seconds(firsts: list[tuple[Loadable, int]], options: DensityOptions, seed: 
 def _begin(
     unit: type[ShortRounds], source: Loadable, walk_of: Callable[..., Walk], count: int
 ) -> ShortRounds:
-    return unit(walk_of(source.load()), count)
+    walk = walk_of(source.load())
+    _known_states(walk.instance, walk.options)  # a wrong one is refused before the walk, and not after it
+    return unit(walk, count)
 
 
 def _waiting(standing: Standing) -> Sequence[Segment]:
@@ -93,9 +115,40 @@ def _go_on(unit: type[ShortRounds], standing: Standing, finished: list, count: i
     return unit(standing.sampler.plan, count, standing, finished)
 
 
-def _transitions(ends: list[Standing], member: Member) -> Row:
+def _walk_seconds(ends: list[Standing]) -> float:
+    """What the walks have cost, by the fixed estimate."""
+    samplers = [end.sampler for end in ends if METHODS[end.sampler.plan.method].walks]
+    return 1e-9 * sum(s.proposals * choice.nanoseconds(s.plan, isinstance(s, Populations)) for s in samplers)
+
+
+def _searches(ends: list[Standing]) -> list[search.Search]:
+    plan = ends[0].sampler.plan
+    return search.searches(plan.instance, plan.seed, plan.scales, _walk_seconds(ends))
+
+
+def _heating(ends: list[Standing], found: list[list[LowState]]) -> heating.Heating:
+    plan = ends[0].sampler.plan
+    known = _known_states(plan.instance, plan.options)
+    return heating.after_search(_searches(ends)[0], found, known, _walk_seconds(ends))
+
+
+def _known_states(instance: Instance, options: DensityOptions) -> list[np.ndarray]:
+    states = (starts.state(instance, given, "known_states") for given in options.known_states or ())
+    return [state for state in states if state is not None]
+
+
+def _transitions(ends: list[Standing], heated: Row | None, member: Member) -> Row:
     ranges = np.array([end.sampler.plan.temperature_range() for end in ends])
-    row = sample.to_row([cast(Sampler, end.sampler).result() for end in ends])
+    samples = [cast(Sampler, end.sampler).result() for end in ends]
+    if heated:
+        lowest = float(np.nanmin(heated["low_state_energy"]))
+        samples = [
+            dataclasses.replace(walked, best_energy=lowest)
+            if lowest < walked.best_energy - stored.rounding_of(walked)
+            else walked
+            for walked in samples
+        ]
+    row = sample.to_row(samples) | (heated or {})
     return row | {"cold": [ranges.min()], "hot": [ranges.max()]} | labels([member])
 
 
@@ -121,7 +174,9 @@ async def reduce(job: Job[DensityOptions]) -> None:
         part, end = Part((member.system_index, "overlap"), rank), None
         if any(METHODS[method].walks for method in options.methods):
             end = await _all_rounds(job, ensemble.OverlapRounds, walk_of, member, part)
-        return await job.call("collect", _overlaps, end, member.source, temperatures, options.methods)
+        return await job.call(
+            "collect", _overlaps, end, member.source, temperatures, options.methods, walked, rank
+        )
 
     rows = await side_by_side(map(solve, groups))
     copies = await side_by_side(overlaps(*own) for own in enumerate(job.members) if options.overlap)
@@ -131,10 +186,20 @@ async def reduce(job: Job[DensityOptions]) -> None:
 
 
 def _overlaps(
-    end: Standing | None, source: Loadable, temperatures: np.ndarray, methods: list[str]
+    end: Standing | None,
+    source: Loadable,
+    temperatures: np.ndarray,
+    methods: list[str],
+    walked: xr.Dataset,
+    rank: int,
 ) -> list[Row]:
     """All methods that walk share the sampled ones."""
-    rows = {True: cast(ensemble.Copies, end.sampler).row()} if end is not None else {}
+    rows = {}
+    if end is not None:
+        evidence = {
+            name: walked[name][rank : rank + 1].values for name in ("low_state_energy", *sample.HEATED)
+        }
+        rows[True] = cast(ensemble.Copies, end.sampler).row(sample.heated_walkers(evidence, 0))
     if not all(METHODS[method].walks for method in methods):
         ensemble.require_spins(source.load())
         rows[False] = enumerated.overlaps(source.load().problem, temperatures)
@@ -143,13 +208,10 @@ def _overlaps(
 
 def _resolving(walked: xr.Dataset, group: range, options: DensityOptions) -> np.ndarray:
     firsts = (samples[0] for samples in sample.from_store(walked, group))
-    densities = (
-        stored.StoredDensity(
-            stored.row_of(Estimate(own, aim_of(options, own.method))), own.spectrum.observables
-        )
-        for own in firsts
+    canonicals = (
+        missed_phases.checked(Estimate(first, aim_of(options, first.method)))[1] for first in firsts
     )
-    points = np.concatenate([peaks.resolving(Canonical(own)) for own in densities])
+    points = np.concatenate([peaks.resolving(canonical) for canonical in canonicals])
     low, high = options.temperature_range or (0, np.inf)
     return points[(low <= peaks.temperature_at(points)) & (peaks.temperature_at(points) <= high)]
 
@@ -163,8 +225,8 @@ def _plan_reduction(
     work = np.maximum(
         entries / ENTRIES_A_TASK, 1 if options.kac_ward else 1 / min(INSTANCES_A_TASK, len(entries) / 4)
     )
-    starts = np.unique((np.cumsum(work) - work).astype(int), return_index=True)[1].tolist()
-    return temperatures, list(map(range, starts, [*starts[1:], len(entries)]))
+    firsts = np.unique((np.cumsum(work) - work).astype(int), return_index=True)[1].tolist()
+    return temperatures, list(map(range, firsts, [*firsts[1:], len(entries)]))
 
 
 def _solve(

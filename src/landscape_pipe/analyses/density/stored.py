@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from landscape_pipe.analyses.density.estimate import Estimate
 from landscape_pipe.analyses.density.jackknife import Jackknife
 from landscape_pipe.analyses.density.quadrature import bin_shape
+from landscape_pipe.analyses.density.sample import Sample
 from landscape_pipe.analyses.density.variables import DENSITY, WALK
 from landscape_pipe.schema import Row
 
@@ -22,6 +23,8 @@ OPTIONAL = (
     "bin_moments_shift",
     "unsolved_energy",
     "spectrum",
+    "melting_temperature",
+    "unseen_energy",
 )
 
 
@@ -36,6 +39,7 @@ def row_of(estimate: Estimate) -> Row:
     energy = bins.centres(levels) + bins.binned * bins.widths(levels) * bin_shape(moments[0])[0]
     low, high = bins.bounds(levels) if bins.binned else (energy, energy)
     unsolved = bins.centres(estimate.unsolved)
+    is_unseen = _is_below_all_levels(estimate, low[0] if bin_shape(moments[0][0])[1] else energy[0])
     row: dict[str, np.ndarray] = {
         "energy": energy,
         "bin_low": np.where(high <= spectrum.floor, -np.inf, low),
@@ -64,6 +68,7 @@ def row_of(estimate: Estimate) -> Row:
         **{name: getattr(sample, name) for name in WALK},
         **({"spectrum": sample.extras["spectrum"]} if "spectrum" in sample.extras else {}),
         "unsolved_energy": unsolved[unsolved < spectrum.ceiling],
+        "unseen_energy": sample.best_energy if is_unseen else np.nan,
         "replica_weight": jackknife.weights,
         "levels": len(row["ln_g"]),
         "replicas": len(jackknife.weights),
@@ -72,6 +77,21 @@ def row_of(estimate: Estimate) -> Row:
         "normalised": not np.isnan(spectrum.ln_states),
         "variables": spectrum.variables,
     }
+
+
+def _is_below_all_levels(estimate: Estimate, lowest_solved: float) -> bool:
+    """Whether the lowest state known proves a level that no walker has seen, with at least one state."""
+    spectrum, best = estimate.sample.spectrum, estimate.sample.best_energy
+    if spectrum.continuous or np.isnan(spectrum.ln_states):  # one state then has no known weight
+        return False
+    lowest_seen = spectrum.levels.bounds(estimate.unsolved)[0].min(initial=lowest_solved)
+    return bool(best < lowest_seen - rounding_of(estimate.sample))
+
+
+def rounding_of(sample: Sample) -> float:
+    """By how much the energy that a walker has tracked may differ from that of its state."""
+    lowest_width = float(sample.spectrum.levels.widths(np.array(sample.total.first)))
+    return 1e-12 * abs(sample.best_energy) + 1e-7 * lowest_width
 
 
 def _lumped(row: dict[str, np.ndarray], first: int, jackknife: Jackknife) -> dict[str, np.ndarray]:
@@ -106,6 +126,10 @@ class StoredDensity:
             float(row["best_energy"]),
         )
         self.ln_g, self.ln_g_without = row["ln_g"], row["ln_g"] + row["ln_g_shift"]
+        self.melting_temperature = float(row.get("melting_temperature", 0))
+        """Below it, the walk has missed a phase."""
+        self.unseen_energy = float(row.get("unseen_energy", np.nan))
+        """Of a known state below all levels that the walk saw, or NaN."""
         self.normalised = bool(row["normalised"])
         self.jackknife = Jackknife(
             str(row["sampler"]), row["replica_weight"], int(row["blocks"]), int(row["local_chains"])

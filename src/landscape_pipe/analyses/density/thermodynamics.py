@@ -11,6 +11,7 @@ from landscape_pipe.analyses.density.quadrature import RESOLUTION, bin_shape, lo
 from landscape_pipe.analyses.density.sample import LONG_WALKERS
 from landscape_pipe.analyses.density.stored import StoredDensity
 from landscape_pipe.problems.spin_model import MAGNETISATION
+from landscape_pipe.sampling.melting import MISSED_PHASE
 from landscape_pipe.schema import Row
 
 QUANTITIES = ("ln_z", "mean_energy", "heat_capacity", "entropy", "free_energy")
@@ -105,7 +106,12 @@ class Canonical:
             len(self._means) - 1,
         )
         self._rounding = 1e-14 * np.abs(self._means).max() * density.binned
-        self._unsolved = self._guess() if len(density.unsolved) and density.reliable.any() else None
+        self._omitted = []
+        """Sets of states that are known to exist, but are in no solved level."""
+        if len(density.unsolved) and density.reliable.any():
+            self._omitted.append(self._guess())
+        if np.isfinite(density.unseen_energy):
+            self._omitted.append(self._one_state(density.unseen_energy))
 
     def _points(self, ln_g: np.ndarray, rule: tuple[np.ndarray, np.ndarray], observed: np.ndarray) -> Points:
         density, (positions, weights) = self.density, rule
@@ -133,6 +139,12 @@ class Canonical:
             unsolved[:, None] * ones,
             self.whole[nearest].observables,
         )
+
+    def _one_state(self, energy: float) -> Points:
+        """Its observables are taken to be those of the lowest level."""
+        lowest = self.whole[:1]
+        shape = lowest.energies.shape
+        return Points(np.full(shape, -np.log(shape[1])), np.full(shape, energy), lowest.observables)
 
     def near(self, temperature: float) -> slice:
         """The levels that have any weight. Even when frozen, the next make up C and some observables."""
@@ -162,7 +174,23 @@ class Canonical:
         return np.concatenate([found, observables.derived(found[..., -3:], spins, temperature)], -1)
 
     def at(self, temperature: float) -> Thermal:
-        """With errors from the jackknife and from the bins."""
+        """With errors from the jackknife and from the bins; withheld where a phase was missed."""
+        thermal = self._from_levels(temperature)
+        if temperature < self.density.melting_temperature and np.isfinite(thermal.values).any():
+            nothing = np.full(self._columns, np.nan)
+            return Thermal(nothing, nothing, MISSED_PHASE)
+        return thermal
+
+    def reliable_energy(self, temperatures: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean energy and its spread at each temperature, from the reliable levels with their widths."""
+        energies, ln_g = self._means[self._reliable], self._ln_g[self._reliable]
+        heights = energies - energies[0]
+        shares = softmax(ln_g - heights / temperatures[:, None], axis=1)
+        mean = shares @ heights
+        squares = (heights - mean[:, None]) ** 2 + (self._widths[self._reliable] / 2) ** 2
+        return energies[0] + mean, np.sqrt(np.sum(shares * squares, axis=1))
+
+    def _from_levels(self, temperature: float) -> Thermal:
         near, nothing = self.near(temperature), np.full(self._columns, np.nan)
         p, widths = self._shares(near, temperature), self._widths[near] / temperature
         doubt = UNRELIABLE
@@ -242,11 +270,11 @@ class Canonical:
         return np.exp(ln_p - np.logaddexp.reduce(ln_p))
 
     def _shift(self, near: slice, temperature: float, value: np.ndarray) -> np.ndarray:
-        """By how much the values change without the unreliable levels, or with the unsolved ones."""
+        """By how much the values change without the unreliable levels, or with the omitted states."""
         own, others = self.whole[near], [value]
         if not self._reliable[near].all():
             others.append(self._evaluate(own[self._reliable[near]], temperature))
-        if self._unsolved:
-            both = map(np.concatenate, zip(vars(own).values(), vars(self._unsolved).values(), strict=True))
+        for omitted in self._omitted:
+            both = map(np.concatenate, zip(vars(own).values(), vars(omitted).values(), strict=True))
             others.append(self._evaluate(Points(*both), temperature))
         return np.abs(np.array(others) - value).max(axis=0)

@@ -15,8 +15,8 @@ WALK = {
     "sampler_reason": Variable(_WALK, str, "why that sampler ran"),
     "proposals": Variable(_WALK, int, "proposals made, those of the opening anneal or pilot included"),
     "stopped": Variable(_WALK, str, "why the walk ended"),
-    "best_energy": Variable(_WALK, float, "lowest energy visited"),
-    "own_best_energy": Variable(_WALK, float, "the same without the opening anneal or pilot"),
+    "best_energy": Variable(_WALK, float, "lowest energy found, by the walk or the search for low states"),
+    "own_best_energy": Variable(_WALK, float, "the same by the walk alone, after its pilot or first anneal"),
     "settings": Variable(_WALK, str, "JSON: what the options that depend on the instance came to"),
 }
 """What both stores say about each walk."""
@@ -39,6 +39,7 @@ TRANSITION = {
 }
 OVERLAP = {"overlap_squared": "<q²> of independent copies", "overlap_fourth": "<q⁴> of independent copies"}
 
+_HEATED = "instance low_state"
 TRANSITIONS = Schema(
     "transitions.zarr",
     INSTANCE
@@ -50,6 +51,13 @@ TRANSITIONS = Schema(
         "level_step": Variable("instance", float, "energy from one level to the next; NaN if uneven"),
         "cold": Variable("instance", float, "lowest temperature worth a look"),
         "hot": Variable("instance", float, "highest temperature worth a look"),
+        "low_state_energy": Variable(
+            _HEATED, float, "energy of each low state from which a walker was heated"
+        ),
+        "low_state_means": Variable(_HEATED, str, "how that state was found"),
+        "heated_temperature": Variable(f"{_HEATED} rung", float, "temperatures through which it was heated"),
+        "heated_energy": Variable(f"{_HEATED} rung", float, "its mean energy at each"),
+        "heated_spread": Variable(f"{_HEATED} rung", float, "standard deviation of its energy at each"),
         "chains": Variable(_WALK, int, "independent walkers or chains of windows, up to 8"),
         "entries": Variable(_WALK, int, "number of entries; they go by instance, then method"),
         "block": Variable("entry", np.int8, "block of the jackknife to which the entry belongs"),
@@ -106,6 +114,8 @@ _STORED = {
         "means of x … x⁴ in the bin; of x, x² and each x O where O was observed",
     ),
     "bin_moments_shift": Variable(f"{_REPLICA} moment", np.float32, _SHIFT.format("bin_moments")),
+    "melting_temperature": Variable(_WALK, float, "below it, a phase was missed and all is withheld; or 0"),
+    "unseen_energy": Variable(_WALK, float, "of a known state below all levels that the walk saw, or NaN"),
     "unsolved_energy": Variable(f"{_WALK} unsolved", float, "levels that were seen, but whose g is unknown"),
     "spectrum": Variable(
         f"{_WALK} line column", float, "from exact: each energy, its ln g and its observables"
@@ -143,6 +153,7 @@ DENSITY = Schema(
             "system bin", float, "magnetisation per spin, or its mean in the bin", True
         ),
         "suggested_overlap_proposals": Variable(_WALK, float, "budget for all overlaps; NaN if no need"),
+        "peak_highest_from": Variable(_WALK, float, "the peak is the highest from this temperature up"),
         **_reasons("peak", "method", "the peak"),
         **_reasons("latent_heat", "method", "the latent heat"),
         **_reasons("ground", "method", "the ground state's energy or entropy"),

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from landscape_pipe.report import style, trees
 from landscape_pipe.report.chapter import Chapter, Table
+from landscape_pipe.report.contradictions import SIGMAS, Claims
 from landscape_pipe.report.style import measured, number
 
 
@@ -101,4 +102,12 @@ def _caveats(result: xr.Dataset) -> list[str]:
     return sorted(notes, reverse=True)
 
 
-CHAPTER = Chapter("Local minima", (minima, barrier_tree), _tables, _findings, _caveats, (_overview,))
+def _claims(one: xr.Dataset) -> Claims:
+    """The first leaf stands as the lowest minimum, and each minimum is a state."""
+    lowest = np.fmin.reduce(one["leaf_energy"].values, initial=np.nan) if "leaf_energy" in one else np.nan
+    exact = (one["reliable"] & (one["bin_low"] == one["bin_high"])).values
+    fewest = (one["ln_g"] - SIGMAS * one["ln_g_err"]).values[exact]
+    return Claims(lowest, lowest, fewest_states=dict(zip(one["energy"].values[exact], fewest, strict=True)))
+
+
+CHAPTER = Chapter("Local minima", (minima, barrier_tree), _tables, _findings, _caveats, (_overview,), _claims)

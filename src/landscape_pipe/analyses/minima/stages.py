@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
+from landscape_pipe.analyses import search
 from landscape_pipe.analyses.base import Cost
 from landscape_pipe.analyses.density.choice import CPU_SECONDS
 from landscape_pipe.analyses.minima import census, counts
@@ -23,6 +24,7 @@ from landscape_pipe.kernels.population import WALKERS
 from landscape_pipe.kernels.probe import probe
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.instance import Instance
+from landscape_pipe.sampling.low_states import LowState
 from landscape_pipe.schema import Row, stacked
 
 POPULATIONS, LONGEST_EFFORT = 16, 16  # in the first round; each later one has twice the work
@@ -42,9 +44,11 @@ async def survey(job: Job[MinimaOptions]) -> None:
         pilot, done = await job.complete("pilot", as_it_is, first, part=Part("pilot", rank)), list[Future]()
         while (units := await job.call("round", _round, first, pilot, done, options)).length:
             done += [own async for piece in job.complete_each("populations", units) for own in piece]
-        tree = (
-            await job.complete("flood", _flood, first, done, options, part=part) if options.leaves else None
-        )
+        tree = None
+        if options.leaves:
+            searches = await job.call("search", _searches, first, done)
+            found = [share async for piece in job.complete_each("search", searches, part) for share in piece]
+            tree = await job.complete("flood", _flood, first, done, found, options, part=part)
         return await job.call("collect", _row, first, pilot, done, tree, options)
 
     rows = await side_by_side(one_instance(*own) for own in enumerate(job.members))
@@ -109,14 +113,22 @@ def _round(first: Count, pilot: Census, done: list[Census], options: MinimaOptio
     ]
 
 
-def _flood(first: Count, done: list[Census], options: MinimaOptions) -> Flood:
-    problem, met = first.source.load().problem, [own for own in done if own.seeds is not None]
-    seeds = np.zeros((0, problem.size), np.int8)
-    if met:
-        states, energies = (
-            np.concatenate([getattr(own, k) for own in met]) for k in ("seeds", "seed_energies")
-        )
-        seeds = census.lowest(problem, states, energies, first.kept)[0]
+def _searches(first: Count, done: list[Census]) -> list[search.Search]:
+    """For low minima that populations miss, since they lie behind a first-order transition."""
+    instance = first.source.load()
+    seconds = 1e-9 * _nanoseconds(instance.problem) * sum(population.steps for population in done)
+    return search.searches(instance, first.seed, first.scales, seconds)
+
+
+def _flood(first: Count, done: list[Census], found: list[list[LowState]], options: MinimaOptions) -> Flood:
+    problem = first.source.load().problem
+    searched = [low for share in found for low in share]
+    met = [population.seeds for population in done if population.seeds is not None]
+    states = np.vstack(met + [low.state for low in searched])
+    energies = np.hstack(
+        [population.seed_energies for population in done] + [[low.energy for low in searched]]
+    )
+    seeds = census.lowest(problem, states, energies, first.kept)[0]
     tolerance = census.gauge_of(problem, first.scales).tolerance
     return Flood(first.source, seeds, options.leaves, options.states, first.scales.step, tolerance)
 

@@ -18,7 +18,6 @@ from landscape_pipe.schema import Row
 ROOM, AIM, GROWTH = 3, 1.25, 8  # relative to the wanted states; and from one lid to the next
 MOST_MOVES = 3e9  # that one flood may weigh
 TOO_WIDE = "the lowest plateau has more states than the flood may hold; raise states"
-NO_SEEDS = "no minimum was met"
 
 
 @checkpointed
@@ -103,9 +102,7 @@ class Flood(WorkUnit[Lids, Row]):
 
     def _tree(self, problem: Problem, energies: np.ndarray, search: Lids) -> dict:
         if not search.lids:
-            return _row(problem, self.seeds[:0], np.zeros((0, 0)), math.nan, 0, 0) | {
-                "tree_reason": TOO_WIDE if len(energies) else NO_SEEDS
-            }
+            return _row(problem, self.seeds[:0], np.zeros((0, 0)), math.nan, 0, 0) | {"tree_reason": TOO_WIDE}
         lid, count = search.lids[-1], search.counts[-1]
         filled = self._fill(problem, energies, lid, Lake.empty(count, 4 * count + 10**5))
         assert filled

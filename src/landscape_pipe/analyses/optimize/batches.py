@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from landscape_pipe.analyses.optimize import METHOD_VERSION, starts
+from landscape_pipe.analyses import starts
+from landscape_pipe.analyses.optimize import METHOD_VERSION
 from landscape_pipe.analyses.optimize.methods import OPTIMISERS
 from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request
 from landscape_pipe.analyses.optimize.options import OptimizeOptions

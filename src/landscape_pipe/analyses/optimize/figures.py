@@ -14,6 +14,7 @@ from landscape_pipe.analyses.statistics import error_of_mean
 from landscape_pipe.formats.text import in_full
 from landscape_pipe.report import style
 from landscape_pipe.report.chapter import Chapter, Table
+from landscape_pipe.report.contradictions import Claims
 from landscape_pipe.report.style import measured, number
 
 SEARCHES = {name for name, optimiser in OPTIMISERS.items() if optimiser.is_search}
@@ -231,6 +232,11 @@ def _caveats(result: xr.Dataset) -> list[str]:
     return notes
 
 
+def _claims(one: xr.Dataset) -> Claims:
+    lowest = float(one["best_energy"].min())
+    return Claims(lowest, lowest if one["proved"] else np.nan)
+
+
 CHAPTER = Chapter(
     "Optimisation",
     (best_so_far, schedule, time_to_solution),
@@ -238,4 +244,5 @@ CHAPTER = Chapter(
     _findings,
     _caveats,
     (_overview, _medians),
+    _claims,
 )

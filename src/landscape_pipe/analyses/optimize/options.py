@@ -2,9 +2,8 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeAlias, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
-import numpy as np
 from pydantic import (
     AfterValidator,
     ConfigDict,
@@ -12,22 +11,20 @@ from pydantic import (
     JsonValue,
     PlainValidator,
     TypeAdapter,
-    ValidationInfo,
     model_validator,
 )
 
 from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.analyses.base import Options
 from landscape_pipe.analyses.optimize.methods import OPTIMISERS
-from landscape_pipe.identity import digest
+from landscape_pipe.analyses.state_options import OneState, by_content
 from landscape_pipe.limits import MOST_STEPS
 from landscape_pipe.problems import KINDS
-from landscape_pipe.problems.kind import Kind, sha256
+from landscape_pipe.problems.kind import Kind
 from landscape_pipe.schema import Schema
 from landscape_pipe.sections import (
     Count,
     Distinct,
-    Located,
     Number,
     OneOrMore,
     Positive,
@@ -36,7 +33,6 @@ from landscape_pipe.sections import (
     sorted_pair,
 )
 
-Start: TypeAlias = Path | dict[str, float] | list[float]
 Keys = TypeVar("Keys", bound=Section)
 SHAPES = ("geometric", "linear", "logarithmic", "landscape")
 OPTIONAL = {"schedule", "temperature_range", "order", "start"}
@@ -54,19 +50,6 @@ def _schedule(given: object) -> str | list[float]:
         raise ValueError(f"should be a list of temperatures, or one of {', '.join(SHAPES)}") from None
 
 
-def _start(given: object, info: ValidationInfo) -> Start:
-    if isinstance(given, str | Path):
-        if not (path := TypeAdapter(Located).validate_python(given, context=info.context)).exists():
-            raise ValueError(f"there is no {path}")
-        return path
-    try:
-        if isinstance(given, Mapping):
-            return {str(label): float(value) for label, value in given.items()}
-        return np.array(given, float).ravel().tolist()
-    except (TypeError, ValueError):
-        raise ValueError("should be a file, an earlier result, or the variables' values") from None
-
-
 class OptimizeOptions(Options):
     """docs/configuration.md explains each key. Further keys belong to an optimiser, which declares them."""
 
@@ -79,7 +62,7 @@ class OptimizeOptions(Options):
     ) = None
     proposals: Annotated[Count, Field(le=MOST_STEPS)] | None = None
     seconds: Annotated[Positive, Field(le=1e9)] | None = None
-    start: Annotated[Start, PlainValidator(_start)] | None = None
+    start: OneState | None = None
     stop: bool | None = None
     schedule: Annotated[str | list[float], PlainValidator(_schedule)] = "geometric"
     temperature_range: Annotated[OneOrMore[Positive], AfterValidator(sorted_pair)] | None = None
@@ -123,9 +106,8 @@ class OptimizeOptions(Options):
         own["methods"] = [*methods]
         if self.sweeps and len(self.sweeps) == 1:
             own["sweeps"] = self.sweeps[0]
-        if isinstance(self.start, Path):  # by its content, wherever it lies
-            files = [self.start] if self.start.is_file() else sorted(self.start.rglob("[!.]*"))
-            own["start"] = {self.start.name: digest([sha256(file) for file in files if file.is_file()])}
+        if self.start is not None:
+            own["start"] = by_content(self.start)
         return own
 
     def paths(self) -> list[Path]:

@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
+from landscape_pipe.analyses import starts
 from landscape_pipe.analyses.base import Cost
-from landscape_pipe.analyses.optimize import dataset, starts
+from landscape_pipe.analyses.optimize import dataset
 from landscape_pipe.analyses.optimize.batches import Batch, plan
+from landscape_pipe.analyses.optimize.methods import auto
 from landscape_pipe.analyses.optimize.optimiser import Optimiser
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.analyses.optimize.runs import Run
@@ -81,8 +83,11 @@ def _summarise(
     for batch, runs in zip(batches, finished, strict=True):
         lengths = by_method.setdefault(batch.optimiser.method, {})
         lengths.setdefault(batch.optimiser.schedule.sweeps, (batch.optimiser, []))[1].extend(runs)
+    instance = batches[0].source.load()
+    for optimiser, runs in by_method.get("auto", {}).values():
+        runs[:] = auto.with_guesses(instance, batches[0].seed, optimiser, runs)
     table = [list(lengths.values()) for lengths in by_method.values()]
-    return dataset.summarise(batches[0].source.load(), table, options, designed)
+    return dataset.summarise(instance, table, options, designed)
 
 
 def _best_files(folder: Path, result: xr.Dataset, members: list[Member]) -> Writes:

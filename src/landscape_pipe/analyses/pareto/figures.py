@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from landscape_pipe.report import style
 from landscape_pipe.report.chapter import Chapter, Table
+from landscape_pipe.report.contradictions import Claims
 from landscape_pipe.report.style import number
 
 
@@ -79,4 +80,8 @@ def _caveats(result: xr.Dataset) -> list[str]:
     return ["The front is the best found, and is not proved optimal.", *[note] * bool(unfinished)]
 
 
-CHAPTER = Chapter("Pareto front", (front,), _tables, _findings, _caveats, (_overview,))
+def _claims(one: xr.Dataset) -> Claims:
+    return Claims(float(one["energy"].min()))
+
+
+CHAPTER = Chapter("Pareto front", (front,), _tables, _findings, _caveats, (_overview,), _claims)

@@ -12,6 +12,7 @@ from landscape_pipe.analyses.density.figures.series import averaged
 from landscape_pipe.analyses.density.peaks import Peak
 from landscape_pipe.analyses.density.variables import MAGNETIC, OVERLAP, PEAK, THERMODYNAMICS, TRANSITION
 from landscape_pipe.report.chapter import Chapter, Table
+from landscape_pipe.report.contradictions import SIGMAS, Claims
 from landscape_pipe.report.style import measured, number
 
 WALKS = [
@@ -19,6 +20,7 @@ WALKS = [
     "own_best_energy",
     "lowest_reliable_energy",
     "lowest_reliable_temperature",
+    "melting_temperature",
     "sampler",
     "sampler_reason",
     "proposals",
@@ -147,11 +149,15 @@ def _lowest_energies(result: xr.Dataset) -> Table:
 
 def _findings(result: xr.Dataset) -> list[str]:
     """Of the largest system; the table has the others."""
-    row = _rows(result, 0)[int(np.argmax(result["system_variables"].values))]
+    system = int(np.argmax(result["system_variables"].values))
+    row = _rows(result, 0)[system]
     subject = row["System"] + f" with {result['method'].values[0]}" * (result.sizes["method"] > 1)
     peak = "no peak of the heat capacity is resolved"
     if row["at T"] != "–":
         peak = f"the heat capacity peaks at T = {row['at T']}, with C = {row['Peak of C']}"
+        of_system = result["system_index"].values == system
+        if known_from := result["peak_highest_from"].values[of_system, 0].max():
+            peak += f" (the highest from T = {number(known_from, 3)} up)"
     return [
         f"For {subject}, {peak}. The lowest energy found is {row['Lowest energy found']}, "
         f"and {row['Reliable levels']} levels are reliable."
@@ -184,6 +190,19 @@ def _caveats(result: xr.Dataset) -> list[str]:
     return notes
 
 
+def _claims(one: xr.Dataset) -> Claims:
+    """Of all methods, the boldest."""
+    most_ln_z = np.fmin.reduce((one["ln_z"] + SIGMAS * one["ln_z_err"]).values)
+    exact = (one["reliable"] & one["normalised"] & (one["bin_low"] == one["bin_high"])).values
+    most_ln_g = (one["ln_g"] + SIGMAS * one["ln_g_err"]).values[exact]
+    return Claims(
+        float(one["best_energy"].min()),
+        np.fmax.reduce(one["ground_energy"].values),
+        most_ln_z=dict(zip(one["temperature"].values, most_ln_z, strict=True)),
+        most_states=dict(zip(one["energy"].values[exact], most_ln_g, strict=True)),
+    )
+
+
 CHAPTER = Chapter(
     "Density of states",
     (
@@ -204,4 +223,5 @@ CHAPTER = Chapter(
     _findings,
     _caveats,
     (_overview, _ground_and_transition, _lowest_energies),
+    _claims,
 )

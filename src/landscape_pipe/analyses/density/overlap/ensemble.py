@@ -20,6 +20,8 @@ from landscape_pipe.errors import LandscapeError
 from landscape_pipe.identity import digest
 from landscape_pipe.kernels.population import WALKERS
 from landscape_pipe.problems.instance import Instance
+from landscape_pipe.sampling import melting
+from landscape_pipe.sampling.melting import HeatedWalkers
 from landscape_pipe.schema import Row
 from landscape_pipe.spaces.spins import Spins
 
@@ -123,9 +125,27 @@ class Copies(Rounds):
         value, error = np.where((reasons == "")[:, None], [value, error], np.nan)
         return value, error, reasons
 
-    def row(self) -> Row:
-        """The variables of `density.zarr`."""
+    def _melting_temperature(self, heated: HeatedWalkers, reasons: np.ndarray) -> float:
+        """Below it, the pairs miss a phase. Their pilot tells their energy at each of the temperatures."""
+        assert self.pilot
+        problem, temperatures = self.plan.problem, np.array(self.plan.options.temperatures)
+        mean, spread = (
+            problem.unit * np.interp(self.betas[::-1], self.pilot.betas, measured)
+            for measured in (self.pilot.means, self.pilot.spreads)
+        )
+        given = set(temperatures[reasons == ""])
+        verdict = melting.judge(
+            heated.at(temperatures), lambda _: (problem.offset + mean, spread), given.__contains__
+        )
+        return verdict.melting_temperature
+
+    def row(self, heated: HeatedWalkers | None) -> Row:
+        """The variables of `density.zarr`, without the temperatures at which a phase was missed."""
         values, errors, reasons = (own[::-1] for own in self._estimate())
+        if heated and "" in reasons:
+            missed = np.array(self.plan.options.temperatures) < self._melting_temperature(heated, reasons)
+            values[missed] = errors[missed] = np.nan
+            reasons[missed & (reasons == "")] = melting.MISSED_PHASE
         needed = 30 * self.choice.budget
         if self.pilot and not self.pilot.lineage:
             needed = self.proposals + 4 * sum(own.steps for own in self._round(self.pilot))

@@ -1,5 +1,6 @@
 """The strongest method for the problem, by a fixed rule; docs/validation.md has the evidence."""
 
+import dataclasses
 import functools
 
 import numpy as np
@@ -8,11 +9,15 @@ from landscape_pipe.analyses.optimize.methods import OPTIMISERS
 from landscape_pipe.analyses.optimize.methods.sa import SimulatedAnnealing
 from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
+from landscape_pipe.analyses.optimize.runs import Run
 from landscape_pipe.deadline import NEVER
 from landscape_pipe.kernels.best import BEST
 from landscape_pipe.problems.base import SmoothProblem
+from landscape_pipe.problems.instance import Instance
 from landscape_pipe.problems.spin_model import SpinModel
+from landscape_pipe.sampling.low_states import guessed_minima
 
+GUESSING_SHARE = 0.2  # of the estimated cost of the runs
 BIASED, DENSE_FROM = 0.3, 20  # the fields over the couplings; neighbours of a spin
 MOST_PENALISED, MOST_DENSE = 10_000, 1000  # spins, beyond which a tabu step costs too much
 
@@ -25,6 +30,25 @@ class Automatic(SimulatedAnnealing):
     @classmethod
     def prepare(cls, method: str, request: Request) -> Optimiser:  # type: ignore[override]
         return OPTIMISERS[choose(request)].prepare(method, request)
+
+
+def with_guesses(instance: Instance, seed: int, optimiser: Optimiser, runs: list[Run]) -> list[Run]:
+    """The finished runs, each with the best guessed state as its minimum if that is lower.
+
+    An order behind a first-order transition is out of an anneal's reach, but can often be guessed.
+    """
+    problem = instance.problem
+    seconds = GUESSING_SHARE * optimiser.seconds(optimiser.walked(problem)) * len(runs)
+    guessed = guessed_minima(problem, optimiser.tolerance, instance.stream(seed), min(max(seconds, 0.1), 1))
+    if not guessed:
+        return runs
+    return [
+        dataclasses.replace(run, minimum=guessed[0].state)
+        if run.minimum is not None
+        and guessed[0].energy < problem.raw_energy(run.minimum) - optimiser.tolerance
+        else run
+        for run in runs
+    ]
 
 
 def choose(request: Request) -> str:

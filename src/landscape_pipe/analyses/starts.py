@@ -1,4 +1,4 @@
-"""From the option `start` to a state: a solution file, an earlier result, or the values themselves."""
+"""The state that the option `start` or `known_states` means: from a file, an earlier result, or values."""
 
 import re
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from landscape_pipe.analyses.optimize.options import Start
+from landscape_pipe.analyses.state_options import Start
 from landscape_pipe.errors import LandscapeError
 from landscape_pipe.formats.text import Text
 from landscape_pipe.problems import KINDS
@@ -18,15 +18,15 @@ def file_stem(name: str) -> str:
     return re.sub(r"[^\w.-]+", "_", name).lstrip(".-")
 
 
-def state(instance: Instance, start: Start | None) -> np.ndarray | None:
-    """Refuses what is not a state of this instance."""
+def state(instance: Instance, start: Start | None, key: str = "start") -> np.ndarray | None:
+    """Refuses what is not a state of this instance, naming the option `key`."""
     if start is None:
         return None
-    kind, where = KINDS[instance.kind], f"start: {start}" if isinstance(start, Path) else "start"
+    kind, where = KINDS[instance.kind], f"{key}: {start}" if isinstance(start, Path) else key
     try:
         if isinstance(start, Path) and start.suffix == ".zarr":
             with xr.open_zarr(start, chunks=None) as result:
-                start = best_of(result, instance)
+                start = best_of(result, instance, key)
         elif isinstance(start, Path):
             text = Text(start / f"{file_stem(instance.name)}{kind.suffix}" if start.is_dir() else start)
             start = kind.read_solution(
@@ -42,13 +42,13 @@ def state(instance: Instance, start: Start | None) -> np.ndarray | None:
         raise LandscapeError(f"{where} is no solution of {instance.name}: {why}") from None
 
 
-def best_of(result: xr.Dataset, instance: Instance) -> dict[str, float] | list[float]:
+def best_of(result: xr.Dataset, instance: Instance, key: str = "start") -> dict[str, float] | list[float]:
     """The best sample of an earlier result: of the instance of the same name, or of its only one."""
     if "best_sample" not in result:
-        raise LandscapeError("start must be a result of optimize, with its best_sample")
+        raise LandscapeError(f"{key} must be a result of optimize, with its best_sample")
     if result.sizes.get("instance", 1) > 1:
         if instance.name not in (names := _names(result)):
-            raise LandscapeError(f"start has no instance named {instance.name!r}")
+            raise LandscapeError(f"{key} has no instance named {instance.name!r}")
         result = result.isel(instance=names.index(instance.name))
     samples = result["best_sample"].values
     sample = samples.reshape(-1, samples.shape[-1])[np.argmin(result["best_energy"].values)][
@@ -57,7 +57,7 @@ def best_of(result: xr.Dataset, instance: Instance) -> dict[str, float] | list[f
     labels = list(map(str, result["label"].values.flat))[: len(sample)]
     if labels != list(map(str, instance.labels)):
         if not instance.problem.space.by_variable:
-            raise LandscapeError(f"start is a result for other variables than those of {instance.name}")
+            raise LandscapeError(f"{key} is a result for other variables than those of {instance.name}")
         return dict(zip(labels, sample.tolist(), strict=False))
     return sample.tolist()
 

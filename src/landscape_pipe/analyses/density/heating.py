@@ -1,0 +1,109 @@
+"""Walkers that are heated from the low states that the search has found, as a work unit."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from landscape_pipe.analyses.search import Search
+from landscape_pipe.analyses.work import Advance, Context, WorkUnit
+from landscape_pipe.codec import checkpointed
+from landscape_pipe.identity import digest, generator
+from landscape_pipe.kernels.probe import Scales
+from landscape_pipe.kernels.walker import Walker
+from landscape_pipe.problems.instance import Instance
+from landscape_pipe.sampling import low_states, melting
+from landscape_pipe.sampling.low_states import LowState
+from landscape_pipe.schema import Row
+
+VERSION = 1  # raise when a change alters what the walkers do
+HEATING_SHARE = 0.05  # of the walk's estimated cost ...
+MOST_SECONDS = 30.0  # ... but no more than this, since one task must do it all
+MOST_HEATED = 4
+FEWEST_STEPS, FEWEST_SWEEPS = 8192, (8, 128)  # at each rung: so many steps, but within this range of sweeps
+
+
+@checkpointed
+@dataclass
+class HeatingProgress:
+    """The walker that is being heated, and what all have done so far."""
+
+    walker: Walker | None = None
+    ladder: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    rungs: list[list[float]] = field(default_factory=list)
+    """The temperature, the mean energy and its spread; for one walker after the other."""
+
+
+@dataclass(frozen=True)
+class Heating(WorkUnit[HeatingProgress, Row]):
+    """Heat a walker from each of the `starts`. The result is the instance's part of `transitions.zarr`."""
+
+    instance: Instance
+    seed: int
+    scales: Scales
+    starts: list[LowState]
+    steps: int
+    """At each rung."""
+
+    @property
+    def name(self) -> str:
+        states = [low.state for low in self.starts]
+        return digest("heating", VERSION, self.instance.fingerprint, self.seed, states, self.steps)
+
+    def advance(self, saved: HeatingProgress | None, context: Context) -> Advance[HeatingProgress, Row]:
+        problem, progress = self.instance.problem, saved or HeatingProgress()
+        before, all_rungs = len(progress.rungs), melting.RUNGS * len(self.starts)
+        for number in range(before, all_rungs):
+            start, rung = divmod(number, melting.RUNGS)
+            if rung == 0:
+                rng = generator(self.instance.stream(self.seed), "heating", start)
+                progress.walker = Walker.start(problem, rng, self.starts[start].state.copy())
+                progress.ladder = melting.ladder(problem, self.scales, progress.walker)
+            assert progress.walker
+            temperature = float(progress.ladder[rung])
+            progress.rungs.append(
+                [temperature, *melting.stay(problem, progress.walker, temperature, self.steps)]
+            )
+            if context.deadline.passed:
+                break
+        changed = len(progress.rungs) > before
+        if len(progress.rungs) < all_rungs:
+            return Advance(progress, None, changed=changed)
+        return Advance(dataclasses.replace(progress, walker=None), self._row(progress), changed=changed)
+
+    def _row(self, progress: HeatingProgress) -> Row:
+        problem, unused = self.instance.problem, MOST_HEATED - len(self.starts)
+        table = np.full((MOST_HEATED, melting.RUNGS, 3), np.nan)
+        table[: len(self.starts)] = problem.unit * np.reshape(progress.rungs, (-1, melting.RUNGS, 3))
+        energies = [problem.offset + problem.unit * low.energy for low in self.starts]
+        return {
+            "low_state_energy": [energies + [np.nan] * unused],
+            "low_state_means": [[low.means for low in self.starts] + [""] * unused],
+            "heated_temperature": table[None, ..., 0],
+            "heated_energy": problem.offset + table[None, ..., 1],
+            "heated_spread": table[None, ..., 2],
+        }
+
+
+def after_search(
+    search: Search, found: Sequence[list[LowState]], known: Sequence[np.ndarray], walk_seconds: float
+) -> Heating:
+    """The heating that follows a search.
+
+    Args:
+        search: Any share of that search.
+        found: The result of each share.
+        known: The user's states.
+        walk_seconds: The estimated cost of the walks.
+    """
+    problem, scales = search.instance.problem, search.scales
+    candidates = low_states.lowest_by_means(low for share in found for low in share)
+    candidates += [
+        low_states.minimum_below(problem, scales.rounding, state, low_states.KNOWN) for state in known
+    ]
+    starts = low_states.suspects(candidates, scales.rounding)[:MOST_HEATED]
+    seconds = min(HEATING_SHARE * walk_seconds, MOST_SECONDS)
+    steps = int(1e9 * seconds / problem.nanoseconds / melting.RUNGS / len(starts))
+    fewest = int(np.clip(FEWEST_STEPS, *np.multiply(FEWEST_SWEEPS, problem.size)))
+    return Heating(search.instance, search.seed, scales, starts, max(steps, fewest))

@@ -1,0 +1,1 @@
+"""Ways to walk a problem that several analyses share."""

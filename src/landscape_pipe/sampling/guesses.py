@@ -1,0 +1,135 @@
+"""Ordered states that follow from the form of a problem, without any walking.
+
+Cooling from disorder misses an order that lies behind a first-order transition. But that order is often plain
+to see in the couplings, even when the signs of the spins have been flipped at random.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import cast
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import eigh_tridiagonal
+
+from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.higher_order import Occurrences, Products
+from landscape_pipe.problems.spin_model import SpinModel
+from landscape_pipe.spaces.colors import Colors
+from landscape_pipe.spaces.spins import Spins
+from landscape_pipe.spaces.vectors import Vectors
+
+UNIFORM, EIGENVECTOR, STRONGEST_TERMS = "uniform", "eigenvector", "strongest terms"
+EIGENVECTORS = 4
+FEWEST_LANCZOS_STEPS = 30
+NANOSECONDS_A_COUPLING = 4.0  # in one step of Lanczos's method, both passes together
+NANOSECONDS_AN_ELIMINATION = 80.0  # to add one equation to another
+
+
+def guesses(problem: Problem, rng: np.random.Generator, seconds: float) -> Iterator[tuple[str, np.ndarray]]:
+    """All guesses that apply to a problem.
+
+    Args:
+        problem: Any problem. Tours, partitions and atoms have no guesses.
+        rng: For the start of the search for eigenvectors.
+        seconds: What the algebra may cost, by a fixed estimate and never by the clock.
+
+    Returns:
+        Pairs of how a state was guessed, and that state. It need not be a local minimum.
+    """
+    for state in _uniform_states(problem):
+        yield UNIFORM, state
+    if isinstance(problem, SpinModel):
+        for vector in _leading_eigenvectors(problem, rng, seconds):
+            signs = np.where(vector >= 0, 1, -1).astype(np.int8)
+            yield EIGENVECTOR, signs
+            if problem.couplings.fields.any():
+                yield EIGENVECTOR, -signs
+    if isinstance(problem, Products):
+        yield STRONGEST_TERMS, _satisfy_strongest_terms(problem, seconds)
+
+
+def _uniform_states(problem: Problem) -> list[np.ndarray]:
+    space = problem.space
+    if isinstance(space, Spins):
+        return [np.full(space.size, sign, np.int8) for sign in (1, -1)]
+    if isinstance(space, Colors):
+        colors = {0, 1, space.colors - 1}  # for three colours, all; more are as a rule alike
+        return [np.full(space.size, color, np.uint16) for color in sorted(colors)]
+    if isinstance(space, Vectors):
+        return [np.tile(np.eye(space.components)[0], space.size)]
+    return []
+
+
+def _leading_eigenvectors(problem: SpinModel, rng: np.random.Generator, seconds: float) -> np.ndarray:
+    """Those of J with the largest eigenvalues, which would minimise the energy if spins had any length.
+
+    Lanczos's method runs for a fixed number of steps, so that cost and result are the same on every run.
+    A lattice needs a few times its side. The basis is built twice, so that it need not be kept.
+    """
+    starts, neighbours, weights, _ = problem.couplings
+    spins = problem.size
+    couplings = sparse.csr_array((weights.astype(float), neighbours, starts), (spins, spins))
+    affordable = 1e9 * seconds / (NANOSECONDS_A_COUPLING * (len(weights) + 4 * spins))
+    enough = FEWEST_LANCZOS_STEPS + 4 * math.sqrt(spins)
+    steps = min(spins, int(np.clip(affordable, FEWEST_LANCZOS_STEPS, enough)))
+    first = rng.standard_normal(spins)
+
+    diagonal, off_diagonal = np.transpose([entries for _, entries in _lanczos(couplings, first, steps)])
+    wanted = (max(len(diagonal) - EIGENVECTORS, 0), len(diagonal) - 1)
+    _, coefficients = eigh_tridiagonal(diagonal, off_diagonal[:-1], select="i", select_range=wanted)
+    vectors = np.zeros((coefficients.shape[1], spins))
+    for shares, (basis_vector, _) in zip(coefficients, _lanczos(couplings, first, steps), strict=True):
+        vectors += shares[:, None] * basis_vector
+    return vectors[::-1]
+
+
+def _lanczos(
+    matrix: sparse.csr_array, first: np.ndarray, steps: int
+) -> Iterator[tuple[np.ndarray, tuple[float, float]]]:
+    """Each vector of the basis in which `matrix` is tridiagonal, with its entries on and off the diagonal."""
+    vector, previous, off_diagonal = first / np.linalg.norm(first), np.zeros(len(first)), 0.0
+    for _ in range(steps):
+        rest = matrix @ vector - off_diagonal * previous
+        diagonal = float(rest @ vector)
+        rest -= diagonal * vector
+        scale = abs(diagonal) + off_diagonal
+        off_diagonal = float(np.linalg.norm(rest))
+        yield vector, (diagonal, off_diagonal)
+        if off_diagonal <= 1e-10 * scale:  # the basis spans all that `first` leads to
+            return
+        vector, previous = rest / off_diagonal, vector
+
+
+def _satisfy_strongest_terms(problem: Products, seconds: float) -> np.ndarray:
+    """Give each product of spins the sign that it prefers, from the strongest on, unless that is too late.
+
+    Each product is a linear equation modulo 2 for which spins are down, so Gauss's elimination solves them.
+    An equation is an integer: bit 0 is its right side, and bit i + 1 says whether it has spin i.
+    """
+    starts, terms, _, weights = cast(Occurrences, problem.data)
+    count = int(terms.max(initial=0)) + 1
+    spins_of = sparse.csc_array((np.ones(len(terms)), terms, starts), (count, problem.size)).tocsr()
+    strengths = np.zeros(count)
+    strengths[terms] = weights
+    eliminations_left = 1e9 * seconds / (NANOSECONDS_AN_ELIMINATION + problem.size / 50)
+
+    by_last_spin: dict[int, int] = {}
+    for term in np.argsort(-np.abs(strengths), kind="stable"):
+        spins = spins_of.indices[spins_of.indptr[term] : spins_of.indptr[term + 1]].tolist()
+        equation = sum(2 << spin for spin in spins) + int(strengths[term] > 0)
+        eliminations_left -= len(spins)
+        while equation.bit_length() in by_last_spin:
+            equation ^= by_last_spin[equation.bit_length()]
+            eliminations_left -= 1
+        if equation > 1:
+            by_last_spin[equation.bit_length()] = equation
+        if eliminations_left < 0 or len(by_last_spin) == problem.size:
+            break
+
+    solution, state = 1, np.ones(problem.size, np.int8)
+    for length in sorted(by_last_spin):
+        if (by_last_spin[length] & solution).bit_count() % 2:
+            solution |= 1 << (length - 1)
+            state[length - 2] = -1
+    return state

@@ -1,0 +1,157 @@
+"""A search for states of low energy by every cheap means: guesses, anneals, tabu search and basin hopping.
+
+The attempts form a fixed sequence, which a budget only cuts off. Their cost is estimated, never measured.
+"""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from landscape_pipe.codec import checkpointed
+from landscape_pipe.identity import generator
+from landscape_pipe.kernels.best import Best
+from landscape_pipe.kernels.descent import descend
+from landscape_pipe.kernels.metropolis import walk
+from landscape_pipe.kernels.probe import Scales
+from landscape_pipe.kernels.tabu import tabu_search
+from landscape_pipe.kernels.walker import Walker
+from landscape_pipe.problems.base import Problem, SmoothProblem
+from landscape_pipe.problems.spin_model import SpinModel
+from landscape_pipe.sampling.guesses import guesses
+
+ANNEAL, TABU, HOPPING, KNOWN = "anneal", "tabu", "basin hopping", "known_states"
+SHORTEST_ANNEAL = 32  # sweeps; each later attempt of a kind is twice as long ...
+LONGEST_ATTEMPT = 0.25  # ... until it takes so many seconds
+TEMPERATURES = 32  # of an anneal
+DESCENT_MOVES = 2 * 10**7  # to try on the way to a local minimum, or ten for each variable if that is more
+SWEEPS_A_DESCENT = 500  # of particles, in cost
+SHAKE = 0.4  # of a particle's diameter
+TABU_STEPS_AT_ONCE = 1 << 16
+
+
+@checkpointed
+@dataclass(frozen=True)
+class LowState:
+    """A state, its raw energy, and the means by which it was found."""
+
+    state: np.ndarray
+    energy: float
+    means: str
+
+
+class Attempt(NamedTuple):
+    """One anneal or tabu search from a random state, or some hops from the lowest state so far."""
+
+    means: str
+    seconds: float
+
+
+def attempts(problem: Problem, seconds: float) -> list[Attempt]:
+    """The start of the sequence of attempts, as far as it fits into `seconds`; at least one anneal."""
+    shortest = 1e-9 * problem.nanoseconds * SHORTEST_ANNEAL * problem.size
+    kinds = [ANNEAL]
+    if isinstance(problem, SpinModel):
+        kinds.append(TABU)
+    if isinstance(problem, SmoothProblem):
+        kinds.append(HOPPING)
+
+    def sequence() -> Iterator[Attempt]:
+        length = shortest
+        while True:
+            yield from (Attempt(means, length) for means in kinds)
+            length = max(min(2 * length, LONGEST_ATTEMPT), shortest)
+
+    spent = itertools.accumulate(attempt.seconds for attempt in sequence())
+    count = next(number for number, total in enumerate(spent) if total > seconds)
+    return list(itertools.islice(sequence(), max(count, 1)))
+
+
+def make_attempt(
+    problem: Problem, scales: Scales, attempt: Attempt, found: Sequence[LowState], rng: np.random.Generator
+) -> LowState:
+    """Run one attempt, and return the local minimum that it leads to. `found` goes by rising energy."""
+    if isinstance(problem, SmoothProblem) and attempt.means == HOPPING:
+        return _hop(problem, found[0], attempt.seconds, rng)
+    walker = Walker.start(problem, rng)
+    if attempt.means == TABU:
+        state = _tabu(problem, scales, walker, attempt.seconds)
+    else:
+        steps = int(1e9 * attempt.seconds / problem.nanoseconds / TEMPERATURES)
+        for temperature in np.geomspace(max(scales.step, scales.warm), scales.cold / 2, TEMPERATURES):
+            walk(problem, walker, 1 / temperature, steps)
+        state = walker.state
+    return minimum_below(problem, scales.rounding, state, attempt.means)
+
+
+def _tabu(problem: Problem, scales: Scales, walker: Walker, seconds: float) -> np.ndarray:
+    spins = problem.size
+    steps = int(1e9 * seconds / (spins / 2 + 2 * problem.nanoseconds))
+    record, best_state = np.array([walker.energy, 0, scales.rounding]), walker.state.copy()
+    tenures, scores = np.zeros(spins + 1, np.int32), np.zeros(spins, np.float32)
+    for done in range(0, steps, TABU_STEPS_AT_ONCE):
+        best = Best(record, best_state, np.zeros((min(TABU_STEPS_AT_ONCE, steps - done), 1)))
+        walker.energy = walker.bind(tabu_search, problem)(done, tenures, scores, best)
+    return best_state
+
+
+def _hop(problem: SmoothProblem, lowest: LowState, seconds: float, rng: np.random.Generator) -> LowState:
+    """Move a loosely bound particle to another place on the surface, or shake them all, and descend."""
+    for hop in range(int(1e9 * seconds / (SWEEPS_A_DESCENT * problem.size * problem.nanoseconds))):
+        particles = lowest.state.reshape(problem.size, -1).copy()
+        if hop % 2:
+            particles += rng.uniform(-SHAKE, SHAKE, particles.shape)
+        else:
+            loose = rng.choice(np.argsort(problem.shares(lowest.state))[-3:])
+            direction, centre = rng.standard_normal(particles.shape[1]), particles.mean(axis=0)
+            radius = np.linalg.norm(particles - centre, axis=1).max()
+            particles[loose] = centre + radius * direction / np.linalg.norm(direction)
+        state = problem.settle(particles.ravel())
+        if problem.raw_energy(state) < lowest.energy:
+            lowest = LowState(state, problem.raw_energy(state), HOPPING)
+    return lowest
+
+
+def minimum_below(problem: Problem, rounding: float, state: np.ndarray, means: str) -> LowState:
+    """Descend from a state, which stays as it is, to a local minimum. `means` says where it came from."""
+    walker = Walker.at(problem, state)
+    descend(problem, walker, rounding, max(DESCENT_MOVES, 10 * problem.size))
+    settled = problem.settle(walker.state)
+    return LowState(settled, problem.raw_energy(settled), means)
+
+
+def guessed_minima(problem: Problem, rounding: float, stream: str, seconds: float) -> list[LowState]:
+    """The lowest minimum that each kind of guess leads to, by rising energy.
+
+    Args:
+        problem: Any problem.
+        rounding: The raw gain below which a move is no improvement.
+        stream: Names the random numbers.
+        seconds: What the guessing may cost.
+    """
+    states = guesses(problem, generator(stream, "guesses"), seconds)
+    return lowest_by_means(minimum_below(problem, rounding, state, means) for means, state in states)
+
+
+def lowest_by_means(found: Iterable[LowState]) -> list[LowState]:
+    """The lowest state of each means, by rising energy."""
+    lowest: dict[str, LowState] = {}
+    for low in sorted(found, key=lambda low: low.energy):
+        lowest.setdefault(low.means, low)
+    return list(lowest.values())
+
+
+def suspects(found: Sequence[LowState], rounding: float) -> list[LowState]:
+    """Those states that may belong to a phase which cooling misses, by rising energy.
+
+    They are the lowest, the user's, and all below the best anneal. Of equal energies one is kept.
+    """
+    annealed = min((low.energy for low in found if low.means == ANNEAL), default=np.inf)
+    kept: list[LowState] = []
+    for low in sorted(found, key=lambda low: low.energy):
+        is_new = not kept or low.energy > kept[-1].energy + rounding
+        if not kept or (is_new and (low.means == KNOWN or low.energy < annealed)):
+            kept.append(low)
+    return kept
