@@ -20,6 +20,7 @@ CASES = {
     "Blume-Capel": (lambda: hidden_order.blume_capel(10, 10, 1.9), 5e7),
     "Blume-Capel, hidden": (lambda: hidden_order.blume_capel(4, 24, 1.9, 3), 5e7),
     "mean field, hidden": (lambda: hidden_order.mean_field_blume_capel(40, 1.7, 4), 3e7),
+    "mean field, crossed": (lambda: hidden_order.mean_field_blume_capel(30, 1.5, 1009), 3e7),
     "Wishart": (lambda: hidden_order.wishart(80, 0.75, 5), 2e7),
 }
 

@@ -7,7 +7,7 @@ import numpy as np
 from landscape_pipe.analyses.density import reliability
 from landscape_pipe.analyses.density.jackknife import Jackknife
 from landscape_pipe.analyses.density.methods import METHODS
-from landscape_pipe.analyses.density.sample import ENUMERATION, POPULATION, Sample
+from landscape_pipe.analyses.density.sample import ENUMERATION, POPULATION, Sample, least_error
 from landscape_pipe.analyses.density.weights import Aim, Profile, outside
 from landscape_pipe.analyses.statistics import jackknife_weights
 
@@ -38,7 +38,8 @@ class Estimate:
         weights = jackknife_weights(self.shares) if sample.sampler != ENUMERATION else np.zeros(count)
         chains = sample.chains if sample.extras.get("local") else 0
         self.jackknife = Jackknife(sample.sampler, np.append(weights, np.ones(biases)), count, chains)
-        self.ln_g_err = self.jackknife.error(self.ln_g, self.ln_g_without)
+        floor = least_error(sample.sampler, len(self.levels), sample.proposals)
+        self.ln_g_err = np.maximum(self.jackknife.error(self.ln_g, self.ln_g_without), floor)
         bins = sample.spectrum.levels
         self.aim = aim.levels(bins, Profile(self.levels, bins.heights(self.levels), self.ln_g, self.ln_g))
         """The lowest and the highest level that the user cares about."""

@@ -49,7 +49,9 @@ def ground_state(density: StoredDensity, arrivals: float, continuous: bool) -> R
             reason = RELATIVE
         elif pure:
             entropy, reason = density.ln_g[0], ""
-            error = float(density.jackknife.error(entropy, density.ln_g_without[:, 0]))
+            error = max(
+                float(density.jackknife.error(entropy, density.ln_g_without[:, 0])), density.least_error
+            )
     return {
         "ground_energy": energy,
         "ground_entropy": entropy,

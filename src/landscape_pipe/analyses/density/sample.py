@@ -91,6 +91,14 @@ class Solved:
     """A bias that ln g may have, if the method can gauge one."""
 
 
+def least_error(sampler: str, levels: int, proposals: float) -> float:
+    """Of any ln g. States that no walker met may make up one part in as many as a level has visits.
+
+    This matters where all states of a level look alike, as in mean-field models, so that blocks agree.
+    """
+    return 0.0 if sampler == ENUMERATION else levels / proposals
+
+
 def to_row(samples: Sequence[Sample]) -> Row:
     """One instance's part of `transitions.zarr`, from the sample of each method."""
     spectrum = min((s.spectrum for s in samples), key=lambda own: own.levels.uneven)

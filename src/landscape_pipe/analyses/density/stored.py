@@ -8,12 +8,22 @@ from numpy.typing import ArrayLike
 from landscape_pipe.analyses.density.estimate import Estimate
 from landscape_pipe.analyses.density.jackknife import Jackknife
 from landscape_pipe.analyses.density.quadrature import bin_shape
-from landscape_pipe.analyses.density.sample import Sample
+from landscape_pipe.analyses.density.sample import Sample, least_error
 from landscape_pipe.analyses.density.variables import DENSITY, WALK
 from landscape_pipe.schema import Row
 
 NEEDED = (
-    *("energy", "bin_low", "bin_high", "ln_g", "reliable", "best_energy", "sampler", "variables"),
+    *(
+        "energy",
+        "bin_low",
+        "bin_high",
+        "ln_g",
+        "reliable",
+        "best_energy",
+        "sampler",
+        "proposals",
+        "variables",
+    ),
     *("ln_g_shift", "replica_weight", "levels", "replicas", "blocks", "local_chains", "normalised"),
 )
 OPTIONAL = (
@@ -130,6 +140,7 @@ class StoredDensity:
         """Below it, the walk has missed a phase."""
         self.unseen_energy = float(row.get("unseen_energy", np.nan))
         """Of a known state below all levels that the walk saw, or NaN."""
+        self.least_error = least_error(str(row["sampler"]), len(self.ln_g), float(row["proposals"]))
         self.normalised = bool(row["normalised"])
         self.jackknife = Jackknife(
             str(row["sampler"]), row["replica_weight"], int(row["blocks"]), int(row["local_chains"])

@@ -222,6 +222,8 @@ class Canonical:
         squares += np.sum((self._with_derived(moved, temperature) - value) ** 2, axis=(0, 1))
 
         error = np.sqrt(squares)
+        least = self.density.least_error * np.array([1, 1, temperature])
+        error[NEED_NORMALISING] = np.maximum(error[NEED_NORMALISING], least)
         sound = self._shift(near, temperature, value) <= error
         reason = doubt if not sound.all() else "" if self.density.normalised else RELATIVE
         sound[NEED_NORMALISING] &= self.density.normalised
