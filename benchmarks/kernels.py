@@ -21,12 +21,12 @@ from dwave.samplers import SimulatedAnnealingSampler
 
 import landscape_pipe as lp
 from landscape_pipe.analyses.relaxation import series
-from landscape_pipe.identity import generator
-from landscape_pipe.kernels import metropolis
-from landscape_pipe.kernels.counter import new_excursion
-from landscape_pipe.kernels.population import WALKERS, Sweeps
-from landscape_pipe.kernels.walker import Walker
-from landscape_pipe.kernels.weighted import WeightedWalk
+from landscape_pipe.core.identity import generator
+from landscape_pipe.kernels.populations import WALKERS, Sweeps
+from landscape_pipe.kernels.primitives.counter import new_excursion
+from landscape_pipe.kernels.primitives.walker import Walker
+from landscape_pipe.kernels.walkers import metropolis
+from landscape_pipe.kernels.walkers.weighted import WeightedWalk
 
 QUICK = "--quick" in sys.argv
 DATA = Path(os.environ.get("LANDSCAPE_PIPE_DATA", Path(__file__).parents[2] / "shared" / "data"))

@@ -21,8 +21,8 @@ import psutil
 from distributed import Client, Worker
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.density.population.anneal import Anneal, AnnealSegment
-from landscape_pipe.deadline import NEVER, Deadline
+from landscape_pipe.analyses.density.methods.counting_anneal import Anneal, AnnealSegment
+from landscape_pipe.core.deadline import NEVER, Deadline
 from landscape_pipe.runtime import keys
 from landscape_pipe.runtime.clusters import ON_SLURM
 from landscape_pipe.workflow.host import TASK_SECONDS

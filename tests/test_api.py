@@ -12,9 +12,11 @@ import pytest
 import xarray as xr
 
 import landscape_pipe as lp
-from landscape_pipe import api, arrays, sources
 from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.analyses.density import reanalysis
+from landscape_pipe.api import analyses as api
+from landscape_pipe.api import arrays
+from landscape_pipe.runtime import sources
 from landscape_pipe.runtime.progress import StageProgress
 
 

@@ -14,18 +14,18 @@ from landscape_pipe.problems import KINDS
 
 PACKAGE = ROOT / "src" / "landscape_pipe"
 FILES = sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"})
-BASICS = {"codec", "deadline", "errors", "identity", "intrinsics", "jit", "limits", "registry", "schema"}
 LAYERS = [
-    BASICS | {"code_identity", "sections", "stopwatch"},
+    {"core"},
     {"spaces", "formats"},
     {"problems"},
     {"kernels"},
-    {"markov", "report", "sampling"},
+    {"statistics"},
+    {"sampling"},
+    {"markov", "report"},
     {"analyses"},
-    {"explain", "arrays"},
-    {"sources", "runtime"},
+    {"runtime"},
     {"workflow", "api"},
-    {"cli", "dimod_sampler"},
+    {"cli"},
 ]
 
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import landscape_pipe
-from landscape_pipe.identity import digest
+from landscape_pipe.core.identity import digest
 
 ROOT = Path(__file__).parents[1]
 SOURCES = digest([file.read_text() for file in sorted(Path(landscape_pipe.__file__).parent.rglob("*.py"))])

@@ -14,7 +14,7 @@ import numpy as np
 
 import landscape_pipe as lp
 from landscape_pipe.analyses.density.methods import METHODS
-from landscape_pipe.identity import digest
+from landscape_pipe.core.identity import digest
 
 PROBLEMS = {
     "glass": lambda: lp.problem("lattice", size=6),
@@ -32,7 +32,7 @@ PROBLEMS = {
     "penalty": lambda: lp.ising(np.triu(np.random.default_rng(1).standard_cauchy((10, 10)) ** 3, 1)),
 }
 OPTIMISERS = ["sa", "ta", "tsallis", "stun", "greedy", "steepest", "tabu", "eo", "tau-eo", "fta", "auto"]
-POPULATIONS = {"sampler": "population", "target_error": 0.05, "max_proposals": 1e8}
+POPULATIONS = {"sampler": "population", "target_error": 0.05, "max_proposals": 4e8}
 OVERLAP = {"overlap": True, "overlap_error": 0.02, "temperatures": [0.5, 1, 2], "proposals": 1e5}
 
 CASES = {
@@ -48,7 +48,7 @@ CASES = {
     },
     "density method exact": (lp.density, "small", {"methods": "exact", "overlap": True, "temperatures": [1]}),
     **{f"populations {name}": (lp.density, name, POPULATIONS) for name in ("glass", "odd glass", "gaussian")},
-    "populations scalar": (lp.density, "tour", {"sampler": "population", "proposals": 2e7}),
+    "populations scalar": (lp.density, "tour", {"sampler": "population", "proposals": 5e7}),
     **{f"overlap {name}": (lp.density, name, OVERLAP) for name in ("glass", "gaussian")},
     **{f"relaxation {name}": (lp.relaxation, name, {"runs": 4, "steps": 2e4}) for name in ("glass", "tour")},
     **{

@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.density import kac_ward
+from landscape_pipe.analyses.density.thermal import kac_ward
 from validation.cache import ROOT, cached, workflow
 
 TEMPERATURES = np.array([0.35, 0.4, 0.5, 0.6, 0.8, 1, 1.5, 2, 4])

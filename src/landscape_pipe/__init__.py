@@ -4,15 +4,15 @@ from importlib import import_module
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.core.errors import LandscapeError
 
 if TYPE_CHECKING:
     from landscape_pipe.analyses.density.reanalysis import energy_distribution, thermodynamics
-    from landscape_pipe.api import control, density, minima, optimize, pareto, relaxation
-    from landscape_pipe.arrays import bipartition, coloring, from_dimod, ising, maxcut, qubo, tsp
-    from landscape_pipe.dimod_sampler import DimodSampler
+    from landscape_pipe.api.analyses import control, density, minima, optimize, pareto, relaxation
+    from landscape_pipe.api.arrays import bipartition, coloring, from_dimod, ising, maxcut, qubo, tsp
+    from landscape_pipe.api.dimod_sampler import DimodSampler
     from landscape_pipe.problems.instance import Instance
-    from landscape_pipe.sources import problem
+    from landscape_pipe.runtime.sources import problem
     from landscape_pipe.spaces.base import uniform
 
 __version__ = version("landscape-pipe")
@@ -39,17 +39,17 @@ __all__ = [
     "uniform",
 ]
 _HOMES = {
-    "control": "api",
-    "density": "api",
-    "minima": "api",
-    "optimize": "api",
-    "pareto": "api",
-    "relaxation": "api",
+    "control": "api.analyses",
+    "density": "api.analyses",
+    "minima": "api.analyses",
+    "optimize": "api.analyses",
+    "pareto": "api.analyses",
+    "relaxation": "api.analyses",
     "thermodynamics": "analyses.density.reanalysis",
     "energy_distribution": "analyses.density.reanalysis",
     "uniform": "spaces.base",
-    "problem": "sources",
-    "DimodSampler": "dimod_sampler",
+    "problem": "runtime.sources",
+    "DimodSampler": "api.dimod_sampler",
     "Instance": "problems.instance",
 }
 
@@ -58,7 +58,7 @@ def __getattr__(name: str) -> object:
     """Import on first use, since the workflow's small processes need neither Numba nor xarray."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'arrays')}"), name)
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api.arrays')}"), name)
 
 
 def __dir__() -> list[str]:

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from landscape_pipe import __version__
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.runtime.cluster_options import Workers
 from landscape_pipe.workflow.config import load
 

@@ -5,11 +5,11 @@ import pytest
 from scipy import stats
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.density import averages
-from landscape_pipe.analyses.density.jackknife import Jackknife
-from landscape_pipe.analyses.density.sample import LONG_WALKERS
+from landscape_pipe.analyses.density.estimate.jackknife import Jackknife
+from landscape_pipe.analyses.density.estimate.sample import LONG_WALKERS
+from landscape_pipe.analyses.density.thermal import averages
 from landscape_pipe.analyses.optimize import success
-from landscape_pipe.analyses.statistics import error_of_mean, jackknife_error, jackknife_weights
+from landscape_pipe.statistics.errors import error_of_mean, jackknife_error, jackknife_weights
 
 TWO_SIGMA = 0.9545
 

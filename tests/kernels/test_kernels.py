@@ -11,10 +11,11 @@ from running import ROOT
 
 import landscape_pipe as lp
 from landscape_pipe.analyses.relaxation import series
-from landscape_pipe.identity import generator
-from landscape_pipe.kernels import metropolis, rng
-from landscape_pipe.kernels.correlator import LAGS, Correlator
-from landscape_pipe.kernels.walker import Walker
+from landscape_pipe.core.identity import generator
+from landscape_pipe.kernels.primitives import rng
+from landscape_pipe.kernels.primitives.walker import Walker
+from landscape_pipe.kernels.walkers import metropolis
+from landscape_pipe.kernels.walkers.correlator import LAGS, Correlator
 
 
 def test_generator_is_numpys_sfc64():

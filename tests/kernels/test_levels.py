@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from landscape_pipe.jit import compiled
-from landscape_pipe.kernels.levels import Levels, level_of
+from landscape_pipe.core.jit import compiled
+from landscape_pipe.kernels.primitives.levels import Levels, level_of
 
 
 def look_up(energies, grid, found):

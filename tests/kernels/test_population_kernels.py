@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 import landscape_pipe as lp
-from landscape_pipe.identity import generator
-from landscape_pipe.kernels import packed
-from landscape_pipe.kernels.counter import Counter
-from landscape_pipe.kernels.levels import Levels
-from landscape_pipe.kernels.population import WALKERS, Sweeps, sweeper_for
+from landscape_pipe.core.identity import generator
+from landscape_pipe.kernels.populations import WALKERS, Sweeps, sweeper_for
+from landscape_pipe.kernels.primitives.counter import Counter
+from landscape_pipe.kernels.primitives.levels import Levels
+from landscape_pipe.kernels.search import packed
 
 N = 12
 SPINS = exact.all_spins(N)

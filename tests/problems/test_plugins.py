@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import landscape_pipe as lp
-from landscape_pipe import jit
+from landscape_pipe.core import jit
 from landscape_pipe.workflow import config, graph
 
 SOURCE = exact.PARTITIONING.read_text()

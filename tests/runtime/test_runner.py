@@ -10,15 +10,15 @@ import pytest
 import xarray as xr
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.density import rounds
 from landscape_pipe.analyses.optimize.variables import OPTIMIZATION
-from landscape_pipe.analyses.work import Part
-from landscape_pipe.deadline import Deadline
+from landscape_pipe.core.deadline import Deadline
+from landscape_pipe.core.work import Part
 from landscape_pipe.problems.variables import INSTANCES
 from landscape_pipe.runtime import executors, in_memory, instances, runner, stores
 from landscape_pipe.runtime.checkpoints import Checkpoints
 from landscape_pipe.runtime.progress import Progress, StageProgress
 from landscape_pipe.runtime.tasks import Limits, Report, Task, execute, pack
+from landscape_pipe.sampling import batching as rounds
 
 
 @pytest.mark.parametrize("saving", [False, True])

@@ -12,7 +12,7 @@ import slurm_server
 from running import NO_FIGURES, ROOT, Project, assert_identical, kill_tree, new_proposals
 from slurm_server import ADDRESSES, USER, until
 
-from landscape_pipe.identity import digest
+from landscape_pipe.core.identity import digest
 
 REASON = "" if os.environ.get("REQUIRE_SLURM") else slurm_server.missing()
 pytestmark = [pytest.mark.slurm, pytest.mark.skipif(bool(REASON), reason=REASON)]

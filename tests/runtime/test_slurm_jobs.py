@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.runtime.cluster_options import Cluster, Site
 from landscape_pipe.runtime.slurm import commands, jobs
 from landscape_pipe.runtime.slurm.commands import Busy

@@ -5,10 +5,10 @@ from landscape_pipe.analyses.density.options import DensityOptions
 from landscape_pipe.analyses.density.plan import Plan, Walk
 from landscape_pipe.analyses.optimize.batches import plan
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
-from landscape_pipe.analyses.work import Context
-from landscape_pipe.deadline import NEVER, Deadline
-from landscape_pipe.identity import generator
-from landscape_pipe.kernels.probe import probe
+from landscape_pipe.core.deadline import NEVER, Deadline
+from landscape_pipe.core.identity import generator
+from landscape_pipe.core.work import Context
+from landscape_pipe.sampling.probe import probe
 
 UNHURRIED, HURRIED = (Context(deadline, lambda name: None) for deadline in (NEVER, Deadline(0)))
 

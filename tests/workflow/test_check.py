@@ -5,7 +5,7 @@ import re
 import pytest
 from landscapes import LIST
 
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.workflow.check import check
 from landscape_pipe.workflow.config import load
 

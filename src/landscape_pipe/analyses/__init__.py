@@ -6,7 +6,7 @@ is a new folder, a line below, and its rules in `workflow/rules`.
 
 from typing import TYPE_CHECKING
 
-from landscape_pipe.registry import Registry
+from landscape_pipe.core.registry import Registry
 
 if TYPE_CHECKING:
     from landscape_pipe.analyses.base import Analysis

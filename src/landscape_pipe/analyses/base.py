@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from pydantic import JsonValue
 
+from landscape_pipe.core.schema import Schema
+from landscape_pipe.core.sections import Section
 from landscape_pipe.problems.kind import Kind
-from landscape_pipe.schema import Schema
-from landscape_pipe.sections import Section
 
 if TYPE_CHECKING:
-    from landscape_pipe.analyses.work import Job
+    from landscape_pipe.analyses.job import Job
     from landscape_pipe.problems.instance import Instance
     from landscape_pipe.report.chapter import Chapter
 

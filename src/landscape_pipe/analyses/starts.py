@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from landscape_pipe.analyses.state_options import Start
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.formats.text import Text
 from landscape_pipe.problems import KINDS
 from landscape_pipe.problems.instance import Instance

@@ -7,9 +7,9 @@ from typing import Annotated, TypeAlias
 import numpy as np
 from pydantic import JsonValue, PlainValidator, TypeAdapter, ValidationInfo
 
-from landscape_pipe.identity import digest
+from landscape_pipe.core.identity import digest
+from landscape_pipe.core.sections import Located
 from landscape_pipe.problems.kind import sha256
-from landscape_pipe.sections import Located
 
 Start: TypeAlias = Path | dict[str, float] | list[float]
 """`starts.state` turns it into a state, once the instance is known."""

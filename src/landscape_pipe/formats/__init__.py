@@ -5,7 +5,7 @@ A file's format is decided once. Every line is then used, a comment, a title, or
 
 from typing import TYPE_CHECKING
 
-from landscape_pipe.registry import Registry
+from landscape_pipe.core.registry import Registry
 
 if TYPE_CHECKING:
     from landscape_pipe.formats.listing import GraphFormat

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import squareform
 
+from landscape_pipe.core.limits import MOST_EDGES, MOST_TOWNS
 from landscape_pipe.formats import matrix
 from landscape_pipe.formats.table import Table
 from landscape_pipe.formats.text import Text
-from landscape_pipe.limits import MOST_EDGES, MOST_TOWNS
 
 HEIGHTS = {"z", "height", "altitude", "elevation"}
 GEOGRAPHIC = re.compile(r"(?<![a-z])(lat|latitude|lon|lng|long|longitude)(?![a-z])")

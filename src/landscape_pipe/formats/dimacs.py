@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
+from landscape_pipe.core.limits import MOST_EDGES, MOST_VARIABLES
 from landscape_pipe.formats.listing import GraphFormat, Listing, Reading, numbered, pair_keys
 from landscape_pipe.formats.text import Text, line_at, replaced
 from landscape_pipe.formats.tokens import Tokens, below_problem_line
-from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 
 FORM = "p edge nodes edges"
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from landscape_pipe.core.limits import MOST_EDGES, MOST_VARIABLES
 from landscape_pipe.formats import edge_columns, matrix
 from landscape_pipe.formats.edge_columns import ROLES
 from landscape_pipe.formats.listing import GraphFormat, Listing, Reading, numbered, occurring
 from landscape_pipe.formats.table import Table, folded
 from landscape_pipe.formats.text import Text, is_number
-from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 
 VARTYPE = r"#\W*vartype\W*(\w*)"
 # Formats whose lines could pass for those of an edge list, by their opening lines.

@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.limits import MOST_EDGES, MOST_VARIABLES
 from landscape_pipe.formats.text import Text
-from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 
 WEIGHT_NAMES = "weight weights w coupling bias jij j_ij q value data cost strength".split()  # noqa: SIM905
 Blame = Callable[[int | None, str], LandscapeError]

@@ -5,10 +5,10 @@ import io
 import numpy as np
 from scipy import sparse
 
+from landscape_pipe.core.limits import MOST_BYTES, MOST_EDGES, MOST_VARIABLES
 from landscape_pipe.formats.listing import Blame, GraphFormat, Listing, Reading
 from landscape_pipe.formats.table import Table, folded
 from landscape_pipe.formats.text import Text
-from landscape_pipe.limits import MOST_BYTES, MOST_EDGES, MOST_VARIABLES
 
 
 def _frame(table: Table) -> tuple[int, int]:

@@ -6,11 +6,11 @@ import re
 import numpy as np
 from scipy.io import mmread
 
+from landscape_pipe.core.limits import MOST_EDGES, MOST_VARIABLES
 from landscape_pipe.formats import matrix
 from landscape_pipe.formats.listing import GraphFormat, Listing, Reading
 from landscape_pipe.formats.text import Text, line_at
 from landscape_pipe.formats.tokens import below_title, check_widths, token_lines
-from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 
 BANNER = r"%+\s*MatrixMarket\W+matrix\W+(\w+)\W+(\w+)\W+([\w-]+)"
 # As in 1-2, 1.2.3 or 1e.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from landscape_pipe.core.limits import MOST_EDGES, MOST_VARIABLES
 from landscape_pipe.formats.listing import GraphFormat, Listing, Reading, numbered
 from landscape_pipe.formats.text import Text
 from landscape_pipe.formats.tokens import Tokens, below_title
-from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 
 
 def read(text: Text, reading: Reading) -> Listing:

@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
+from landscape_pipe.core.limits import MOST_EDGES, MOST_INSTANCES, MOST_VARIABLES
 from landscape_pipe.formats.listing import GraphFormat, Listing, Reading, numbered, occurring, pair_keys
 from landscape_pipe.formats.text import Text
 from landscape_pipe.formats.tokens import Tokens, below_problem_line, below_title
-from landscape_pipe.limits import MOST_EDGES, MOST_INSTANCES, MOST_VARIABLES
 
 FORM = "p qubo topology largest nodes couplers"
 

@@ -10,10 +10,10 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from landscape_pipe.core.limits import MOST_EDGES
 from landscape_pipe.formats.layout import MISSING, IsHeader, Layout
 from landscape_pipe.formats.text import Text, is_number
 from landscape_pipe.formats.tokens import title_note
-from landscape_pipe.limits import MOST_EDGES
 
 WIDEST = 128  # bytes up to which text is held at a fixed width, which pandas reads seven times as fast
 

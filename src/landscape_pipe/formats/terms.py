@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from landscape_pipe.core.limits import MOST_EDGES, MOST_VARIABLES
 from landscape_pipe.formats.listing import WEIGHT_NAMES, occurring
 from landscape_pipe.formats.text import Text, in_full, line_at
 from landscape_pipe.formats.tokens import Tokens, below_problem_line, below_title
-from landscape_pipe.limits import MOST_EDGES, MOST_VARIABLES
 
 FORM = "p cnf variables clauses"
 

@@ -15,8 +15,8 @@ from typing import IO
 
 import numpy as np
 
-from landscape_pipe.errors import LandscapeError
-from landscape_pipe.limits import MOST_BYTES, MOST_LINES
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.limits import MOST_BYTES, MOST_LINES
 
 OPENERS: dict[str, Callable[..., IO[bytes]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}  # type: ignore[dict-item]
 HEAD = 1 << 16  # bytes in which a format shows itself

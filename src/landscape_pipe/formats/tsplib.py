@@ -6,8 +6,8 @@ from array import array
 import numpy as np
 from scipy.spatial.distance import squareform
 
+from landscape_pipe.core.limits import MOST_EDGES, MOST_TOWNS
 from landscape_pipe.formats.text import Text, is_number
-from landscape_pipe.limits import MOST_EDGES, MOST_TOWNS
 
 METRICS = (
     "EUC_2D",

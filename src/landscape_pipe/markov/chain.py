@@ -10,7 +10,7 @@ from scipy.linalg import expm
 from scipy.sparse import csgraph, linalg
 from scipy.special import softmax
 
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.core.errors import LandscapeError
 
 DENSE_UP_TO = 1500
 SMALLEST_GAP = 1e-11  # between 1 and the next eigenvalue, below which rounding decides

@@ -12,9 +12,9 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from landscape_pipe.codec import checkpointed
-from landscape_pipe.deadline import NEVER, Deadline
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.core.codec import checkpointed
+from landscape_pipe.core.deadline import NEVER, Deadline
+from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.markov.model import Model, Moves
 from landscape_pipe.markov.objectives import Objective
 

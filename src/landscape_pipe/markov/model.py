@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from landscape_pipe.errors import LandscapeError
-from landscape_pipe.kernels import enumeration
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.kernels.walkers import enumeration
 from landscape_pipe.markov.chain import Chain
 from landscape_pipe.problems.instance import Instance
 

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from landscape_pipe import jit
-from landscape_pipe.errors import LandscapeError
-from landscape_pipe.kernels import master
+from landscape_pipe.core import jit
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.kernels.walkers import master
 from landscape_pipe.markov.model import Model, Moves
 
 OBJECTIVES = {

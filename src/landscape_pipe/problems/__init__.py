@@ -6,7 +6,7 @@ between the two. A new kind is a new file and a line below.
 
 from typing import TYPE_CHECKING
 
-from landscape_pipe.registry import Registry
+from landscape_pipe.core.registry import Registry
 
 if TYPE_CHECKING:
     from landscape_pipe.problems.kind import Kind
@@ -14,22 +14,22 @@ if TYPE_CHECKING:
 KINDS: Registry[type["Kind"]] = Registry(
     __name__,
     {
-        "lattice": "lattice:Lattice",
-        "potts": "potts:Potts",
-        "xy": "vector_spins:XY",
-        "heisenberg": "vector_spins:Heisenberg",
-        "sk": "sk:SherringtonKirkpatrick",
-        "tsp": "tsp:Salesman",
-        "bipartition": "bipartition:Bipartition",
-        "ising": "ising:Ising",
-        "maxcut": "maxcut:MaxCut",
-        "bqm": "bqm:BinaryQuadratic",
-        "coloring": "coloring:Coloring",
-        "sat": "sat:Satisfiability",
-        "polynomial": "polynomial:Polynomial",
-        "labs": "labs:Labs",
-        "lennard-jones": "lennard_jones:LennardJones",
-        "tree": "tree:Tree",
-        "custom": "custom:Custom",
+        "lattice": "lattices.lattice:Lattice",
+        "potts": "lattices.potts:Potts",
+        "xy": "lattices.vector_spins:XY",
+        "heisenberg": "lattices.vector_spins:Heisenberg",
+        "sk": "kinds.sk:SherringtonKirkpatrick",
+        "tsp": "kinds.tsp:Salesman",
+        "bipartition": "kinds.bipartition:Bipartition",
+        "ising": "kinds.ising:Ising",
+        "maxcut": "kinds.maxcut:MaxCut",
+        "bqm": "kinds.bqm:BinaryQuadratic",
+        "coloring": "kinds.coloring:Coloring",
+        "sat": "kinds.sat:Satisfiability",
+        "polynomial": "kinds.polynomial:Polynomial",
+        "labs": "kinds.labs:Labs",
+        "lennard-jones": "kinds.lennard_jones:LennardJones",
+        "tree": "kinds.tree:Tree",
+        "custom": "plugins.custom:Custom",
     },
 )

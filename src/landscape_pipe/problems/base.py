@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from landscape_pipe.identity import generator
-from landscape_pipe.jit import inline
+from landscape_pipe.core.identity import generator
+from landscape_pipe.core.jit import inline
 from landscape_pipe.problems.rounding import EPSILON, LARGEST_WHOLE, Energy
 from landscape_pipe.spaces.base import Space
 from landscape_pipe.spaces.positions import Positions

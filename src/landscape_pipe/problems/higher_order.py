@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from landscape_pipe.jit import U, inline
-from landscape_pipe.limits import MOST_EDGES
+from landscape_pipe.core.jit import U, inline
+from landscape_pipe.core.limits import MOST_EDGES
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.graph import pattern
 from landscape_pipe.problems.instance import Arrays

@@ -4,12 +4,12 @@ import functools
 import json
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 from pydantic import JsonValue
 
-from landscape_pipe.identity import digest
+from landscape_pipe.core.identity import digest
 from landscape_pipe.problems import KINDS
 from landscape_pipe.problems.base import Problem
 
@@ -70,6 +70,17 @@ class Instance:
             for name, array in self.terms.items()
         }
         return digest(seed, self.variables, shapes, self.index)
+
+
+class Loadable(Protocol):
+    """An `Instance`, or the address of one in `instances.zarr`."""
+
+    @property
+    def fingerprint(self) -> str:
+        """That of the instance."""
+
+    def load(self) -> Instance:
+        """To be called within a task."""
 
 
 def just_count(labels: np.ndarray) -> bool:

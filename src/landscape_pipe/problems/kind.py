@@ -10,13 +10,13 @@ from typing import Annotated, ClassVar, NamedTuple, Self
 import numpy as np
 from pydantic import Field, JsonValue, model_validator
 
+from landscape_pipe.core.identity import generator
+from landscape_pipe.core.limits import MOST_INSTANCES, MOST_VARIABLES
+from landscape_pipe.core.sections import Count, Distinct, Files, Section
 from landscape_pipe.formats.text import in_full
-from landscape_pipe.identity import generator
-from landscape_pipe.limits import MOST_INSTANCES, MOST_VARIABLES
 from landscape_pipe.problems import KINDS
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.instance import Arrays, Instance
-from landscape_pipe.sections import Count, Distinct, Files, Section
 
 Source = int | tuple[Path, int] | None
 """What one system is made from: a size, a file and which of its problems, or nothing."""

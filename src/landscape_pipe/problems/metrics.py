@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landscape_pipe import jit
-from landscape_pipe.jit import inline
+from landscape_pipe.core import jit
+from landscape_pipe.core.jit import inline
 
 TABLE, EUCLIDEAN, EUC, CEIL, MAN, MAX, ATT, GEO, XRAY1, XRAY2 = range(10)
 METRICS = {

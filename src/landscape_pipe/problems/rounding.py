@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landscape_pipe import jit
+from landscape_pipe.core import jit
 
 EPSILON = 2.0**-52  # the relative spacing of floating-point numbers
 LARGEST_WHOLE = 2.0**53  # from here on, not all whole numbers are floating-point numbers

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landscape_pipe.jit import I32, U, inline
+from landscape_pipe.core.jit import I32, U, inline
 from landscape_pipe.problems.base import Data, Problem
 from landscape_pipe.problems.graph import Rows, adjacency, equal_rows, pattern, rows
 from landscape_pipe.problems.rounding import LARGEST_WHOLE, Energy, exact_grid, sum_of_terms

@@ -10,8 +10,8 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from landscape_pipe import codec
-from landscape_pipe.identity import ANY_UUID
+from landscape_pipe.core import codec
+from landscape_pipe.core.identity import ANY_UUID
 from landscape_pipe.runtime import shared_files
 
 CHECKPOINTS = "checkpoints"

@@ -9,7 +9,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from landscape_pipe.sections import Count, Located, OneOrMore, Section
+from landscape_pipe.core.sections import Count, Located, OneOrMore, Section
 
 
 def _word(value: object) -> str:

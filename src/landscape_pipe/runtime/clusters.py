@@ -9,7 +9,7 @@ from pathlib import Path
 import dask
 from distributed import Client, LocalCluster
 
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.runtime import keys
 from landscape_pipe.runtime.cluster_options import Cluster, Site
 from landscape_pipe.runtime.slurm.allocation import Allocation, job_nodes

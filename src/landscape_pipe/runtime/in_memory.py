@@ -13,14 +13,15 @@ import xarray as xr
 from tqdm import tqdm
 
 from landscape_pipe.analyses.base import Analysis, Options
-from landscape_pipe.analyses.work import Future, Job, Loadable, Member
-from landscape_pipe.problems.instance import Instance
+from landscape_pipe.analyses.job import Job, Member
+from landscape_pipe.core.schema import Schema
+from landscape_pipe.core.work import Future
+from landscape_pipe.problems.instance import Instance, Loadable
 from landscape_pipe.runtime.checkpoints import Checkpoints
 from landscape_pipe.runtime.executors import OnDask, Threads
 from landscape_pipe.runtime.runner import Runner, StageJob
 from landscape_pipe.runtime.stores import provenance, resolved
 from landscape_pipe.runtime.tasks import Limits, single_threaded
-from landscape_pipe.schema import Schema
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -11,13 +11,13 @@ import numpy as np
 import xarray as xr
 import zarr
 
-from landscape_pipe.analyses.work import Member
-from landscape_pipe.deadline import Deadline
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.analyses.job import Member
+from landscape_pipe.core.deadline import Deadline
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.schema import INSTANCE, Row
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.problems.variables import INSTANCES
 from landscape_pipe.runtime import stores
-from landscape_pipe.schema import INSTANCE, Row
 
 BATCH_BYTES = 2e7
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.core.errors import LandscapeError
 
 PATIENCE = 6.0  # seconds; a run that was just killed may still be closing its cluster
 LEASE = 180.0  # seconds after which a claim from another machine has lapsed, unless it was renewed

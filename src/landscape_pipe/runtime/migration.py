@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgpack
 
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.core.errors import LandscapeError
 
 FORMAT_VERSION = 3
 KEPT = "format-1"

@@ -4,9 +4,9 @@ import time
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from landscape_pipe.analyses.work import Part
+from landscape_pipe.core.stopwatch import duration
+from landscape_pipe.core.work import Part
 from landscape_pipe.runtime.tasks import Report
-from landscape_pipe.stopwatch import duration
 
 FIRST_PAUSE, LONGEST_PAUSE = 5.0, 300.0  # seconds between lines
 URGENT = 0.6  # of a worker's share in what is left

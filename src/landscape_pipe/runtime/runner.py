@@ -11,25 +11,15 @@ from typing import Generic, cast
 import numpy as np
 import xarray as xr
 
-from landscape_pipe.analyses.work import (
-    Future,
-    Member,
-    OptionsType,
-    Part,
-    Result,
-    State,
-    WorkUnit,
-    Writes,
-    side_by_side,
-)
-from landscape_pipe.deadline import Deadline
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.analyses.job import Member, OptionsType, Writes
+from landscape_pipe.core.deadline import Deadline
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.schema import Row, Schema
+from landscape_pipe.core.work import Future, Part, Result, State, WorkUnit, side_by_side
 from landscape_pipe.runtime.checkpoints import Checkpoints
 from landscape_pipe.runtime.executors import Executor
-from landscape_pipe.runtime.migration import FORMAT_VERSION
 from landscape_pipe.runtime.progress import StageProgress
 from landscape_pipe.runtime.tasks import Limits, Report, Task, pack
-from landscape_pipe.schema import Row, Schema
 
 PIECE = 32  # results of work units that one task takes in
 
@@ -132,8 +122,6 @@ def _take_steps(
 
 class StageJob(ABC, Generic[OptionsType]):
     """An `analyses.work.Job`, but for reading and publishing stores."""
-
-    first_format = FORMAT_VERSION
 
     def __init__(
         self, runner: Runner, schema: Schema, options: OptionsType, seed: int, members: list[Member]

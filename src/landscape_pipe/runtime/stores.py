@@ -17,11 +17,11 @@ import zarr
 from pydantic import JsonValue
 
 from landscape_pipe import __version__
-from landscape_pipe.errors import LandscapeError
-from landscape_pipe.identity import ANY_UUID
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.identity import ANY_UUID
+from landscape_pipe.core.schema import Row, Schema
 from landscape_pipe.runtime import shared_files
 from landscape_pipe.runtime.migration import FORMAT_VERSION
-from landscape_pipe.schema import Row, Schema
 
 ZARR_FORMAT: Literal[2] = 2  # the one whose consolidated metadata is stable
 CHUNK_VALUES = 1 << 19

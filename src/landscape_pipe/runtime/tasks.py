@@ -16,10 +16,11 @@ from pathlib import Path
 import scipy.linalg  # noqa: F401  (loads the BLAS libraries that are to be limited)
 from threadpoolctl import ThreadpoolController
 
-from landscape_pipe import __version__, stopwatch
-from landscape_pipe.analyses.work import Context, Future, WorkUnit
-from landscape_pipe.deadline import NEVER, Deadline
-from landscape_pipe.errors import LandscapeError, explaining_a_full_disk
+from landscape_pipe import __version__
+from landscape_pipe.core import stopwatch
+from landscape_pipe.core.deadline import NEVER, Deadline
+from landscape_pipe.core.errors import LandscapeError, explaining_a_full_disk
+from landscape_pipe.core.work import Context, Future, WorkUnit
 from landscape_pipe.runtime import shared_files
 from landscape_pipe.runtime.checkpoints import Checkpoints
 

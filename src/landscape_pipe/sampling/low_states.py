@@ -10,17 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landscape_pipe.codec import checkpointed
-from landscape_pipe.identity import generator
-from landscape_pipe.kernels.best import Best
-from landscape_pipe.kernels.descent import descend
-from landscape_pipe.kernels.metropolis import walk
-from landscape_pipe.kernels.probe import Scales
-from landscape_pipe.kernels.tabu import tabu_search
-from landscape_pipe.kernels.walker import Walker
+from landscape_pipe.core.codec import checkpointed
+from landscape_pipe.core.identity import generator
+from landscape_pipe.kernels.primitives.best import Best
+from landscape_pipe.kernels.primitives.walker import Walker
+from landscape_pipe.kernels.search.descent import descend
+from landscape_pipe.kernels.search.tabu import tabu_search
+from landscape_pipe.kernels.walkers.metropolis import walk
 from landscape_pipe.problems.base import Problem, SmoothProblem
 from landscape_pipe.problems.spin_model import SpinModel
 from landscape_pipe.sampling.guesses import guesses
+from landscape_pipe.sampling.probe import Scales
 
 ANNEAL, TABU, HOPPING, KNOWN = "anneal", "tabu", "basin hopping", "known_states"
 SHORTEST_ANNEAL = 32  # sweeps; each later attempt of a kind is twice as long ...

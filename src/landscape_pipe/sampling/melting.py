@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landscape_pipe.kernels.metropolis import BLOCK, sample_deltas, trace, walk
-from landscape_pipe.kernels.probe import Scales
-from landscape_pipe.kernels.walker import Walker
+from landscape_pipe.kernels.primitives.walker import Walker
+from landscape_pipe.kernels.walkers.metropolis import BLOCK, sample_deltas, trace, walk
 from landscape_pipe.problems.base import Problem
+from landscape_pipe.sampling.probe import Scales
 
 RUNGS = 96  # temperatures through which a walker is heated
 APART = 2.0  # standard deviations of the energy, from which a heated walker counts as in another phase

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from landscape_pipe.jit import I64, U, inline
+from landscape_pipe.core.jit import I64, U, inline
 
 RANDOM_BITS = 2**32
 """As the second count of `Space.moves`, it makes b 32 random bits, from which a move draws what it needs."""

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from landscape_pipe.jit import U, inline
+from landscape_pipe.core.jit import U, inline
 from landscape_pipe.spaces.base import Space
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from landscape_pipe.jit import I64, U, inline
+from landscape_pipe.core.jit import I64, U, inline
 from landscape_pipe.spaces.base import RANDOM_BITS, Space, scramble
 
 SCALES = np.array([2.0, 0.7, 0.25, 0.08])

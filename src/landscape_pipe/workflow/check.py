@@ -10,13 +10,13 @@ from pathlib import Path
 
 from dask.utils import format_bytes
 
-from landscape_pipe import sources
 from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.analyses.base import Cost
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.stopwatch import duration
+from landscape_pipe.runtime import sources
 from landscape_pipe.runtime.cluster_options import Site, Workers
 from landscape_pipe.runtime.tasks import Limits, Task, execute, pack
-from landscape_pipe.stopwatch import duration
 from landscape_pipe.workflow.config import Config, Study
 
 FIGURE_BYTES = 1.5e6  # of one analysis, with their copies in the report

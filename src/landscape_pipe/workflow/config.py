@@ -16,11 +16,11 @@ from ruamel.yaml import YAML, MappingNode, Node, SafeConstructor, ScalarNode, Se
 
 from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.analyses.base import Options
-from landscape_pipe.errors import LandscapeError
-from landscape_pipe.explain import validate
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.sections import Located, Section, Whole
 from landscape_pipe.runtime.cluster_options import Cluster, Tls
-from landscape_pipe.sections import Located, Section, Whole
-from landscape_pipe.sources import AnyKind
+from landscape_pipe.runtime.explain import validate
+from landscape_pipe.runtime.sources import AnyKind
 
 
 class _Study(Section):

@@ -8,8 +8,8 @@ from pydantic import JsonValue
 from landscape_pipe import __version__
 from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.analyses.base import Analysis, Stage
+from landscape_pipe.core.identity import digest
 from landscape_pipe.formats import READER_VERSION
-from landscape_pipe.identity import digest
 from landscape_pipe.problems.variables import INSTANCES
 from landscape_pipe.workflow.config import Config
 

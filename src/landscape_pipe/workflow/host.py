@@ -13,7 +13,8 @@ from typing import TextIO
 
 from distributed import Client
 
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.stopwatch import duration
 from landscape_pipe.runtime import clusters
 from landscape_pipe.runtime.executors import OnDask
 from landscape_pipe.runtime.progress import Progress
@@ -21,7 +22,6 @@ from landscape_pipe.runtime.runner import Runner
 from landscape_pipe.runtime.slurm.allocation import Allocation
 from landscape_pipe.runtime.slurm.jobs import Jobs
 from landscape_pipe.runtime.tasks import Limits
-from landscape_pipe.stopwatch import duration
 from landscape_pipe.workflow import rules
 from landscape_pipe.workflow.graph import REPORT, REPORT_ON_THE_REST
 from landscape_pipe.workflow.launch import READY, Launch

@@ -13,8 +13,8 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
-from landscape_pipe.errors import LandscapeError
-from landscape_pipe.identity import ANY_UUID
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.identity import ANY_UUID
 from landscape_pipe.runtime.cluster_options import Site, Workers
 from landscape_pipe.workflow.config import Config
 from landscape_pipe.workflow.graph import Step

@@ -16,8 +16,8 @@ from snakemake.io import ancient
 from snakemake.workflow import Workflow
 
 from landscape_pipe.analyses import ANALYSES
-from landscape_pipe.errors import LandscapeError, explaining_a_full_disk
-from landscape_pipe.identity import digest
+from landscape_pipe.core.errors import LandscapeError, explaining_a_full_disk
+from landscape_pipe.core.identity import digest
 from landscape_pipe.runtime import lock, migration
 from landscape_pipe.runtime.cluster_options import Workers
 from landscape_pipe.workflow import config, graph, launch, receipts

@@ -9,17 +9,17 @@ from typing import cast
 
 import xarray as xr
 
-from landscape_pipe import sources
 from landscape_pipe.analyses.base import Options
-from landscape_pipe.analyses.work import Future, Job, Member, Writes
-from landscape_pipe.deadline import Deadline
+from landscape_pipe.analyses.job import Job, Member, Writes
+from landscape_pipe.core.deadline import Deadline
+from landscape_pipe.core.schema import Row, Schema
+from landscape_pipe.core.work import Future
 from landscape_pipe.problems.kind import Kind
 from landscape_pipe.problems.variables import INSTANCES
-from landscape_pipe.runtime import instances, migration, stores
+from landscape_pipe.runtime import instances, sources, stores
 from landscape_pipe.runtime.checkpoints import CHECKPOINTS, Checkpoints
 from landscape_pipe.runtime.runner import Runner, StageJob, joined
 from landscape_pipe.runtime.stores import Draft
-from landscape_pipe.schema import Row, Schema
 from landscape_pipe.workflow import owned, receipts
 from landscape_pipe.workflow.config import Config
 from landscape_pipe.workflow.graph import GENERATE, Step
@@ -34,9 +34,9 @@ async def do(step: Step, config: Config, runner: Runner) -> None:
         await _generate(step, runner, study.problem, config.seed, study.instances)
     elif step.analysis and step.stage:
         runner.checkpoints = Checkpoints(folder / CHECKPOINTS / step.analysis.name)
-        draft, members, old = await runner.fetch(await runner.call("open", _open, step, runner.checkpoints))
+        draft, members = await runner.fetch(await runner.call("open", _open, step, runner.checkpoints))
         job = StoreJob(runner, draft.schema, study.analyses[step.analysis.name], config.seed, members)
-        job.step, job.draft, job.first_format = step, draft, 1 if old else job.first_format
+        job.step, job.draft = step, draft
         await step.analysis.coroutine(step.stage)(cast(Job, job))
     else:
         written = await _write_files(step, runner, _plots, step, folder)
@@ -96,14 +96,13 @@ class StoreJob(StageJob[Options]):
         )
 
 
-def _open(step: Step, checkpoints: Checkpoints) -> tuple[Draft, list[Member], bool]:
+def _open(step: Step, checkpoints: Checkpoints) -> tuple[Draft, list[Member]]:
     assert step.stage
     checkpoints.tidy()
     folder = step.output.parent
     return (
         Draft.begin(folder, step.stage.schema),
         instances.members(folder),
-        (folder / migration.BEGUN).exists(),
     )
 
 

@@ -15,7 +15,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.density import binning, choice
+from landscape_pipe.analyses.density import choice
+from landscape_pipe.analyses.density.levels import binning
 from landscape_pipe.analyses.density.methods import METHODS
 
 

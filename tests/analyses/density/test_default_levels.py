@@ -10,7 +10,7 @@ import pytest
 from checks import assert_agrees
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.density import binning
+from landscape_pipe.analyses.density.levels import binning
 
 
 def random_graph(nodes, density, seed=3):

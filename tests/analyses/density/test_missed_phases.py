@@ -9,8 +9,8 @@ import xarray as xr
 
 import landscape_pipe as lp
 from landscape_pipe.analyses import ANALYSES
-from landscape_pipe.analyses.density.peaks import MORE_HEAT
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.analyses.density.thermal.peaks import MORE_HEAT
+from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.report import page
 from landscape_pipe.sampling.melting import MISSED_PHASE
 

@@ -6,8 +6,8 @@ from cases import long_except
 from scipy.special import softmax
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.density.averages import glass_binder
-from landscape_pipe.analyses.density.overlap import bins
+from landscape_pipe.analyses.density.thermal.averages import glass_binder
+from landscape_pipe.analyses.overlap import bins
 
 TEMPERATURES = [0.2, 0.6, 1.2, 3]
 SMALL = [

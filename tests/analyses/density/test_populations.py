@@ -10,9 +10,10 @@ import pytest
 from checks import assert_agrees
 
 import landscape_pipe as lp
-from landscape_pipe import codec
-from landscape_pipe.analyses.density import kac_ward, reliability
-from landscape_pipe.analyses.density.population import anneal
+from landscape_pipe.analyses.density.estimate import reliability
+from landscape_pipe.analyses.density.methods import counting_anneal as anneal
+from landscape_pipe.analyses.density.thermal import kac_ward
+from landscape_pipe.core import codec
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import xarray as xr
 from scipy.special import softmax
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.density import averages
+from landscape_pipe.analyses.density.thermal import averages
 
 GLASS = lp.problem("lattice", shape=[3, 4], couplings="gaussian", field=0.3)
 

@@ -8,8 +8,8 @@ from scipy.optimize import brentq
 from scipy.special import expit, gammaln
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.density import solver
-from landscape_pipe.analyses.density.solver import Solution
+from landscape_pipe.analyses.density.estimate import solver
+from landscape_pipe.analyses.density.estimate.solver import Solution
 
 C = 0.01
 TREE = [

@@ -12,7 +12,7 @@ from scipy import sparse
 import landscape_pipe as lp
 from landscape_pipe.analyses.optimize.methods import branch_and_bound
 from landscape_pipe.analyses.optimize.schedules import Schedule
-from landscape_pipe.kernels import lanes
+from landscape_pipe.kernels.search import lanes
 from landscape_pipe.problems import KINDS
 
 ANNEALING, EXTREMAL = ["greedy", "sa", "ta", "tsallis", "stun"], ["eo", "tau-eo", "fta"]

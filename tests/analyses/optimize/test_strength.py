@@ -15,7 +15,7 @@ from scipy import sparse
 import landscape_pipe as lp
 from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.analyses.optimize import success
-from landscape_pipe.kernels import ranking
+from landscape_pipe.kernels.primitives import ranking
 from landscape_pipe.problems import KINDS
 from landscape_pipe.workflow.config import parse
 

@@ -6,9 +6,9 @@ import pytest
 import landscape_pipe as lp
 from landscape_pipe import markov
 from landscape_pipe.analyses.relaxation import arrhenius, dataset, decay, series, slow_times
-from landscape_pipe.analyses.statistics import widening
-from landscape_pipe.deadline import Deadline
-from landscape_pipe.kernels.correlator import LAGS
+from landscape_pipe.core.deadline import Deadline
+from landscape_pipe.kernels.walkers.correlator import LAGS
+from landscape_pipe.statistics.errors import widening
 
 # The four problems of Gehring et al., and their exact 1 − R(1) at T = ∞.
 FIRST_STEPS = [

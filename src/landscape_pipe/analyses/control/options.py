@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from landscape_pipe.analyses.base import Options
-from landscape_pipe.sections import Count, Distinct, Lowered, Number
+from landscape_pipe.core.sections import Count, Distinct, Lowered, Number
 
 Objective = Annotated[Literal["O1", "O2", "O3", "O4", "O5"], BeforeValidator(lambda name: str(name).upper())]
 Kind = Annotated[Literal["temperature", "threshold", "fitness"], Lowered]

@@ -12,24 +12,14 @@ from landscape_pipe.analyses.base import Cost
 from landscape_pipe.analyses.control import METHOD_VERSION
 from landscape_pipe.analyses.control.options import ControlOptions
 from landscape_pipe.analyses.control.variables import CONTROL
-from landscape_pipe.analyses.work import (
-    Advance,
-    Context,
-    Future,
-    Job,
-    Loadable,
-    Member,
-    Part,
-    WorkUnit,
-    labels,
-    side_by_side,
-)
-from landscape_pipe.identity import digest
+from landscape_pipe.analyses.job import Job, Member, labels
+from landscape_pipe.core.identity import digest
+from landscape_pipe.core.schema import Row, stacked
+from landscape_pipe.core.work import Advance, Context, Future, Part, WorkUnit, side_by_side
 from landscape_pipe.markov import Model, barrier_tree, control
 from landscape_pipe.markov.control import Goal, Search
 from landscape_pipe.markov.objectives import Objective
-from landscape_pipe.problems.instance import Instance
-from landscape_pipe.schema import Row, stacked
+from landscape_pipe.problems.instance import Instance, Loadable
 
 
 @dataclass(frozen=True)

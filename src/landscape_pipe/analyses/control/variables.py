@@ -1,6 +1,6 @@
 """The variables of `control.zarr`."""
 
-from landscape_pipe.schema import INSTANCE, Schema, Variable
+from landscape_pipe.core.schema import INSTANCE, Schema, Variable
 
 _CASE = "instance objective length schedule"
 CONTROL = Schema(

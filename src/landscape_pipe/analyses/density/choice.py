@@ -4,23 +4,16 @@ import math
 from collections.abc import Sequence
 
 from landscape_pipe.analyses.density import POPULATION_VERSION
+from landscape_pipe.analyses.density.estimate.sample import Sample
 from landscape_pipe.analyses.density.methods import METHODS
+from landscape_pipe.analyses.density.methods.populations import FIRST_ROUND, Populations
+from landscape_pipe.analyses.density.methods.sampler import Choice, Sampler
 from landscape_pipe.analyses.density.plan import Plan, Walk
-from landscape_pipe.analyses.density.population.ensemble import FIRST_ROUND, Populations
-from landscape_pipe.analyses.density.population.pilot import (
-    COOLING,
-    HEATING,
-    Pilot,
-    PilotSegment,
-    usual_steps,
-)
-from landscape_pipe.analyses.density.sample import Sample
-from landscape_pipe.analyses.density.sampler import Choice, Sampler
-from landscape_pipe.errors import LandscapeError
-from landscape_pipe.kernels.population import WALKERS, sweeper_for
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.kernels.populations import WALKERS, sweeper_for
+from landscape_pipe.sampling.pilot import COOLING, HEATING, Pilot, PilotSegment, usual_steps
 
 CPU_SECONDS = 150.0  # for an instance, by the kernels' estimated costs
-FORMAT_1_BUDGET = 2 * 10**9  # the default under which a folder of format 1 was walked
 LEAST_GAIN = 10.0  # in the cost of a proposal, from which populations make up for their many walkers
 MOST_VARIABLES = 10**9 // (10 * WALKERS)  # for which a population's states and scratch fit in 1 GB
 
@@ -38,8 +31,6 @@ def budget(walk: Walk, population: bool) -> int:
     options = walk.options
     if options.budget:
         return options.budget
-    if walk.format_1 and not population:
-        return FORMAT_1_BUDGET
     cost = nanoseconds(walk, population)
     if (sharing := _walking(walk)) > 1:
         cost = 1.5 * walk.instance.problem.nanoseconds * sharing
@@ -66,8 +57,6 @@ def against_populations(walk: Walk) -> str:
         if too_large:
             raise LandscapeError(f"sampler: population takes up to {MOST_VARIABLES:,} variables")
         return ""
-    if walk.format_1:
-        return "the folder was begun with them"
     if problem.size < sweeper_for(problem).worthwhile_from or too_large:
         return f"the problem is too {'large' if too_large else 'small'} for populations"
     if problem.nanoseconds < LEAST_GAIN * nanoseconds(walk, True):

@@ -6,11 +6,11 @@ from landscape_pipe.analyses.base import Cost
 from landscape_pipe.analyses.density import choice
 from landscape_pipe.analyses.density.heating import HEATING_SHARE
 from landscape_pipe.analyses.density.methods import METHODS
-from landscape_pipe.analyses.density.overlap.ensemble import require_spins
+from landscape_pipe.analyses.density.methods.populations import BLOCKS, PER_LATER_DOUBLING, TASK_SECONDS
 from landscape_pipe.analyses.density.plan import Walk
-from landscape_pipe.analyses.density.population.ensemble import BLOCKS, PER_LATER_DOUBLING, TASK_SECONDS
-from landscape_pipe.analyses.search import SEARCH_SHARE
-from landscape_pipe.kernels.enumeration import states_to_visit
+from landscape_pipe.analyses.overlap.ensemble import require_spins
+from landscape_pipe.kernels.walkers.enumeration import states_to_visit
+from landscape_pipe.sampling.search import SEARCH_SHARE
 
 BYTES_A_VARIABLE = 100  # of one partial Q̃ with its moments, on exact levels
 BINNED_BYTES = {False: 1e5, True: 5e5}  # the same with bins: of long walkers, and of a population

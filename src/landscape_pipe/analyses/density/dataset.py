@@ -5,12 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from landscape_pipe.analyses.density import averages, coexistence, microcanonical, missed_phases, peaks
-from landscape_pipe.analyses.density.estimate import Estimate
-from landscape_pipe.analyses.density.reliability import arrivals_needed
+from landscape_pipe.analyses.density.estimate.ln_g import Estimate
+from landscape_pipe.analyses.density.estimate.reliability import arrivals_needed
+from landscape_pipe.analyses.density.thermal import (
+    averages,
+    coexistence,
+    microcanonical,
+    missed_phases,
+    peaks,
+)
 from landscape_pipe.analyses.density.variables import DENSITY
-from landscape_pipe.analyses.work import Member, labels, system_labels
-from landscape_pipe.schema import Row, stacked
+from landscape_pipe.analyses.job import Member, labels, system_labels
+from landscape_pipe.core.schema import Row, stacked
 
 
 def summarise(estimate: Estimate, temperatures: np.ndarray) -> Row:

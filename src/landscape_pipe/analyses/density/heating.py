@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from landscape_pipe.analyses.search import Search
-from landscape_pipe.analyses.work import Advance, Context, WorkUnit
-from landscape_pipe.codec import checkpointed
-from landscape_pipe.identity import digest, generator
-from landscape_pipe.kernels.probe import Scales
-from landscape_pipe.kernels.walker import Walker
+from landscape_pipe.core.codec import checkpointed
+from landscape_pipe.core.identity import digest, generator
+from landscape_pipe.core.schema import Row
+from landscape_pipe.core.work import Advance, Context, WorkUnit
+from landscape_pipe.kernels.primitives.walker import Walker
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.sampling import low_states, melting
 from landscape_pipe.sampling.low_states import LowState
-from landscape_pipe.schema import Row
+from landscape_pipe.sampling.probe import Scales
+from landscape_pipe.sampling.search import Search
 
 VERSION = 1  # raise when a change alters what the walkers do
 HEATING_SHARE = 0.05  # of the walk's estimated cost ...

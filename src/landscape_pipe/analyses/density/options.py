@@ -9,9 +9,17 @@ from pydantic import AfterValidator, Field, JsonValue, model_validator
 from landscape_pipe.analyses.base import Options
 from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.analyses.state_options import SeveralStates, by_content
-from landscape_pipe.limits import KAC_WARD_SIDE
+from landscape_pipe.core.limits import KAC_WARD_SIDE
+from landscape_pipe.core.sections import (
+    Count,
+    Distinct,
+    Number,
+    OneOrMore,
+    Positive,
+    PositiveOrInfinite,
+    one_of,
+)
 from landscape_pipe.problems.kind import Kind
-from landscape_pipe.sections import Count, Distinct, Number, OneOrMore, Positive, PositiveOrInfinite, one_of
 
 TARGET_ERROR = 0.02
 LEAST_STEPS = 1000  # of a long walker

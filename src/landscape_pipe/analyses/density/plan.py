@@ -3,26 +3,27 @@
 import dataclasses
 import functools
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from landscape_pipe.analyses.density import METHOD_VERSION, binning
-from landscape_pipe.analyses.density.continuum import Continuum
+from landscape_pipe.analyses.density import METHOD_VERSION
+from landscape_pipe.analyses.density.estimate.sample import Spectrum
+from landscape_pipe.analyses.density.estimate.weights import Aim
+from landscape_pipe.analyses.density.levels import binning
+from landscape_pipe.analyses.density.levels.continuum import Continuum
 from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.analyses.density.options import CHAINS, DensityOptions
-from landscape_pipe.analyses.density.sample import Spectrum
-from landscape_pipe.analyses.density.weights import Aim
-from landscape_pipe.identity import digest, generator
-from landscape_pipe.kernels.counter import Counter
-from landscape_pipe.kernels.levels import Levels
-from landscape_pipe.kernels.population import Sweeper, sweeper_for
-from landscape_pipe.kernels.probe import Scales
-from landscape_pipe.kernels.survey import survey
+from landscape_pipe.core.identity import digest, generator
+from landscape_pipe.kernels.populations import Sweeper, sweeper_for
+from landscape_pipe.kernels.primitives.counter import Counter
+from landscape_pipe.kernels.primitives.levels import Levels
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.instance import Instance
+from landscape_pipe.sampling.exploration import explore
+from landscape_pipe.sampling.probe import Scales
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,6 @@ class Walk:
     seed: int
     options: DensityOptions
     method: str
-    format_1: bool = field(default=False, kw_only=True)
-    """Whether the study's folder was begun in that format, which keeps its long walkers and their budget."""
 
     @property
     def windows(self) -> int:
@@ -65,7 +64,7 @@ class Plan(Walk):
     stream: str
     scales: Scales
     levels: Levels
-    outline: binning.Outline | Continuum | None = None
+    outline: binning.UnevenBins | Continuum | None = None
     """What uneven levels follow from."""
 
     @classmethod
@@ -81,12 +80,8 @@ class Plan(Walk):
                 scales = dataclasses.replace(scales, cold=min(aimed[0] / problem.unit, scales.step))
             bins = Continuum.of(problem, scales, generator(stream, "survey"), width and width / problem.unit)
             return cls(**vars(walk), stream=stream, scales=scales, levels=bins.levels, outline=bins)
-        surveyed = functools.partial(survey, problem, scales, generator(stream, "survey"))
-        own = (
-            binning.given(problem, scales, width)
-            if width
-            else binning.default(problem, scales, surveyed, walk.format_1)
-        )
+        surveyed = functools.partial(explore, problem, scales, generator(stream, "survey"))
+        own = binning.given(problem, scales, width) if width else binning.default(problem, scales, surveyed)
         if isinstance(own, Levels):
             return cls(**vars(walk), stream=stream, scales=scales, levels=own)
         scales = dataclasses.replace(scales, cold=min(scales.cold, own.finest / 2))

@@ -6,12 +6,13 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from landscape_pipe.analyses.density import averages, stored
 from landscape_pipe.analyses.density.dataset import tabulated
-from landscape_pipe.analyses.density.thermodynamics import Canonical
+from landscape_pipe.analyses.density.estimate import stored
+from landscape_pipe.analyses.density.thermal import averages
+from landscape_pipe.analyses.density.thermal.thermodynamics import Canonical
 from landscape_pipe.analyses.density.variables import DENSITY
-from landscape_pipe.errors import LandscapeError
-from landscape_pipe.schema import INSTANCE, Row
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.schema import INSTANCE, Row
 
 WALK = ("instance", "method")
 

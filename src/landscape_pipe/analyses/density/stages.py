@@ -9,33 +9,27 @@ from typing import cast
 import numpy as np
 import xarray as xr
 
-from landscape_pipe.analyses import search, starts
+from landscape_pipe.analyses import starts
 from landscape_pipe.analyses.base import Cost
-from landscape_pipe.analyses.density import (
-    choice,
-    cost,
-    dataset,
-    heating,
-    kac_ward,
-    missed_phases,
-    peaks,
-    sample,
-    stored,
-)
-from landscape_pipe.analyses.density.estimate import Estimate
+from landscape_pipe.analyses.density import choice, cost, dataset, heating
+from landscape_pipe.analyses.density.estimate import sample, stored
+from landscape_pipe.analyses.density.estimate.ln_g import Estimate
 from landscape_pipe.analyses.density.methods import METHODS
+from landscape_pipe.analyses.density.methods.populations import Populations
+from landscape_pipe.analyses.density.methods.sampler import Sampler, Segment
 from landscape_pipe.analyses.density.options import DensityOptions
-from landscape_pipe.analyses.density.overlap import ensemble, enumerated
 from landscape_pipe.analyses.density.plan import Walk, aim_of
-from landscape_pipe.analyses.density.population.ensemble import Populations
-from landscape_pipe.analyses.density.rounds import ShortRounds, Standing
-from landscape_pipe.analyses.density.sampler import Sampler, Segment
+from landscape_pipe.analyses.density.thermal import kac_ward, missed_phases, peaks
 from landscape_pipe.analyses.density.variables import TRANSITIONS
-from landscape_pipe.analyses.work import Future, Job, Loadable, Member, Part, labels, side_by_side, systems
-from landscape_pipe.problems.instance import Instance
+from landscape_pipe.analyses.job import Job, Member, labels, systems
+from landscape_pipe.analyses.overlap import ensemble, enumerated
+from landscape_pipe.core.schema import Row
+from landscape_pipe.core.stopwatch import duration
+from landscape_pipe.core.work import Future, Part, side_by_side
+from landscape_pipe.problems.instance import Instance, Loadable
+from landscape_pipe.sampling import search
+from landscape_pipe.sampling.batching import ShortRounds, Standing
 from landscape_pipe.sampling.low_states import LowState
-from landscape_pipe.schema import Row
-from landscape_pipe.stopwatch import duration
 
 ENTRIES_A_TASK, INSTANCES_A_TASK = 100_000, 32  # small instances are reduced together
 SHAPE_THE_GRID = 4  # instances of each system, whose peaks the default temperatures resolve
@@ -45,8 +39,8 @@ async def walk(job: Job[DensityOptions]) -> None:
     """Walk every instance with every method, and write what the walkers counted."""
     options = job.options
     firsts = [(own[0].source, len(own)) for own in systems(job.members)]
-    walk_of = functools.partial(Walk, seed=job.seed, options=options, format_1=(old := job.first_format == 1))
-    seconds = await job.fetch(await job.call("forecast", _seconds, firsts, options, job.seed, old))
+    walk_of = functools.partial(Walk, seed=job.seed, options=options)
+    seconds = await job.fetch(await job.call("forecast", _seconds, firsts, options, job.seed))
     sooner = ", and less where target_error is met" * bool(options.target)
     job.say(f"up to about {duration(seconds)} of CPU time{sooner}")
 
@@ -85,18 +79,16 @@ async def _all_rounds(
     return standing
 
 
-def forecast(
-    instance: Instance, options: DensityOptions, seed: int, count: int, format_1: bool = False
-) -> Cost:
+def forecast(instance: Instance, options: DensityOptions, seed: int, count: int) -> Cost:
     """See `Analysis.forecast`."""
     _known_states(instance, options)
-    walks = [Walk(instance, seed, options, method, format_1=format_1) for method in options.methods]
+    walks = [Walk(instance, seed, options, method) for method in options.methods]
     costs = [*map(cost.of_walk, walks), *map(cost.of_overlap, walks[: options.overlap])]
     return Cost(*(count * sum(own) for own in zip(*costs, strict=True)))
 
 
-def _seconds(firsts: list[tuple[Loadable, int]], options: DensityOptions, seed: int, format_1: bool) -> float:
-    return max(sum(forecast(own.load(), options, seed, count, format_1).seconds for own, count in firsts), 1)
+def _seconds(firsts: list[tuple[Loadable, int]], options: DensityOptions, seed: int) -> float:
+    return max(sum(forecast(own.load(), options, seed, count).seconds for own, count in firsts), 1)
 
 
 def _begin(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from landscape_pipe.schema import INSTANCE, TEMPERATURE, Schema, Variable, labels, with_error
+from landscape_pipe.core.schema import INSTANCE, TEMPERATURE, Schema, Variable, labels, with_error
 
 _SHARED = {
     "method": Variable("method", str, "method of estimation", True),

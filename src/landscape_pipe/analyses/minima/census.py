@@ -14,17 +14,17 @@ from typing import cast
 import numpy as np
 from scipy.special import logsumexp
 
-from landscape_pipe.analyses.density.population.resampling import Lineage
 from landscape_pipe.analyses.minima import METHOD_VERSION
-from landscape_pipe.analyses.work import Advance, Context, Loadable, WorkUnit
-from landscape_pipe.codec import checkpointed
-from landscape_pipe.identity import digest, generator
-from landscape_pipe.kernels import instability
-from landscape_pipe.kernels.instability import Ensemble, Gauge
-from landscape_pipe.kernels.population import WALKERS
-from landscape_pipe.kernels.population.scalar import ScalarSweeper
-from landscape_pipe.kernels.probe import Scales
+from landscape_pipe.core.codec import checkpointed
+from landscape_pipe.core.identity import digest, generator
+from landscape_pipe.core.work import Advance, Context, WorkUnit
+from landscape_pipe.kernels.populations import WALKERS, instability
+from landscape_pipe.kernels.populations.instability import Ensemble, PenaltyShape
+from landscape_pipe.kernels.populations.scalar import ScalarSweeper
 from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.instance import Loadable
+from landscape_pipe.sampling.population import Population
+from landscape_pipe.sampling.probe import Scales
 
 STRIDE = 0.7  # the standard deviation of the change of ln weight, from one stage to the next
 STABLE = 0.08  # the share of walkers in minima, below which λ grows
@@ -44,7 +44,7 @@ def usual_stages(size: int) -> int:
 class Census:
     """One population on its way."""
 
-    lineage: Lineage | None
+    lineage: Population | None
     measures: np.ndarray
     """Each walker's instability V."""
     fork: "Census | None" = None
@@ -83,7 +83,7 @@ class Count(WorkUnit[Census, Census]):
         instance = self.source.load()
         problem, stream = instance.problem, (instance.stream(self.seed), "minima", self.number)
         sweeper, gauge = ScalarSweeper(problem, self.scales.step, True), gauge_of(problem, self.scales)
-        census = saved or Census(Lineage.start(sweeper, generator(stream)), np.zeros(WALKERS, int))
+        census = saved or Census(Population.start(sweeper, generator(stream)), np.zeros(WALKERS, int))
         before, steps = census.steps, self.effort * SWEEPS * problem.size // LOOKS
         while census.lineage and not (census.steps > before and context.deadline.passed):
             if not (stage := self._follow(census) if self.pilot else self._lead(census, problem)):
@@ -95,7 +95,7 @@ class Count(WorkUnit[Census, Census]):
             elif census.fork and not stage[1]:
                 fork, census.fork = census.fork, None
                 census.lineage, census.measures, last = (
-                    cast(Lineage, fork.lineage),
+                    cast(Population, fork.lineage),
                     fork.measures,
                     fork.path[0],
                 )
@@ -194,9 +194,9 @@ class Count(WorkUnit[Census, Census]):
             )
 
 
-def gauge_of(problem: Problem, scales: Scales) -> Gauge:
+def gauge_of(problem: Problem, scales: Scales) -> PenaltyShape:
     """A typical step gains the most that counts."""
-    return Gauge(
+    return PenaltyShape(
         problem.grid / 4 or 100 * scales.rounding,
         (instability.MOST - instability.LEAST) / scales.step,
     )

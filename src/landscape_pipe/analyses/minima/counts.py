@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from landscape_pipe.analyses.density import reliability
-from landscape_pipe.analyses.density.estimate import LARGEST_ERROR
+from landscape_pipe.analyses.density.estimate import reliability
+from landscape_pipe.analyses.density.estimate.ln_g import LARGEST_ERROR
 from landscape_pipe.analyses.minima.census import Census
-from landscape_pipe.analyses.statistics import heavy_tailed_error
-from landscape_pipe.kernels.levels import Levels
+from landscape_pipe.core.schema import Row
+from landscape_pipe.kernels.primitives.levels import Levels
 from landscape_pipe.problems.base import Problem
-from landscape_pipe.schema import Row
+from landscape_pipe.statistics.errors import heavy_tailed_error
 
 MOST_LEVELS, BINS = 2000, 64  # exact ones; and else about so many even bins
 NONE_MET = "the populations met too few minima; raise max_proposals"

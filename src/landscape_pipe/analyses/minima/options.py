@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from landscape_pipe.analyses.base import Options
-from landscape_pipe.sections import Count, Positive, Whole
+from landscape_pipe.core.sections import Count, Positive, Whole
 
 
 class MinimaOptions(Options):

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from landscape_pipe.identity import generator
-from landscape_pipe.jit import U
-from landscape_pipe.kernels.walker import Position, Walker, apply, copy, delta
+from landscape_pipe.core.identity import generator
+from landscape_pipe.core.jit import U
+from landscape_pipe.kernels.primitives.walker import Position, Walker, apply, copy, delta
 from landscape_pipe.problems.base import Problem
 
 WORK = 6e9  # entries of states that all paths together may look at; a step costs `OVERHEAD` more

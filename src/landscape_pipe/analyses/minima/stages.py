@@ -8,24 +8,24 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from landscape_pipe.analyses import search
 from landscape_pipe.analyses.base import Cost
 from landscape_pipe.analyses.density.choice import CPU_SECONDS
+from landscape_pipe.analyses.job import Job, Member, labels
 from landscape_pipe.analyses.minima import census, counts
 from landscape_pipe.analyses.minima.census import Census, Count
 from landscape_pipe.analyses.minima.options import MinimaOptions
 from landscape_pipe.analyses.minima.tree import Flood
 from landscape_pipe.analyses.minima.variables import MINIMA
-from landscape_pipe.analyses.work import Future, Job, Loadable, Member, Part, as_it_is, labels, side_by_side
-from landscape_pipe.errors import LandscapeError
-from landscape_pipe.identity import generator
-from landscape_pipe.kernels import instability
-from landscape_pipe.kernels.population import WALKERS
-from landscape_pipe.kernels.probe import probe
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.identity import generator
+from landscape_pipe.core.schema import Row, stacked
+from landscape_pipe.core.work import Future, Part, as_it_is, side_by_side
+from landscape_pipe.kernels.populations import WALKERS, instability
 from landscape_pipe.problems.base import Problem
-from landscape_pipe.problems.instance import Instance
+from landscape_pipe.problems.instance import Instance, Loadable
+from landscape_pipe.sampling import search
 from landscape_pipe.sampling.low_states import LowState
-from landscape_pipe.schema import Row, stacked
+from landscape_pipe.sampling.probe import probe
 
 POPULATIONS, LONGEST_EFFORT = 16, 16  # in the first round; each later one has twice the work
 UNASKED_SECONDS = 3600  # of the first round by its estimated cost, beyond which the user must give a budget

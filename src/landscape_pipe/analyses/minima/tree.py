@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from landscape_pipe.analyses.minima import METHOD_VERSION, paths
-from landscape_pipe.analyses.work import Advance, Context, Loadable, WorkUnit
-from landscape_pipe.codec import checkpointed
-from landscape_pipe.identity import digest
-from landscape_pipe.kernels import flooding
-from landscape_pipe.kernels.flooding import STATES, Lake
-from landscape_pipe.kernels.walker import Walker
+from landscape_pipe.core.codec import checkpointed
+from landscape_pipe.core.identity import digest
+from landscape_pipe.core.schema import Row
+from landscape_pipe.core.work import Advance, Context, WorkUnit
+from landscape_pipe.kernels.primitives.walker import Walker
+from landscape_pipe.kernels.search import flooding
+from landscape_pipe.kernels.search.flooding import STATES, Lake
 from landscape_pipe.problems.base import Problem
-from landscape_pipe.schema import Row
+from landscape_pipe.problems.instance import Loadable
 
 ROOM, AIM, GROWTH = 3, 1.25, 8  # relative to the wanted states; and from one lid to the next
 MOST_MOVES = 3e9  # that one flood may weigh

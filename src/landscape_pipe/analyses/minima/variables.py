@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from landscape_pipe.schema import INSTANCE, Schema, Variable, with_error
+from landscape_pipe.core.schema import INSTANCE, Schema, Variable, with_error
 
 _LEVEL, _LEAF, _NODE = "instance level", "instance leaf", "instance node"
 MINIMA = Schema(

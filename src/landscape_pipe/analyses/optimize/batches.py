@@ -14,9 +14,10 @@ from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.analyses.optimize.runs import Run
 from landscape_pipe.analyses.optimize.schedules import Schedule
 from landscape_pipe.analyses.optimize.target import Target
-from landscape_pipe.analyses.work import Advance, Context, Loadable, WorkUnit
-from landscape_pipe.errors import LandscapeError
-from landscape_pipe.identity import digest
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.identity import digest
+from landscape_pipe.core.work import Advance, Context, WorkUnit
+from landscape_pipe.problems.instance import Loadable
 from landscape_pipe.problems.rounding import Energy
 from landscape_pipe.problems.spin_model import SpinModel
 

@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 import xarray as xr
 
+from landscape_pipe.analyses.job import Member, labels, system_labels
 from landscape_pipe.analyses.optimize import success
 from landscape_pipe.analyses.optimize.methods import OPTIMISERS
 from landscape_pipe.analyses.optimize.optimiser import Optimiser
@@ -16,13 +17,12 @@ from landscape_pipe.analyses.optimize.runs import Run, trace_sweeps
 from landscape_pipe.analyses.optimize.schedules import Schedule, Thermal, landscape
 from landscape_pipe.analyses.optimize.target import Target
 from landscape_pipe.analyses.optimize.variables import OPTIMIZATION
-from landscape_pipe.analyses.statistics import error_of_mean
-from landscape_pipe.analyses.work import Member, labels, system_labels
-from landscape_pipe.kernels.best import BEST, VISITS
+from landscape_pipe.core.schema import Row, stacked
+from landscape_pipe.kernels.primitives.best import BEST, VISITS
 from landscape_pipe.problems import KINDS
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.problems.rounding import Energy
-from landscape_pipe.schema import Row, stacked
+from landscape_pipe.statistics.errors import error_of_mean
 
 OBJECTIVES = ["O1", "O2", "O3", "O4", "O5"]
 MOST_POINTS = 10_000  # of a stored schedule

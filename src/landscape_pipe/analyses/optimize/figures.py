@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 from landscape_pipe.analyses.optimize.dataset import UNCONFIRMED, infeasibility
 from landscape_pipe.analyses.optimize.methods import OPTIMISERS
 from landscape_pipe.analyses.optimize.success import AT_AN_END
-from landscape_pipe.analyses.statistics import error_of_mean
 from landscape_pipe.formats.text import in_full
 from landscape_pipe.report import style
 from landscape_pipe.report.chapter import Chapter, Table
 from landscape_pipe.report.contradictions import Claims
 from landscape_pipe.report.style import measured, number
+from landscape_pipe.statistics.errors import error_of_mean
 
 SEARCHES = {name for name, optimiser in OPTIMISERS.items() if optimiser.is_search}
 CHANCES = [name + end for name in ("success", "time_to_solution") for end in ("", "_low", "_high")]

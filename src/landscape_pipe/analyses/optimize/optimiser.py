@@ -15,17 +15,17 @@ from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.analyses.optimize.runs import TRACE_POINTS, Run, trace_sweeps
 from landscape_pipe.analyses.optimize.schedules import Schedule
 from landscape_pipe.analyses.optimize.target import Target
-from landscape_pipe.deadline import Deadline
-from landscape_pipe.errors import LandscapeError
-from landscape_pipe.identity import generator
-from landscape_pipe.kernels.best import BEST, WATCH_STEPS_UP_TO
-from landscape_pipe.kernels.descent import descend
-from landscape_pipe.kernels.metropolis import walk
-from landscape_pipe.kernels.probe import Excitations, Scales, probe
-from landscape_pipe.kernels.survey import survey
-from landscape_pipe.kernels.walker import Walker
+from landscape_pipe.core.deadline import Deadline
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.identity import generator
+from landscape_pipe.core.sections import Section
+from landscape_pipe.kernels.primitives.best import BEST, WATCH_STEPS_UP_TO
+from landscape_pipe.kernels.primitives.walker import Walker
+from landscape_pipe.kernels.search.descent import descend
+from landscape_pipe.kernels.walkers.metropolis import walk
 from landscape_pipe.problems.base import Guided, Problem
-from landscape_pipe.sections import Section
+from landscape_pipe.sampling.exploration import explore
+from landscape_pipe.sampling.probe import Excitations, Scales, probe
 
 WORTHWHILE = 5e7  # proposals that make a batch of runs worth a task
 DESCENT = 2 * 10**8  # moves that the last descent may try; enough for some thousand towns
@@ -91,7 +91,7 @@ def _scales(problem: Problem, stream: str) -> Scales:
 
 @lru_cache(maxsize=4)
 def _excitations(problem: Problem, stream: str) -> Excitations:
-    return survey(problem, _scales(problem, stream), generator(stream, "survey")).excitations
+    return explore(problem, _scales(problem, stream), generator(stream, "survey")).excitations
 
 
 def usual_sweeps(problem: Problem) -> int:

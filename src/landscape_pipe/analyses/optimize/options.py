@@ -18,11 +18,9 @@ from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.analyses.base import Options
 from landscape_pipe.analyses.optimize.methods import OPTIMISERS
 from landscape_pipe.analyses.state_options import OneState, by_content
-from landscape_pipe.limits import MOST_STEPS
-from landscape_pipe.problems import KINDS
-from landscape_pipe.problems.kind import Kind
-from landscape_pipe.schema import Schema
-from landscape_pipe.sections import (
+from landscape_pipe.core.limits import MOST_STEPS
+from landscape_pipe.core.schema import Schema
+from landscape_pipe.core.sections import (
     Count,
     Distinct,
     Number,
@@ -32,6 +30,8 @@ from landscape_pipe.sections import (
     one_of,
     sorted_pair,
 )
+from landscape_pipe.problems import KINDS
+from landscape_pipe.problems.kind import Kind
 
 Keys = TypeVar("Keys", bound=Section)
 SHAPES = ("geometric", "linear", "logarithmic", "landscape")

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from landscape_pipe.analyses.density.population.resampling import Lineage
-from landscape_pipe.codec import checkpointed
-from landscape_pipe.kernels.best import Best
-from landscape_pipe.kernels.walker import Walker
+from landscape_pipe.core.codec import checkpointed
+from landscape_pipe.kernels.primitives.best import Best
+from landscape_pipe.kernels.primitives.walker import Walker
+from landscape_pipe.sampling.population import Population
 
 TRACE_POINTS = 48
 
@@ -32,7 +32,7 @@ class Run:
     """Where a last descent from `best_state` has led."""
     stopped: int = 0
     """The sweeps after which it stopped at the target, if it did."""
-    lineage: Lineage | None = None
+    lineage: Population | None = None
     """Its walkers, while it is a population."""
 
     def best(self, history: np.ndarray) -> Best:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landscape_pipe.kernels import probe
+from landscape_pipe.sampling import probe
 
 FROZEN = 0.05  # total heat capacity at which a landscape schedule ends
 TAIL_POWER = 4.0

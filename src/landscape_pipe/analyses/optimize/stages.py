@@ -8,6 +8,7 @@ import xarray as xr
 
 from landscape_pipe.analyses import starts
 from landscape_pipe.analyses.base import Cost
+from landscape_pipe.analyses.job import Job, Member, Writes
 from landscape_pipe.analyses.optimize import dataset
 from landscape_pipe.analyses.optimize.batches import Batch, plan
 from landscape_pipe.analyses.optimize.methods import auto
@@ -16,11 +17,11 @@ from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.analyses.optimize.runs import Run
 from landscape_pipe.analyses.optimize.schedules import Schedule
 from landscape_pipe.analyses.optimize.timing import Timing
-from landscape_pipe.analyses.work import Future, Job, Member, Part, Writes, side_by_side
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.schema import Row
+from landscape_pipe.core.work import Future, Part, side_by_side
 from landscape_pipe.problems import KINDS
 from landscape_pipe.problems.instance import Instance
-from landscape_pipe.schema import Row
 
 
 async def optimize(job: Job[OptimizeOptions]) -> None:

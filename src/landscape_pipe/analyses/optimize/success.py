@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import betaincinv
 
-from landscape_pipe.analyses.statistics import widening
-from landscape_pipe.identity import generator
-from landscape_pipe.schema import Row
+from landscape_pipe.core.identity import generator
+from landscape_pipe.core.schema import Row
+from landscape_pipe.statistics.errors import widening
 
 CONFIDENCE = 0.99
 RESAMPLES = 400

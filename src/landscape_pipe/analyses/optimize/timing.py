@@ -6,15 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from landscape_pipe import stopwatch
 from landscape_pipe.analyses.optimize import METHOD_VERSION
 from landscape_pipe.analyses.optimize.batches import Batch, plan
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.analyses.optimize.schedules import Schedule
-from landscape_pipe.analyses.work import Advance, Context, Loadable, WorkUnit
-from landscape_pipe.codec import checkpointed
-from landscape_pipe.deadline import NEVER
-from landscape_pipe.identity import digest
+from landscape_pipe.core import stopwatch
+from landscape_pipe.core.codec import checkpointed
+from landscape_pipe.core.deadline import NEVER
+from landscape_pipe.core.identity import digest
+from landscape_pipe.core.work import Advance, Context, WorkUnit
+from landscape_pipe.problems.instance import Loadable
 
 TRIAL_SHARE, LONGEST_TRIAL = 0.02, 2.0  # of the budget, and in seconds: a trial that long is the last ...
 HOPEFUL_SHARE, LONGEST_HOPEFUL = 0.1, 5.0  # ... but with a target, a short run that reaches it saves the rest

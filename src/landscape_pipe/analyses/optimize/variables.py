@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from landscape_pipe.schema import INSTANCE, Schema, Variable, labels, with_error
+from landscape_pipe.core.schema import INSTANCE, Schema, Variable, labels, with_error
 
 _RUN, _METHOD = "instance method run", "instance method"
 OPTIMIZATION = Schema(

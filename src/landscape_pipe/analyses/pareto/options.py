@@ -6,11 +6,11 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from landscape_pipe.analyses.base import Options
-from landscape_pipe.errors import LandscapeError
-from landscape_pipe.limits import MOST_STEPS
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.limits import MOST_STEPS
+from landscape_pipe.core.sections import Count, Distinct, Lowered
 from landscape_pipe.problems.instance import Instance, just_count
 from landscape_pipe.problems.kind import Kind
-from landscape_pipe.sections import Count, Distinct, Lowered
 
 MOST_OBJECTIVES = 6
 

@@ -19,14 +19,15 @@ from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.analyses.optimize.schedules import Schedule, through_all_scales
 from landscape_pipe.analyses.pareto import METHOD_VERSION
 from landscape_pipe.analyses.pareto.options import ParetoOptions
-from landscape_pipe.analyses.work import Advance, Context, Loadable, WorkUnit
-from landscape_pipe.codec import checkpointed
-from landscape_pipe.identity import digest, generator
-from landscape_pipe.kernels import pareto
-from landscape_pipe.kernels.extremal import power_law
-from landscape_pipe.kernels.pareto import COUNT, Archive, JointWalker
-from landscape_pipe.kernels.walker import Walker
+from landscape_pipe.core.codec import checkpointed
+from landscape_pipe.core.identity import digest, generator
+from landscape_pipe.core.work import Advance, Context, WorkUnit
+from landscape_pipe.kernels.primitives.walker import Walker
+from landscape_pipe.kernels.search import pareto
+from landscape_pipe.kernels.search.extremal import power_law
+from landscape_pipe.kernels.search.pareto import COUNT, Archive, JointWalker
 from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.instance import Loadable
 
 MOST_POINTS, RUN_POINTS, MOST_BYTES = 10_000, 1000, 1e8  # of a front, and of one run's; and of their states
 NEIGHBOURS = 3e7  # that the local search may offer

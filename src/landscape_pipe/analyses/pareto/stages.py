@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 
 from landscape_pipe.analyses.base import Cost
+from landscape_pipe.analyses.job import Job, Member, labels
 from landscape_pipe.analyses.pareto.options import MOST_OBJECTIVES, ParetoOptions
 from landscape_pipe.analyses.pareto.search import (
     Completion,
@@ -18,11 +19,11 @@ from landscape_pipe.analyses.pareto.search import (
     sweeps_of,
 )
 from landscape_pipe.analyses.pareto.variables import PARETO
-from landscape_pipe.analyses.work import Future, Job, Loadable, Member, Part, labels, side_by_side
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.schema import Row, stacked
+from landscape_pipe.core.work import Future, Part, side_by_side
 from landscape_pipe.problems import KINDS
-from landscape_pipe.problems.instance import Instance
-from landscape_pipe.schema import Row, stacked
+from landscape_pipe.problems.instance import Instance, Loadable
 
 EXACT_UP_TO = 4  # objectives, beyond which the hypervolume is a quasi-Monte Carlo integral
 

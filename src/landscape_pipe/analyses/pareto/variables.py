@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from landscape_pipe.schema import INSTANCE, Schema, Variable
+from landscape_pipe.core.schema import INSTANCE, Schema, Variable
 
 PARETO = Schema(
     "pareto.zarr",

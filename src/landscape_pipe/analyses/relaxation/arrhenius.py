@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from landscape_pipe.analyses.statistics import jackknife_error
+from landscape_pipe.statistics.errors import jackknife_error
 
 SLOWDOWN = 4 / 3  # of τ over the temperatures that are fitted by default; see `slowdown_cutoff`
 VARIATION = 2**0.5  # the factor by which the cutoff is raised and lowered; one step of the paper's grid

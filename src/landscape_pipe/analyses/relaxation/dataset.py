@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from landscape_pipe.analyses.job import Member
 from landscape_pipe.analyses.relaxation import arrhenius, slow_times
 from landscape_pipe.analyses.relaxation.decay import NOT_WALKED, ONE_RUN, Runs, measure
 from landscape_pipe.analyses.relaxation.options import RelaxationOptions
@@ -21,10 +22,9 @@ from landscape_pipe.analyses.relaxation.series import (
 )
 from landscape_pipe.analyses.relaxation.slow_mode import Mode
 from landscape_pipe.analyses.relaxation.variables import AUTOCORRELATION, RELAXATION
-from landscape_pipe.analyses.statistics import error_of_mean, standard_error
-from landscape_pipe.analyses.work import Member
-from landscape_pipe.identity import generator
-from landscape_pipe.kernels.correlator import LAGS
+from landscape_pipe.core.identity import generator
+from landscape_pipe.kernels.walkers.correlator import LAGS
+from landscape_pipe.statistics.errors import error_of_mean, standard_error
 
 COEFFICIENTS = ["c1", "c2", "c3", "c4"]
 Row = Mapping[str, ArrayLike]

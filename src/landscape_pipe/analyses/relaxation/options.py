@@ -6,9 +6,9 @@ from typing import Annotated
 from pydantic import Field
 
 from landscape_pipe.analyses.base import Options
-from landscape_pipe.limits import MOST_INSTANCES, MOST_STEPS
+from landscape_pipe.core.limits import MOST_INSTANCES, MOST_STEPS
+from landscape_pipe.core.sections import Count, Distinct, OneOrMore, Positive, PositiveOrInfinite, Section
 from landscape_pipe.problems.kind import Kind
-from landscape_pipe.sections import Count, Distinct, OneOrMore, Positive, PositiveOrInfinite, Section
 
 
 class Published(Section):

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from landscape_pipe.codec import checkpointed
-from landscape_pipe.deadline import NEVER, Deadline
-from landscape_pipe.identity import generator
-from landscape_pipe.kernels import metropolis
-from landscape_pipe.kernels.correlator import Correlator
-from landscape_pipe.kernels.metropolis import BLOCK
-from landscape_pipe.kernels.probe import typical_step
-from landscape_pipe.kernels.walker import Walker
+from landscape_pipe.core.codec import checkpointed
+from landscape_pipe.core.deadline import NEVER, Deadline
+from landscape_pipe.core.identity import generator
+from landscape_pipe.kernels.primitives.walker import Walker
+from landscape_pipe.kernels.walkers import metropolis
+from landscape_pipe.kernels.walkers.correlator import Correlator
+from landscape_pipe.kernels.walkers.metropolis import BLOCK
 from landscape_pipe.problems.base import Problem
+from landscape_pipe.sampling.probe import typical_step
 
 PER_DECADE = 6
 REFRESH = 1024 * BLOCK  # steps between recomputing the energy from scratch

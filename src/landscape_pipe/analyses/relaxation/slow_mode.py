@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
-from landscape_pipe.analyses.statistics import jackknife_error
-from landscape_pipe.codec import checkpointed
+from landscape_pipe.core.codec import checkpointed
+from landscape_pipe.statistics.errors import jackknife_error
 
 MOST_FEATURES = 64
 CLEAR = 4.5  # times its noise, from which a correlation counts

@@ -5,8 +5,8 @@ import numpy as np
 from landscape_pipe.analyses.relaxation import arrhenius
 from landscape_pipe.analyses.relaxation.decay import NOT_WALKED, too_short
 from landscape_pipe.analyses.relaxation.slow_mode import STEPS_PER_TAU
-from landscape_pipe.analyses.statistics import error_of_mean
-from landscape_pipe.schema import Row
+from landscape_pipe.core.schema import Row
+from landscape_pipe.statistics.errors import error_of_mean
 
 TOO_FAST = "the state forgets itself from one look to the next"
 UNSEEN = "the mode that is slowest at a higher temperature has too little weight here to be seen; raise steps"

@@ -9,28 +9,17 @@ from typing import cast
 import xarray as xr
 
 from landscape_pipe.analyses.base import Cost
+from landscape_pipe.analyses.job import Job, Member, systems
 from landscape_pipe.analyses.relaxation import METHOD_VERSION, SLOW_MODE_VERSION, dataset, series, stretches
 from landscape_pipe.analyses.relaxation.dataset import System
 from landscape_pipe.analyses.relaxation.options import RelaxationOptions
 from landscape_pipe.analyses.relaxation.series import Series, Summary
 from landscape_pipe.analyses.relaxation.slow_mode import Mode
-from landscape_pipe.analyses.relaxation.stretches import Watch
+from landscape_pipe.analyses.relaxation.stretches import SlowModeSearch
 from landscape_pipe.analyses.relaxation.variables import AUTOCORRELATION
-from landscape_pipe.analyses.work import (
-    Advance,
-    Context,
-    Future,
-    Job,
-    Loadable,
-    Member,
-    Part,
-    WorkUnit,
-    as_it_is,
-    side_by_side,
-    systems,
-)
-from landscape_pipe.identity import digest
-from landscape_pipe.problems.instance import Instance
+from landscape_pipe.core.identity import digest
+from landscape_pipe.core.work import Advance, Context, Future, Part, WorkUnit, as_it_is, side_by_side
+from landscape_pipe.problems.instance import Instance, Loadable
 
 SMALL = 256  # variables up to which all temperatures of a run share a task and a checkpoint
 SHORT = 5e7  # steps up to which all runs on an instance do
@@ -131,7 +120,7 @@ class ShortRuns(WorkUnit[dict[str, State], list[Summaries]]):
 
 
 @dataclass(frozen=True)
-class SlowModes(WorkUnit[dict[str, Watch], dict[float, Mode]]):
+class SlowModes(WorkUnit[dict[str, SlowModeSearch], dict[float, Mode]]):
     """The search for the slow mode of one instance, at some of its system's temperatures."""
 
     source: Loadable
@@ -147,13 +136,13 @@ class SlowModes(WorkUnit[dict[str, Watch], dict[float, Mode]]):
             versions, self.source.fingerprint, self.seed, system.slow_walkers[0], system.burn_in, alone
         )
 
-    def overshoots(self, saved: dict[str, Watch]) -> str:
+    def overshoots(self, saved: dict[str, SlowModeSearch]) -> str:
         steps = self.system.slow_walkers[1]
         return str(steps) if any(own.allowed > steps for own in saved.values()) else ""
 
     def advance(
-        self, saved: dict[str, Watch] | None, context: Context
-    ) -> Advance[dict[str, Watch], dict[float, Mode]]:
+        self, saved: dict[str, SlowModeSearch] | None, context: Context
+    ) -> Advance[dict[str, SlowModeSearch], dict[float, Mode]]:
         instance, (walkers, steps), watches = self.source.load(), self.system.slow_walkers, saved or {}
         modes, before, changed = dict.fromkeys(self.temperatures, Mode(math.inf)), _made(watches), False
         for temperature in sorted(modes, reverse=True):
@@ -176,7 +165,7 @@ class SlowModes(WorkUnit[dict[str, Watch], dict[float, Mode]]):
         return Advance(watches, modes, _made(watches) - before, _made(watches), _made(watches), changed)
 
 
-def _made(watches: dict[str, Watch]) -> int:
+def _made(watches: dict[str, SlowModeSearch]) -> int:
     return sum(len(own.walkers) * (own.burnt + own.steps) for own in watches.values())
 
 

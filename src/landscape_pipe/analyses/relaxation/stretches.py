@@ -7,10 +7,10 @@ import numpy as np
 
 from landscape_pipe.analyses.relaxation.series import start
 from landscape_pipe.analyses.relaxation.slow_mode import Mode, slowest
-from landscape_pipe.codec import checkpointed
-from landscape_pipe.deadline import NEVER, Deadline
-from landscape_pipe.kernels import metropolis
-from landscape_pipe.kernels.walker import Walker
+from landscape_pipe.core.codec import checkpointed
+from landscape_pipe.core.deadline import NEVER, Deadline
+from landscape_pipe.kernels.primitives.walker import Walker
+from landscape_pipe.kernels.walkers import metropolis
 from landscape_pipe.problems.base import Problem
 
 LOOKS, FEWEST_LOOKS = 1024, 256  # at the states in a stretch, and in one that the steps cut short
@@ -21,7 +21,7 @@ LEAST_SHARE = 1 / 100  # of the steps that the longest stretch must have, since 
 
 @checkpointed
 @dataclass
-class Watch:
+class SlowModeSearch:
     """The walkers so far."""
 
     walkers: list[Walker]
@@ -37,13 +37,18 @@ class Watch:
     """The steps that a stretch may have."""
 
 
-def begin(problem: Problem, stream: str, temperature: float, walkers: int) -> Watch:
+def begin(problem: Problem, stream: str, temperature: float, walkers: int) -> SlowModeSearch:
     """At random states."""
-    return Watch([start(problem, stream, "slow mode", k, temperature) for k in range(walkers)])
+    return SlowModeSearch([start(problem, stream, "slow mode", k, temperature) for k in range(walkers)])
 
 
 def advance(
-    problem: Problem, watch: Watch, temperature: float, burn_in: int, steps: int, deadline: Deadline = NEVER
+    problem: Problem,
+    watch: SlowModeSearch,
+    temperature: float,
+    burn_in: int,
+    steps: int,
+    deadline: Deadline = NEVER,
 ) -> None:
     """Continue until `watch` has a result for stretches of up to `steps`, or the deadline has passed."""
     beta, first = problem.unit / temperature, max(problem.size // 4, 1)

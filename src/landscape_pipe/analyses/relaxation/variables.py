@@ -1,6 +1,6 @@
 """The variables of `autocorrelation.zarr` and `relaxation.zarr`."""
 
-from landscape_pipe.schema import TEMPERATURE, Schema, Variable, labels, with_error
+from landscape_pipe.core.schema import TEMPERATURE, Schema, Variable, labels, with_error
 
 _LAG = {"lag": Variable("lag", int, "lag in proposals", True)}
 _SYSTEM = labels("system") | {

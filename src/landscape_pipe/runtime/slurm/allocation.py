@@ -7,7 +7,7 @@ from typing import Self
 
 from distributed import Client
 
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.runtime.cluster_options import Site
 from landscape_pipe.runtime.slurm.script import why_no_worker, worker_script
 

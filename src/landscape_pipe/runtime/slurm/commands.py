@@ -7,8 +7,8 @@ import subprocess
 import time
 from contextlib import suppress
 
-from landscape_pipe.errors import LandscapeError
-from landscape_pipe.identity import digest
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.identity import digest
 from landscape_pipe.runtime.cluster_options import Site
 
 TIMEOUT = 60.0  # seconds for one command

@@ -17,11 +17,11 @@ from dask.typing import Key
 from distributed import Client, Scheduler
 from distributed.scheduler import WorkerState
 
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.stopwatch import duration
 from landscape_pipe.runtime.cluster_options import Site
 from landscape_pipe.runtime.slurm.commands import Busy, Queue
 from landscape_pipe.runtime.slurm.script import MARK, read_log, why_no_worker, worker_script
-from landscape_pipe.stopwatch import duration
 
 IDLE = 120.0  # seconds for which a job must have been surplus before it is given back
 PATIENCE = 1800.0  # seconds for which Slurm may refuse all jobs, or not know the account

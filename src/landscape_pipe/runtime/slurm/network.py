@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from distributed.utils import get_ip_interface
 
-from landscape_pipe.errors import LandscapeError
+from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.runtime.cluster_options import Cluster
 from landscape_pipe.runtime.slurm.commands import Busy, command
 

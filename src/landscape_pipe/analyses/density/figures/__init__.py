@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from landscape_pipe.analyses.density.coexistence import Coexistence
 from landscape_pipe.analyses.density.figures import spectrum, thermal, transition
 from landscape_pipe.analyses.density.figures.series import averaged
-from landscape_pipe.analyses.density.peaks import Peak
+from landscape_pipe.analyses.density.thermal.coexistence import Coexistence
+from landscape_pipe.analyses.density.thermal.peaks import Peak
 from landscape_pipe.analyses.density.variables import MAGNETIC, OVERLAP, PEAK, THERMODYNAMICS, TRANSITION
 from landscape_pipe.report.chapter import Chapter, Table
 from landscape_pipe.report.contradictions import SIGMAS, Claims

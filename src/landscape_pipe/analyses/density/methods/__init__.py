@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from landscape_pipe.registry import Registry
+from landscape_pipe.core.registry import Registry
 
 if TYPE_CHECKING:
-    from landscape_pipe.analyses.density.long_walkers import LongWalkers
+    from landscape_pipe.analyses.density.methods.long_walkers import LongWalkers
 
 METHODS: Registry[type["LongWalkers"]] = Registry(
     __name__,

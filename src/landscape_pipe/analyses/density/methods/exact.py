@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import JsonValue
 
-from landscape_pipe.analyses.density.long_walkers import LongWalkers
+from landscape_pipe.analyses.density.estimate.sample import ENUMERATION, Sample, Solved
+from landscape_pipe.analyses.density.methods.long_walkers import LongWalkers
+from landscape_pipe.analyses.density.methods.segments import Dynamics, LongWalker, WalkerSegment
 from landscape_pipe.analyses.density.plan import Plan
-from landscape_pipe.analyses.density.sample import ENUMERATION, Sample, Solved
-from landscape_pipe.analyses.density.segments import Dynamics, LongWalker, WalkerSegment
-from landscape_pipe.kernels import enumeration
-from landscape_pipe.kernels.counter import Counter
+from landscape_pipe.kernels.primitives.counter import Counter
+from landscape_pipe.kernels.walkers import enumeration
 
 
 @dataclass(frozen=True)

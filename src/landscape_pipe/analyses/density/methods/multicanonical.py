@@ -4,10 +4,10 @@ import dataclasses
 
 import numpy as np
 
-from landscape_pipe.analyses.density.histograms import histogram_extras, solve_histograms
-from landscape_pipe.analyses.density.long_walkers import LongWalkers
-from landscape_pipe.analyses.density.segments import Dynamics, FixedWeights, LongWalker
-from landscape_pipe.analyses.density.weights import Weights
+from landscape_pipe.analyses.density.estimate.weights import Weights
+from landscape_pipe.analyses.density.methods.histograms import histogram_extras, solve_histograms
+from landscape_pipe.analyses.density.methods.long_walkers import LongWalkers
+from landscape_pipe.analyses.density.methods.segments import Dynamics, FixedWeights, LongWalker
 
 
 class Multicanonical(LongWalkers):

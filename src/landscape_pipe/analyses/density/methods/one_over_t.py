@@ -13,11 +13,11 @@ from landscape_pipe.analyses.density.methods.wl_tm import (
     histogram,
     update_and_cost,
 )
-from landscape_pipe.jit import Binding, inline
-from landscape_pipe.kernels.adaptive import Ladder
-from landscape_pipe.kernels.counter import Steps
-from landscape_pipe.kernels.levels import Grid
-from landscape_pipe.kernels.rng import Words
+from landscape_pipe.core.jit import Binding, inline
+from landscape_pipe.kernels.primitives.counter import Steps
+from landscape_pipe.kernels.primitives.levels import Grid
+from landscape_pipe.kernels.primitives.rng import Words
+from landscape_pipe.kernels.walkers.adaptive import Ladder
 
 
 @inline

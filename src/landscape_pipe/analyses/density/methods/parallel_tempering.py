@@ -10,15 +10,15 @@ from typing import ClassVar
 import numpy as np
 from pydantic import JsonValue
 
-from landscape_pipe.analyses.density.histograms import histogram_extras, solve_histograms
-from landscape_pipe.analyses.density.long_walkers import LongWalkers
-from landscape_pipe.analyses.density.segments import Adaptive, Dynamics, LongWalker
-from landscape_pipe.analyses.density.weights import canonical
-from landscape_pipe.jit import I64, Binding, U, inline
-from landscape_pipe.kernels.adaptive import Ladder, Rule
-from landscape_pipe.kernels.counter import Steps
-from landscape_pipe.kernels.levels import Grid, height_of, level_of
-from landscape_pipe.kernels.rng import Words, accept, advance, peek
+from landscape_pipe.analyses.density.estimate.weights import canonical
+from landscape_pipe.analyses.density.methods.histograms import histogram_extras, solve_histograms
+from landscape_pipe.analyses.density.methods.long_walkers import LongWalkers
+from landscape_pipe.analyses.density.methods.segments import Adaptive, Dynamics, LongWalker
+from landscape_pipe.core.jit import I64, Binding, U, inline
+from landscape_pipe.kernels.primitives.counter import Steps
+from landscape_pipe.kernels.primitives.levels import Grid, height_of, level_of
+from landscape_pipe.kernels.primitives.rng import Words, accept, advance, peek
+from landscape_pipe.kernels.walkers.adaptive import Ladder, Rule
 
 MOST_RUNGS = 200  # on each side
 

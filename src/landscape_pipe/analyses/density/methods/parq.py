@@ -9,13 +9,13 @@ from functools import cached_property
 
 import numpy as np
 
-from landscape_pipe.analyses.density.counts import total
-from landscape_pipe.analyses.density.long_walkers import LongWalkers
+from landscape_pipe.analyses.density.estimate.weights import Profile, Weights, outside
+from landscape_pipe.analyses.density.levels.counts import total
+from landscape_pipe.analyses.density.methods.long_walkers import LongWalkers
+from landscape_pipe.analyses.density.methods.sampler import Choice
+from landscape_pipe.analyses.density.methods.segments import Ascent, Dynamics, FixedWeights, LongWalker
 from landscape_pipe.analyses.density.plan import Plan
-from landscape_pipe.analyses.density.sampler import Choice
-from landscape_pipe.analyses.density.segments import Ascent, Dynamics, FixedWeights, LongWalker
-from landscape_pipe.analyses.density.weights import Profile, Weights, outside
-from landscape_pipe.identity import generator
+from landscape_pipe.core.identity import generator
 
 SURVEY_UP_TO = 4096  # spins
 BRIDGE = 0.25  # visits to a level between the aim and T = ∞, relative to one within the aim
@@ -77,7 +77,7 @@ class ParQ(LongWalkers):
             self._trap = 0
             self.rounds, self.periods, self._everything, self.restarts = 1, [], [], self.restarts + 1
             vars(self).pop("opening_profile", None)
-        elif self.rounds == TRAP_ROUND and not (self.restarts or self.local or self.plan.format_1):
+        elif self.rounds == TRAP_ROUND and not (self.restarts or self.local):
             self._trap = self._trapped_at()
             self.restarts += bool(self._trap)
 

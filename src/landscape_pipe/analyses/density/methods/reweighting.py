@@ -3,7 +3,7 @@
 import numpy as np
 
 from landscape_pipe.analyses.density.methods.parallel_tempering import ParallelTempering
-from landscape_pipe.kernels.adaptive import Rule
+from landscape_pipe.kernels.walkers.adaptive import Rule
 
 NAMED_SHARE = 3  # sweeps at the user's temperatures for each on the bridge
 

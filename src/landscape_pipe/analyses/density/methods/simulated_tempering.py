@@ -7,11 +7,11 @@ import numpy as np
 from scipy.special import logsumexp
 
 from landscape_pipe.analyses.density.methods.parallel_tempering import ParallelTempering
-from landscape_pipe.jit import Binding, U, inline
-from landscape_pipe.kernels.adaptive import Ladder, Memory, Rule
-from landscape_pipe.kernels.counter import Counter, Steps
-from landscape_pipe.kernels.levels import Grid, height_of, level_of
-from landscape_pipe.kernels.rng import Words, accept, coin, peek
+from landscape_pipe.core.jit import Binding, U, inline
+from landscape_pipe.kernels.primitives.counter import Counter, Steps
+from landscape_pipe.kernels.primitives.levels import Grid, height_of, level_of
+from landscape_pipe.kernels.primitives.rng import Words, accept, coin, peek
+from landscape_pipe.kernels.walkers.adaptive import Ladder, Memory, Rule
 
 
 @inline

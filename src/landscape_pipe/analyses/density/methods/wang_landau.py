@@ -7,8 +7,8 @@ So its error is taken as its distance from the transitions' estimate, together w
 import numpy as np
 from scipy.special import logsumexp
 
+from landscape_pipe.analyses.density.estimate.sample import Sample, Solved
 from landscape_pipe.analyses.density.methods.wl_tm import KNOWN, LN_G, TransitionMatrix
-from landscape_pipe.analyses.density.sample import Sample, Solved
 
 
 class WangLandau(TransitionMatrix):

@@ -5,16 +5,16 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from landscape_pipe.analyses.density.counts import Counts
-from landscape_pipe.analyses.density.long_walkers import LongWalkers
-from landscape_pipe.analyses.density.sample import Sample, Solved
-from landscape_pipe.analyses.density.segments import Adaptive, Dynamics, LongWalker
-from landscape_pipe.analyses.density.solver import solve_transitions
-from landscape_pipe.jit import Binding, U, inline
-from landscape_pipe.kernels.adaptive import Ladder, Memory, Rule
-from landscape_pipe.kernels.counter import Counter, Steps
-from landscape_pipe.kernels.levels import Grid
-from landscape_pipe.kernels.rng import Words
+from landscape_pipe.analyses.density.estimate.sample import Sample, Solved
+from landscape_pipe.analyses.density.estimate.solver import solve_transitions
+from landscape_pipe.analyses.density.levels.counts import Counts
+from landscape_pipe.analyses.density.methods.long_walkers import LongWalkers
+from landscape_pipe.analyses.density.methods.segments import Adaptive, Dynamics, LongWalker
+from landscape_pipe.core.jit import Binding, U, inline
+from landscape_pipe.kernels.primitives.counter import Counter, Steps
+from landscape_pipe.kernels.primitives.levels import Grid
+from landscape_pipe.kernels.primitives.rng import Words
+from landscape_pipe.kernels.walkers.adaptive import Ladder, Memory, Rule
 from landscape_pipe.problems.base import Problem
 
 FLAT, FINAL_LN_F = 0.8, 1e-8

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from landscape_pipe.registry import Registry
+from landscape_pipe.core.registry import Registry
 
 if TYPE_CHECKING:
     from landscape_pipe.analyses.optimize.optimiser import Optimiser

@@ -10,8 +10,8 @@ from landscape_pipe.analyses.optimize.methods.sa import SimulatedAnnealing
 from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.analyses.optimize.runs import Run
-from landscape_pipe.deadline import NEVER
-from landscape_pipe.kernels.best import BEST
+from landscape_pipe.core.deadline import NEVER
+from landscape_pipe.kernels.primitives.best import BEST
 from landscape_pipe.problems.base import SmoothProblem
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.problems.spin_model import SpinModel

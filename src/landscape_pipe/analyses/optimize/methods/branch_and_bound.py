@@ -9,17 +9,17 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from landscape_pipe import jit
 from landscape_pipe.analyses.optimize.methods.sa import SimulatedAnnealing
 from landscape_pipe.analyses.optimize.methods.tsallis import temperatures
 from landscape_pipe.analyses.optimize.optimiser import Request, require
 from landscape_pipe.analyses.optimize.runs import Run
-from landscape_pipe.kernels import bounds
-from landscape_pipe.kernels.best import BEST
+from landscape_pipe.core import jit
+from landscape_pipe.kernels.primitives.best import BEST
+from landscape_pipe.kernels.search import bounds
 from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.kinds.tsp import TourLength
 from landscape_pipe.problems.rounding import EPSILON
 from landscape_pipe.problems.spin_model import SpinModel
-from landscape_pipe.problems.tsp import TourLength
 
 MOST_VARIABLES = 64
 WORK = 2e10  # elementary steps, about half a minute, after which the search ends without a proof

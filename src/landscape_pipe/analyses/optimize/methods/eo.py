@@ -10,9 +10,9 @@ import numpy as np
 
 from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request, require
 from landscape_pipe.analyses.optimize.runs import Run
-from landscape_pipe.kernels import extremal
-from landscape_pipe.kernels.best import BEST, TOLERANCE, VISITS
-from landscape_pipe.kernels.ranking import Ranking, edges_for, has_ties
+from landscape_pipe.kernels.primitives.best import BEST, TOLERANCE, VISITS
+from landscape_pipe.kernels.primitives.ranking import Ranking, edges_for, has_ties
+from landscape_pipe.kernels.search import extremal
 from landscape_pipe.problems.base import Problem, SmoothProblem
 
 DENSE_ABOVE = 0.15  # share of coupled pairs from which it is faster to look at all variables at each step

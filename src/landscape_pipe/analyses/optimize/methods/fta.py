@@ -8,8 +8,8 @@ from pydantic import AfterValidator, JsonValue
 
 from landscape_pipe.analyses.optimize.methods.eo import ExtremalOptimisation, ranked
 from landscape_pipe.analyses.optimize.optimiser import Request, require
+from landscape_pipe.core.sections import Count, OneOrMore, Section, sorted_pair
 from landscape_pipe.problems.base import Problem, SmoothProblem
-from landscape_pipe.sections import Count, OneOrMore, Section, sorted_pair
 
 
 class _Keys(Section):

@@ -7,16 +7,16 @@ from typing import Self
 import numpy as np
 from pydantic import JsonValue
 
-from landscape_pipe.analyses.density.population.resampling import Lineage
 from landscape_pipe.analyses.optimize.methods.tsallis import ends, temperatures
 from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request
 from landscape_pipe.analyses.optimize.runs import Run
-from landscape_pipe.identity import generator
-from landscape_pipe.kernels.best import BEST, TOLERANCE, VISITS
-from landscape_pipe.kernels.counter import Counter
-from landscape_pipe.kernels.levels import Levels
-from landscape_pipe.kernels.population import WALKERS, Sweeps, sweeper_for
+from landscape_pipe.core.identity import generator
+from landscape_pipe.kernels.populations import WALKERS, Sweeps, sweeper_for
+from landscape_pipe.kernels.primitives.best import BEST, TOLERANCE, VISITS
+from landscape_pipe.kernels.primitives.counter import Counter
+from landscape_pipe.kernels.primitives.levels import Levels
 from landscape_pipe.problems.base import Problem
+from landscape_pipe.sampling.population import Population
 
 RUN_SECONDS = 1.0  # by the kernels' estimated costs, which set the default length
 
@@ -54,7 +54,7 @@ class PopulationAnnealing(Optimiser):
     def sweep(self, problem: Problem, runs: list[Run], controls: np.ndarray, history: np.ndarray) -> None:
         (run,), sweeper = runs, sweeper_for(problem)(problem, self.step, True)
         unused, record = Counter(Levels(0.0, 1e300, True), 1, 0, float), run.record
-        lineage = run.lineage = run.lineage or Lineage.start(sweeper, generator(run.walker.rng))
+        lineage = run.lineage = run.lineage or Population.start(sweeper, generator(run.walker.rng))
         sweeps = run.sweeps + np.arange(len(controls))
         betas, before = (
             1 / np.maximum(own, 1e-9 * self.step)

@@ -2,7 +2,7 @@
 
 from landscape_pipe.analyses.optimize.methods.tsallis import Tsallis
 from landscape_pipe.analyses.optimize.optimiser import Request
-from landscape_pipe.sections import Section
+from landscape_pipe.core.sections import Section
 
 
 class SimulatedAnnealing(Tsallis):

@@ -8,9 +8,9 @@ import numpy as np
 from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request, require
 from landscape_pipe.analyses.optimize.runs import Run
 from landscape_pipe.analyses.optimize.schedules import Schedule
-from landscape_pipe.jit import U
-from landscape_pipe.kernels.best import BEST, TOLERANCE, Best, note_best
-from landscape_pipe.kernels.walker import Position, apply, delta
+from landscape_pipe.core.jit import U
+from landscape_pipe.kernels.primitives.best import BEST, TOLERANCE, Best, note_best
+from landscape_pipe.kernels.primitives.walker import Position, apply, delta
 from landscape_pipe.problems.base import Problem
 
 

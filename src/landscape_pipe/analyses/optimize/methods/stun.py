@@ -13,10 +13,10 @@ from pydantic import JsonValue
 from landscape_pipe.analyses.optimize.methods.tsallis import ends, temperatures
 from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request
 from landscape_pipe.analyses.optimize.runs import Run
-from landscape_pipe.jit import inline
-from landscape_pipe.kernels import annealing
+from landscape_pipe.core.jit import inline
+from landscape_pipe.core.sections import Positive, Section
+from landscape_pipe.kernels.search import annealing
 from landscape_pipe.problems.base import Problem
-from landscape_pipe.sections import Positive, Section
 
 
 @inline

@@ -12,7 +12,7 @@ import numpy as np
 from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request, require
 from landscape_pipe.analyses.optimize.runs import Run
 from landscape_pipe.analyses.optimize.schedules import Schedule
-from landscape_pipe.kernels.tabu import tabu_search
+from landscape_pipe.kernels.search.tabu import tabu_search
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.spin_model import SpinModel
 

@@ -6,8 +6,8 @@ from pydantic import JsonValue
 
 from landscape_pipe.analyses.optimize.methods.eo import ExtremalOptimisation, ranked
 from landscape_pipe.analyses.optimize.optimiser import Request
+from landscape_pipe.core.sections import Positive, Section
 from landscape_pipe.problems.base import Problem
-from landscape_pipe.sections import Positive, Section
 from landscape_pipe.spaces.tours import Tours
 
 

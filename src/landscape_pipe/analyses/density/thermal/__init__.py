@@ -1,0 +1,1 @@
+"""From ln g to thermodynamics, peaks, latent heats and ground states."""

@@ -1,0 +1,31 @@
+"""Hold an estimate of g against the walkers that were heated from low states."""
+
+import numpy as np
+
+from landscape_pipe.analyses.density.estimate import stored
+from landscape_pipe.analyses.density.estimate.ln_g import Estimate
+from landscape_pipe.analyses.density.estimate.sample import ENUMERATION
+from landscape_pipe.analyses.density.thermal.thermodynamics import Canonical
+from landscape_pipe.core.schema import Row
+from landscape_pipe.sampling import melting
+
+
+def checked(estimate: Estimate) -> tuple[Row, Canonical]:
+    """The variables that describe g, and its thermodynamics, without what a missed phase may spoil.
+
+    That is every temperature below `melting_temperature`, and every level that the phase was seen to reach.
+    """
+    sample, row = estimate.sample, stored.row_of(estimate) | {"melting_temperature": 0.0}
+    canonical = Canonical(stored.StoredDensity(row, sample.spectrum.observables))
+    if not sample.heated or sample.sampler == ENUMERATION or not canonical.density.reliable.any():
+        return row, canonical
+
+    def is_given(temperature: float) -> bool:
+        return bool(np.isfinite(canonical.at(temperature).values).any())
+
+    verdict = melting.judge(sample.heated, canonical.reliable_energy, is_given)
+    if not verdict.melting_temperature:
+        return row, canonical
+    row["melting_temperature"] = verdict.melting_temperature
+    row["reliable"] = canonical.density.reliable & (np.asarray(row["bin_low"]) > verdict.highest_energy)
+    return row, Canonical(stored.StoredDensity(row, sample.spectrum.observables))

@@ -1,0 +1,1 @@
+"""Kernels that look for low states."""

@@ -1,0 +1,1 @@
+"""One file for each `kind` of problem that does not live on a lattice."""

@@ -1,0 +1,1 @@
+"""The kinds of spins on a lattice."""

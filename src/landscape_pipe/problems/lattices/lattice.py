@@ -1,0 +1,26 @@
+"""Ising ferromagnets and Edwards–Anderson glasses on hypercubic lattices."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from landscape_pipe.core.sections import Number
+from landscape_pipe.problems.instance import Arrays, Instance
+from landscape_pipe.problems.lattices.box import Box
+from landscape_pipe.problems.spin_model import SpinModel
+
+
+class Lattice(Box):
+    """E = −Σ J s s − h Σ s. The couplings are the same in any `field` h."""
+
+    field: Annotated[float, Field(allow_inf_nan=False), Number] | None = None
+
+    def generate(self, rng: np.random.Generator, size: int) -> Arrays:
+        fields = {"fields": np.full(self.variables(size), self.field)} if self.field else {}
+        return super().generate(rng, size) | fields
+
+    @staticmethod
+    def build(instance: Instance) -> SpinModel:
+        arrays = instance.arrays
+        return SpinModel(instance.variables, arrays["edges"], arrays["weights"], arrays.get("fields"))

@@ -1,0 +1,1 @@
+"""Moves that favour low energies. They are not symmetric, so only optimisers use them."""

@@ -1,0 +1,1 @@
+"""Problems that a user's Python file defines."""
