@@ -4,7 +4,6 @@ import dataclasses
 import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import groupby
 from typing import ClassVar, Self
 
@@ -24,8 +23,8 @@ from landscape_pipe.kernels.primitives.walker import Walker
 from landscape_pipe.kernels.search.descent import descend
 from landscape_pipe.kernels.walkers.metropolis import walk
 from landscape_pipe.problems.base import Guided, Problem
-from landscape_pipe.sampling.exploration import explore
-from landscape_pipe.sampling.probe import Excitations, Scales, probe
+from landscape_pipe.sampling.annealing import excitations_of, scales_of, usual_sweeps, walking_tolerance
+from landscape_pipe.sampling.probe import Excitations, Scales
 
 WORTHWHILE = 5e7  # proposals that make a batch of runs worth a task
 DESCENT = 2 * 10**8  # moves that the last descent may try; enough for some thousand towns
@@ -45,12 +44,12 @@ class Request:
     @property
     def scales(self) -> Scales:
         """The temperatures at which things happen."""
-        return _scales(self.problem, self.stream)
+        return scales_of(self.problem, self.stream)
 
     @property
     def excitations(self) -> Excitations:
         """Of a few minima."""
-        return _excitations(self.problem, self.stream)
+        return excitations_of(self.problem, self.stream)
 
     def length(self, sweep: int) -> int | None:
         """The user's sweeps of a run, if one has this many proposals. Of several lengths, the first."""
@@ -69,35 +68,12 @@ class Request:
     @property
     def tolerance(self) -> float:
         """Raw energies closer than this count as equal while walking. Success is judged by a `Target`."""
-        problem = self.problem
-        if problem.space.continuous:  # a descent finds a minimum only so precisely
-            return 1e-6 * min(problem.typical_step or self.scales.step, 1)
-        if problem.grid:
-            return problem.grid / 4
-        if problem.guided:  # too large to be probed, and its temperatures tell the scale
-            return 1e-7 * problem.guided.temperatures[1]
-        return self.scales.rounding
+        return walking_tolerance(self.problem, self.stream)
 
     def between(self, start: float, end: float) -> Schedule:
         """From one value to another, in the shape that the user chose."""
         shape = self.options.schedule if self.options.schedule in ("linear", "logarithmic") else "geometric"
         return Schedule(str(shape), np.array([start, end], float), self.sweeps)
-
-
-@lru_cache(maxsize=4)
-def _scales(problem: Problem, stream: str) -> Scales:
-    return probe(problem, generator(stream, "probe"))
-
-
-@lru_cache(maxsize=4)
-def _excitations(problem: Problem, stream: str) -> Excitations:
-    return explore(problem, _scales(problem, stream), generator(stream, "survey")).excitations
-
-
-def usual_sweeps(problem: Problem) -> int:
-    """Of an anneal with the problem's own moves. A tour has N times as many moves, so it needs more."""
-    space = problem.space
-    return int(np.clip(200 * (space.ways // space.moves[0]), 1000, max(1000, 1e7 / problem.size)))
 
 
 @dataclass(frozen=True)

@@ -1,60 +1,13 @@
 """A control value, such as the temperature, for each sweep."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from landscape_pipe.sampling import probe
+from landscape_pipe.sampling.annealing import Schedule
 
 FROZEN = 0.05  # total heat capacity at which a landscape schedule ends
 TAIL_POWER = 4.0
-STRONG = 16  # typical steps, from which excitations have a scale of their own
-LIVELY = 0.09  # heat capacity per variable from which another scale gets as much time as the main one
-HURRY = 0.01  # the time spent per ln T where nothing happens, relative to the main range
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """Called with the numbers of sweeps, it gives their values."""
-
-    shape: str
-    """"linear", "geometric" or "logarithmic" between two `values`; "steps" of equal length at each of
-    them; or "landscape", which is geometric between `values` at evenly spaced times."""
-    values: np.ndarray
-    sweeps: int
-    measured_down_to: float = 0.0
-    """Below this temperature, a landscape schedule rests on extrapolation."""
-
-    def __call__(self, sweeps: np.ndarray) -> np.ndarray:
-        start, end, time = self.values[0], self.values[-1], sweeps / max(self.sweeps - 1, 1)
-        match self.shape:
-            case "steps":
-                return self.values[sweeps * len(self.values) // self.sweeps]
-            case "linear":
-                return start + (end - start) * time
-            case "logarithmic":  # 1/T grows as ln(1 + t)
-                return 1 / (
-                    1 / start + (1 / end - 1 / start) * np.log1p(sweeps) / np.log(max(self.sweeps, 2))
-                )
-        return np.exp(np.interp(time, np.linspace(0, 1, len(self.values)), np.log(self.values)))
-
-
-def through_all_scales(excitations: probe.Excitations, step: float, size: int) -> np.ndarray:
-    """Temperatures at evenly spaced times, from where minima melt to below their smallest excitation.
-
-    From melting to freezing they fall geometrically, and likewise wherever weaker or far stronger terms
-    have a heat capacity of their own. The rest is passed quickly.
-    """
-    cold = excitations.freezing_point(step)
-    warm, strong = max(excitations.melting_point(step), 2 * cold), excitations.energies > STRONG * step
-    end = min(excitations.energies.min(initial=np.inf) / (np.log(size) + 4), cold)
-    grid = np.geomspace(max(excitations.energies[strong].max(initial=0) / 3, warm), end, 1000)
-    above = probe.Excitations(excitations.energies[strong], excitations.weights[strong])
-    heat = np.where(grid > warm, above.heat_capacity(grid) / 2, excitations.heat_capacity(grid))
-    pace = np.where((cold <= grid) & (grid <= warm), 1, np.clip((heat / LIVELY) ** 3, HURRY, 1))
-    time = np.cumsum(pace)
-    return np.exp(np.interp(np.linspace(time[0], time[-1], 1000), time, np.log(grid)))
 
 
 class Thermal(NamedTuple):

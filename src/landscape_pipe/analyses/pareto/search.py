@@ -14,9 +14,6 @@ import moocore
 import numpy as np
 from scipy.stats.qmc import Halton
 
-from landscape_pipe.analyses.optimize.optimiser import Request, usual_sweeps
-from landscape_pipe.analyses.optimize.options import OptimizeOptions
-from landscape_pipe.analyses.optimize.schedules import Schedule, through_all_scales
 from landscape_pipe.analyses.pareto import METHOD_VERSION
 from landscape_pipe.analyses.pareto.options import ParetoOptions
 from landscape_pipe.core.codec import checkpointed
@@ -28,6 +25,14 @@ from landscape_pipe.kernels.search.extremal import power_law
 from landscape_pipe.kernels.search.pareto import COUNT, Archive, JointWalker
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.instance import Loadable
+from landscape_pipe.sampling.annealing import (
+    Schedule,
+    excitations_of,
+    scales_of,
+    through_all_scales,
+    usual_sweeps,
+    walking_tolerance,
+)
 
 MOST_POINTS, RUN_POINTS, MOST_BYTES = 10_000, 1000, 1e8  # of a front, and of one run's; and of their states
 NEIGHBOURS = 3e7  # that the local search may offer
@@ -75,11 +80,15 @@ class Objectives:
     @classmethod
     def of(cls, sources: list[Loadable], seed: int) -> "Objectives":
         """From the same probes as `optimize`."""
-        instances = [source.load() for source in sources]
-        asked = [Request(own.problem, own.stream(seed), OptimizeOptions()) for own in instances]
-        steps = np.array([own.scales.step for own in asked])
-        values = [through_all_scales(own.excitations, own.scales.step, own.problem.size) for own in asked]
-        return cls(sources, seed, steps, values / steps[:, None], np.array([own.tolerance for own in asked]))
+        steps, schedules, tolerances = [], [], []
+        for source in sources:
+            instance = source.load()
+            problem, stream = instance.problem, instance.stream(seed)
+            step = scales_of(problem, stream).step
+            steps.append(step)
+            schedules.append(through_all_scales(excitations_of(problem, stream), step, problem.size) / step)
+            tolerances.append(walking_tolerance(problem, stream))
+        return cls(sources, seed, np.array(steps), np.array(schedules), np.array(tolerances))
 
     @property
     def name(self) -> str:

@@ -12,13 +12,13 @@ from pydantic import Field, JsonValue
 
 from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request
 from landscape_pipe.analyses.optimize.runs import Run
-from landscape_pipe.analyses.optimize.schedules import Schedule, through_all_scales
 from landscape_pipe.core.jit import inline
 from landscape_pipe.core.sections import Number, Section
 from landscape_pipe.kernels.primitives.best import Best
 from landscape_pipe.kernels.search import annealing, lanes, packed
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.spin_model import SpinModel
+from landscape_pipe.sampling.annealing import Schedule, through_all_scales
 
 PACKED_FROM = 256  # runs
 MOST_LANES, LANE_BYTES = 128, 2e7
