@@ -34,9 +34,14 @@ class Kind(Section):
     """The `problem` section of a study. A subclass adds its keys as fields and sorts them below."""
 
     kind: str
+    """Which model or problem it is."""
     size: Distinct[Count] | None = None
+    """Generate instances of this size, or of each size in a list."""
     file: Files | None = None
+    """Read instances from a path, a list of paths or a glob."""
     instances: Annotated[Count, Field(le=MOST_INSTANCES)] | None = None
+    """How many instances to generate of each size. Default: 16 with `relaxation`, else 2 with `pareto`, else
+    1."""
 
     sources: ClassVar[tuple[str, ...]] = ("size",)
     """Which of "size", "shape", "file" and "nothing" an instance can be made from."""

@@ -72,19 +72,34 @@ class Cluster(Section):
     """docs/cluster.md explains each key."""
 
     queue: Word | None = None
+    """The Slurm partition. Default: Slurm's."""
     account: Word | None = None
+    """The account to charge. Default: Slurm's."""
     jobs: Count = 4
+    """The most Slurm jobs at once."""
     cores: Count = 1
+    """The cores of a job, with one worker on each."""
     memory: Annotated[str, BeforeValidator(_memory)] | None = None
+    """The memory of a job; a worker needs about 1GB. The default gives way to a directive such as
+    `--mem-per-cpu`, and to a site that refuses it. Default: 2GB a core."""
     walltime: Annotated[str, BeforeValidator(str), AfterValidator(_walltime)] = "01:00:00"
+    """The time limit of a job, as Slurm reads it: `04:00` is four minutes."""
     interface: Word | None = None
+    """The network on which workers reach the scheduler, such as `ib0`. Default: the one that faces Slurm's
+    controller."""
     host: Word | None = None
+    """The name or address at which workers reach the scheduler, instead of `interface`."""
     directives: OneOrMore[Annotated[str, AfterValidator(_directive)]] | None = None
+    """More options for `sbatch`, such as `[--qos=long]`."""
     setup: OneOrMore[str] | None = None
+    """Shell lines to run before each worker, such as `module load`."""
 
     address: Annotated[str, Field(pattern=r"^\S+:\d+$")] | None = None
+    """The `host:port` of a Dask scheduler that already runs."""
     scheduler_file: Located | None = None
+    """The scheduler file of such a cluster, instead of `address`."""
     tls: Tls | None = None
+    """If that cluster uses TLS: the files `ca_file`, `cert` and `key`."""
 
     @property
     def attached(self) -> bool:

@@ -76,13 +76,17 @@ class Config(Section):
     """docs/configuration.md explains each key."""
 
     seed: Annotated[Whole, Field(ge=0)] = 1
+    """All instances and walkers derive from it. Studies with the same problem share their instances."""
     output: Located = Field(default=Path("results"), validate_default=True)
+    """The folder for all results."""
     cluster: Cluster = Cluster()
+    """Where the work runs. Default: on this machine."""
     studies: Annotated[
         dict[Annotated[str, BeforeValidator(_study_name)], Study],
         Field(min_length=1),
         AfterValidator(_distinct_folders),
     ]
+    """The studies by name. Each has a `problem`, and a section for each analysis to run on it."""
 
     @property
     def existing_output(self) -> Path:

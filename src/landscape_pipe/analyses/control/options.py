@@ -16,11 +16,18 @@ class ControlOptions(Options):
     """docs/configuration.md explains each key."""
 
     model: Literal["states", "barrier-tree"] = "states"
+    """What to control: the chain on all states, or the much smaller one on the barrier tree."""
     schedules: Distinct[Kind] = Field(default=["temperature", "threshold"])
+    """What is chosen at each step: a temperature, an acceptance threshold, or a threshold of fitness
+    ranks."""
     objectives: Distinct[Objective] = Field(default=["O2"])
+    """What the schedule is to optimise."""
     steps: Distinct[Annotated[Count, Field(le=10**7)]] = Field(default=[100])
+    """The length of the schedule, or a list of lengths."""
     q: Annotated[float, Field(lt=math.inf), Number] = 1.0
+    """The Tsallis parameter of the acceptance rule under `temperature`; 1 is Metropolis."""
     flat_histogram: Annotated[Count, Field(le=10**6)] | None = None
+    """A number of steps, over which to compare the four acceptance rules of the thesis's fig. 4.3."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -40,24 +40,50 @@ class DensityOptions(Options):
     """docs/configuration.md explains each key."""
 
     methods: Distinct[Annotated[str, one_of(METHODS)]] = Field(default=["parq"])
+    """How to estimate g(E). Several can be compared, and each gets the whole of a budget that you give."""
     sampler: Literal["auto", "population", "walkers"] = "auto"
+    """For `parq`: anneal populations, or run a few long walkers. `auto` takes whichever suits the problem."""
     proposals: Count | None = None
+    """Make this many proposals on each instance, instead of stopping at a target error."""
     target_error: Positive | None = None
+    """Stop when every level is reliable and has at most this error in ln g. Default: 0.02."""
     max_proposals: Count | None = None
+    """Stop after this many proposals on an instance, even short of the target. Default: about 150 CPU
+    seconds."""
     walkers: Annotated[Count, Field(le=10_000)] | None = None
+    """The number of long walkers. They share the budget, so more are shorter and worse. Default: 4 a window;
+    1 for Wang-Landau."""
     windows: Annotated[Count, Field(le=1000)] | None = None
+    """For `parq`: cut the energies into this many windows, so that long walkers can use more cores. Default:
+    1."""
     bin_width: Positive | None = None
+    """Use even bins of this width in energy. Default: levels that fit the spectrum."""
     temperatures: Distinct[Positive] | None = None
+    """Where to report thermodynamics. Changing them needs no new walk, except for the overlap. Default: 48 a
+    decade, and more around a sharp peak."""
     energy_range: Annotated[OneOrMore[Annotated[float, Number]], AfterValidator(_ends)] | None = None
+    """For `parq`: the `[lowest, highest]` energies that the effort and the target apply to. An end may be
+    infinite. Default: all."""
     temperature_range: Annotated[OneOrMore[PositiveOrInfinite], AfterValidator(_ends)] | None = None
+    """For `parq`: the `[lowest, highest]` temperatures that the effort and the target apply to. The highest
+    may be `.inf`. Default: all."""
     sweeps: Annotated[Count, Field(ge=8, le=10**7)] = 1000
+    """For `parq-annealed`: the length of each anneal."""
     schedule: Literal["linear", "exponential"] = "linear"
+    """For `parq-annealed`: how the temperature falls."""
     ladder: Distinct[Positive] | None = None
+    """For `reweighting` and the tempering methods: the temperatures to sample. Default: from the instance."""
     known_states: SeveralStates | None = None
+    """Low states that you know, to check the density against. Give one or a list, each in any form that
+    `start` of `optimize` takes."""
     kac_ward: bool = False
+    """Add the exact ln Z of a square lattice without a field, open or periodic, of side up to 128."""
     overlap: bool = False
+    """For Ising spins: add the overlap of two copies, and the distribution of the magnetisation."""
     overlap_error: Positive | None = None
+    """Stop sampling the overlap when ⟨q²⟩ has this error at all temperatures. Default: 0.01."""
     overlap_proposals: Count | None = None
+    """The most proposals to spend on the overlap of an instance. Default: about 150 CPU seconds."""
 
     @property
     def target(self) -> float | None:

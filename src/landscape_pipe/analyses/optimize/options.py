@@ -56,18 +56,35 @@ class OptimizeOptions(Options):
     model_config = ConfigDict(extra="allow")
 
     methods: Distinct[Annotated[str, one_of(OPTIMISERS)]] | None = None
+    """The optimisers to run. Default: `[sa]`; for atoms `[fta]`."""
     runs: Annotated[Count, Field(le=10**6)] = 64
+    """The number of independent runs of each method on each instance."""
     sweeps: (
         Annotated[Distinct[Annotated[Count, Field(le=MOST_STEPS // 100)]], AfterValidator(sorted)] | None
     ) = None
+    """The length of a run. Give a list to find the best length. Default: 1,000; more for tours, graphs and
+    `tabu`; at most 1,000 for `population`; 4N for `steepest`; 20 for extremal methods on atoms."""
     proposals: Annotated[Count, Field(le=MOST_STEPS)] | None = None
+    """The length of a run in proposals, instead of `sweeps`."""
     seconds: Annotated[Positive, Field(le=1e9)] | None = None
+    """Instead of a length: the CPU time for all runs of one method on one instance."""
     start: OneState | None = None
+    """Where runs begin: a solution file, a folder of them, or an earlier result. Not for `population`.
+    Default: random states."""
     stop: bool | None = None
+    """Whether a run ends as soon as it reaches a given `target`. Default: true for runs of over 1e6
+    proposals."""
     schedule: Annotated[str | list[float], PlainValidator(_schedule)] = "geometric"
+    """How to cool: geometric, linear, logarithmic, landscape, or a list of temperatures that share the sweeps
+    equally. `fta` applies the first three to its ranks."""
     temperature_range: Annotated[OneOrMore[Positive], AfterValidator(sorted_pair)] | None = None
+    """The two ends of a geometric, linear or logarithmic schedule. `auto` alone reads neither this nor
+    `schedule`. Default: from the instance."""
     order: Literal["sequential", "random"] | None = None
+    """The order in which `greedy`, `sa`, `ta` and `tsallis` visit the variables. Default: sequential for
+    quadratic problems, else random."""
     target: Annotated[float, Field(allow_inf_nan=False), Number] | None = None
+    """The energy that counts as success. Default: the lowest found, if two runs found it."""
 
     @classmethod
     def known_keys(cls) -> list[str]:

@@ -20,8 +20,12 @@ class ParetoOptions(Options):
 
     instances: ClassVar[int] = 2
     methods: Distinct[Annotated[Literal["sa", "eo"], Lowered]] = Field(default=["sa", "eo"])
+    """Annealing, extremal optimisation or both. Each gives its own front."""
     runs: Annotated[Count, Field(le=10**5)] = 64
+    """The number of weighted sums of the objectives that each method minimises."""
     sweeps: Annotated[Count, Field(le=MOST_STEPS // 100)] | None = None
+    """The length of a run. An extremal step weighs all moves, and counts as a sweep. Default: from the
+    instances."""
 
     def check(self, problem: Kind, others: Mapping[str, Options]) -> None:
         usual = 1 if problem.file else max(own.instances for own in others.values())

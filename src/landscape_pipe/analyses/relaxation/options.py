@@ -25,11 +25,22 @@ class RelaxationOptions(Options):
     """docs/configuration.md explains each key."""
 
     temperatures: Distinct[PositiveOrInfinite] | None = None
+    """Where to measure. The list may hold `.inf`. Default: from the instance."""
     runs: Annotated[Count, Field(le=2 * MOST_INSTANCES)] | None = None
+    """The number of runs at each temperature. The instances take turns. Default: 2 an instance, at least
+    8."""
     steps: Annotated[Count, Field(ge=1000, le=MOST_STEPS)] | None = None
+    """The proposals of a run, up to 1e13. Default: 10,000 sweeps and at least 1e6; down to 1,000 sweeps for
+    large problems."""
     burn_in: Annotated[Count, Field(le=MOST_STEPS)] | None = None
+    """The proposals before a run starts to measure. Default: 1,000 sweeps, at most a tenth of the default
+    `steps`."""
     cutoffs: OneOrMore[Positive] | None = None
+    """The lowest temperature of the Arrhenius fit: one for all, or one for each size or file. Default: by the
+    rule `slowdown`."""
     published: Published | None = None
+    """Values to show beside the results of three sizes or more: `source`, and `c1` to `c4` as `[value,
+    error]`."""
     instances = 16
 
     def runs_on(self, instances: int) -> int:

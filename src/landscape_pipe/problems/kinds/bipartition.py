@@ -138,6 +138,7 @@ class Bipartition(RandomGraph):
     """E = the weight of the edges between two sides whose sizes differ by at most one."""
 
     move: Literal["swap"] | None = None
+    """Exchange two nodes, even where the optimisers have a better move for large graphs."""
     suffix, formula = ".ptn", "the weight of the cut"
 
     def generate(self, rng: np.random.Generator, size: int) -> Arrays:

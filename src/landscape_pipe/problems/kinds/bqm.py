@@ -53,6 +53,7 @@ class BinaryQuadratic(PairsFile):
     """E = offset + Σ w v v + Σ h v, with v = s for spins and v = (1 + s) / 2 for binary variables."""
 
     vartype: Literal["spin", "binary"] | None = None
+    """Whether the variables are ±1, or 0 and 1. Needed unless the file says."""
     reader_keys, meaning, formula = ("format", "columns", "vartype"), "bqm", "+Σ w v v + Σ h v"
 
     def parts(self, path: Path) -> int:

@@ -67,6 +67,7 @@ class Coloring(RandomGraph):
     """E = the number of conflicting edges."""
 
     colors: Annotated[Count, Field(ge=2, le=MOST_COLORS)]
+    """The number of colours."""
     energy_keys, suffix = ("colors",), ".colors"
     formula = "the number of edges within a colour"
 

@@ -34,7 +34,9 @@ class PairsFile(Kind):
     """Reads any of the `GRAPH_FORMATS`. They are imported only then, since they need pandas."""
 
     format: Annotated[str, one_of(GRAPH_FORMATS)] | None = None
+    """The format of the file. Default: from its suffix or first lines."""
     columns: Columns | None = None
+    """The header's names for source, target and weight; or, without a header, the role of each column."""
     sources: ClassVar[tuple[str, ...]] = ("file",)
     reader_keys: ClassVar[tuple[str, ...]] = ("format", "columns")
     meaning: ClassVar[Literal["graph", "cut", "ising", "bqm"]] = "graph"

@@ -14,6 +14,7 @@ class GraphFile(PairsFile):
     """Reads a graph, with or without its weights."""
 
     weighted: bool = True
+    """If false, every edge in the file counts as 1."""
     reader_keys = ("format", "columns", "weighted")
 
     @property
@@ -25,6 +26,7 @@ class RandomGraph(GraphFile):
     """Reads a graph, or generates an Erdős–Rényi one."""
 
     edge_probability: Annotated[float, Field(gt=0, le=1), Number] = 0.1
+    """The chance that a generated graph joins a given pair of nodes."""
     sources, generator_keys = ("size", "file"), ("edge_probability",)
 
     def demands(self, size: int) -> list[Demand]:

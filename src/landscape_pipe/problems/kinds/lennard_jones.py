@@ -119,6 +119,7 @@ class LennardJones(Kind):
     """E = Σ 4 (r⁻¹² − r⁻⁶) in a sphere, by default of `radius` 1 + 0.6 N^⅓. There is no kinetic energy."""
 
     radius: Annotated[Positive, Field(ge=0.5, le=100)] | None = None
+    """The radius of the sphere that holds the atoms. Default: 1 + 0.6 N^⅓."""
     energy_keys, optimiser, suffix = ("radius",), "fta", ".xyz"
 
     def demands(self, size: int) -> list[Demand]:

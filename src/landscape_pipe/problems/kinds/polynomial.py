@@ -21,7 +21,9 @@ class Polynomial(Kind):
     """E = Σ c Π v. Generated, all sets of `order` spins have Gaussian c of variance p! / (2 N^(p−1))."""
 
     order: Annotated[Count, Field(le=20)] = 3
+    """The number p of spins in each generated term."""
     vartype: Literal["spin", "binary"] | None = None
+    """Whether the file's variables are ±1, or 0 and 1. Needed unless the file says."""
     sources, generator_keys, reader_keys = ("size", "file"), ("order",), ("vartype",)
 
     def demands(self, size: int) -> list[Demand]:

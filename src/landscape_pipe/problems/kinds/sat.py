@@ -20,7 +20,9 @@ class Satisfiability(Kind):
     """E = the weight of the unsatisfied clauses. Generated ones are those of random k-SAT."""
 
     clauses: Positive = 4.2
+    """The number of generated clauses for each variable."""
     literals: Annotated[Count, Field(le=20)] = 3
+    """The number of literals in each generated clause."""
     sources, generator_keys, suffix = ("size", "file"), ("clauses", "literals"), ".assignment"
 
     def demands(self, size: int) -> list[Demand]:

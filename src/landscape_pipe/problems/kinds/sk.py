@@ -14,6 +14,7 @@ class SherringtonKirkpatrick(Kind):
     """E = Σ J s s / √N over all pairs. J = ∓1/√N makes the mean-field ferromagnet and antiferromagnet."""
 
     couplings: Literal["pm1", "gaussian", "ferro", "antiferro"] = "pm1"
+    """Random signs, Gaussian couplings, or the mean-field models E = ∓Σ s s / N."""
     generator_keys = ("couplings",)
 
     def demands(self, size: int) -> list[Demand]:

@@ -16,6 +16,7 @@ class Tree(Kind):
     """Nodes that each stand for many states, with `energies` listed level by level."""
 
     energies: Annotated[list[Annotated[float, Field(ge=-500, le=500), Number]], Field(min_length=3)]
+    """The energies of the nodes of a binary tree, level by level from the root."""
     sources, only_analysis = ("nothing",), "control"
 
     @property

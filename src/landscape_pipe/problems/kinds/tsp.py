@@ -104,9 +104,14 @@ class Salesman(Kind):
     """E = the length of the tour."""
 
     distances: Literal["euclidean", "uniform"] = "euclidean"
+    """Generate random points in a square, or independent random distances."""
     move: Literal["two-bond", "swap"] = "two-bond"
+    """Reverse a stretch of the tour, or exchange two towns. Giving either turns off the optimisers' better
+    moves for large tours."""
     format: Literal["tsplib", "table", "matrix", "numpy"] | None = None
+    """The format of the file. Default: from its suffix or first lines."""
     columns: Columns | None = None
+    """The columns of a table that hold the coordinates."""
     reader_keys = ("format", "columns")
     sources, smallest, suffix = ("size", "file"), 4, ".tour"
     generator_keys, energy_keys = ("distances",), ("move",)

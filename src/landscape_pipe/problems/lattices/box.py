@@ -19,9 +19,13 @@ class Box(Kind):
     """Bonds join nearest neighbours, and sites go in row-major order. `size` is the side of a cube."""
 
     shape: Annotated[OneOrMore[Annotated[Count, Field(ge=2)]], Field(max_length=8)] | None = None
+    """The length of each side, such as `[8, 32]`, instead of `size`."""
     dimensions: Annotated[Count, Field(le=8)] = 2
+    """The number of sides, each of length `size`."""
     couplings: Distribution = "pm1"
+    """How J is drawn: pm1 is ±1 at random, ferro is 1, and uniform lies between −1 and 1."""
     boundary: Literal["periodic", "open"] = "periodic"
+    """Whether opposite faces are joined."""
     sources, generator_keys = ("size", "shape"), ("shape", "dimensions", "couplings", "boundary")
 
     def sides(self, size: int) -> list[int]:

@@ -15,6 +15,7 @@ class Lattice(Box):
     """E = −Σ J s s − h Σ s. The couplings are the same in any `field` h."""
 
     field: Annotated[float, Field(allow_inf_nan=False), Number] | None = None
+    """The uniform field h. Default: 0."""
 
     def generate(self, rng: np.random.Generator, size: int) -> Arrays:
         fields = {"fields": np.full(self.variables(size), self.field)} if self.field else {}

@@ -109,7 +109,9 @@ class Potts(Box):
     """Each site is in one of q `states`."""
 
     states: Annotated[Count, Field(ge=2, le=256)]
+    """The number q of states of a spin."""
     couplings: Distribution = "ferro"
+    """How J is drawn, as for `lattice`."""
     energy_keys = ("states",)
 
     @staticmethod

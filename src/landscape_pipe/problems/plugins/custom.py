@@ -17,7 +17,9 @@ class Custom(Kind):
     """A plug-in: `module` defines the functions that docs/own-problems.md lists."""
 
     module: ExistingFile
+    """The Python file of the plug-in."""
     parameters: dict[str, JsonValue] = Field(default_factory=dict)
+    """Further keywords for its `setup`."""
     sources, smallest, suffix = ("size", "file", "nothing"), 1, ".txt"
     is_plugin = True
 

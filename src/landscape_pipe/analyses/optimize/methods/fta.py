@@ -14,7 +14,11 @@ from landscape_pipe.problems.base import Problem, SmoothProblem
 
 class _Keys(Section):
     rank_range: Annotated[OneOrMore[Count], AfterValidator(sorted_pair)] | None = None
+    """For `fta`: the two ends of its schedule of ranks. Default: N/4 down to 3; for atoms a constant 0.3
+    N."""
     ranks: OneOrMore[Count] | None = None
+    """For `fta`: any list of ranks instead, such as a schedule from `control`. Each gets one step, or an
+    equal share of a length that you give."""
 
 
 class FitnessThreshold(ExtremalOptimisation):

@@ -28,6 +28,8 @@ def _cost(gamma: float, beta: float, change: float, above_best: float) -> float:
 
 class _Keys(Section):
     gamma: Positive | None = None
+    """For `stun`: γ, which flattens the landscape from 1/γ above the best energy. Default: from the
+    instance."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from landscape_pipe.spaces.tours import Tours
 
 class _Keys(Section):
     tau: Positive | None = None
+    """For `tau-eo`: the variable of rank k is chosen with weight k^−τ. Default: 1 + 2/ln N; 3.5 for tours."""
 
 
 class TauEo(ExtremalOptimisation):

@@ -67,6 +67,7 @@ def ends(schedule: Schedule, problem: Problem) -> dict[str, JsonValue]:
 
 class _Keys(Section):
     q: Annotated[float, Field(lt=math.inf), Number] = 0.0
+    """For `tsallis`: 1 gives simulated annealing, and −∞ threshold accepting."""
 
 
 @dataclass(frozen=True)
