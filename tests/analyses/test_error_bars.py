@@ -5,11 +5,10 @@ import pytest
 from scipy import stats
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.density.estimate.jackknife import Jackknife
-from landscape_pipe.analyses.density.estimate.sample import LONG_WALKERS
 from landscape_pipe.analyses.density.thermal import averages
 from landscape_pipe.analyses.optimize import success
-from landscape_pipe.statistics.errors import error_of_mean, jackknife_error, jackknife_weights
+from landscape_pipe.statistics.errors import error_of_mean
+from landscape_pipe.statistics.jackknife import Jackknife, leave_one_out, replica_weights
 
 TWO_SIGMA = 0.9545
 
@@ -33,7 +32,8 @@ def test_disorder_averages_and_the_binder_ratio(instances):
 
 def test_the_jackknife_of_a_mean_is_its_error():
     samples = np.random.default_rng(0).normal(size=(5, 3))
-    np.testing.assert_allclose(jackknife_error((samples.sum(axis=0) - samples) / 4), error_of_mean(samples))
+    error = Jackknife("equal").error(samples.mean(axis=0), leave_one_out(samples) / 4)
+    np.testing.assert_allclose(error, error_of_mean(samples))
 
 
 def test_the_mean_over_three_runs_of_an_optimiser():
@@ -60,6 +60,6 @@ def test_the_median_time_to_solution_and_its_slope_from_two_instances_a_size():
 def test_chains_that_never_forget_their_start_count_as_that_few_samples(chains):
     blocks = np.tile(np.random.default_rng(0).normal(size=(chains, 10_000)), (8, 1))
     count, mean = len(blocks), blocks.mean(axis=0)
-    jackknife = Jackknife(LONG_WALKERS, jackknife_weights(np.full(count, 1 / count)), count, chains)
+    jackknife = Jackknife("weighted", replica_weights(np.full(count, 1 / count)), count, chains)
     error = jackknife.error(mean, mean - (blocks - mean) / count)
     assert coverage(mean, error) == pytest.approx(TWO_SIGMA, abs=0.012)

@@ -14,6 +14,7 @@ from landscape_pipe.analyses.density.estimate import reliability
 from landscape_pipe.analyses.density.methods import counting_anneal as anneal
 from landscape_pipe.analyses.density.thermal import kac_ward
 from landscape_pipe.core import codec
+from landscape_pipe.statistics.effective_sizes import effective_families
 
 
 @pytest.mark.parametrize(
@@ -226,5 +227,5 @@ def test_a_large_budget_offers_hundreds_of_populations_at_once():
 def test_few_carriers_and_a_lag_of_short_anneals_are_measured():
     weights, samples = np.ones((8, 3)), np.ones((8, 3))
     weights[0, 1], weights[:2, 2] = 1e6, np.exp(-2)
-    np.testing.assert_allclose(reliability.families(weights, np.full((8, 3), 3.0))[:2], [24, 3], 1e-4)
+    np.testing.assert_allclose(effective_families(weights, np.full((8, 3), 3.0))[:2], [24, 3], 1e-4)
     assert reliability.lag(weights, samples, np.arange(8))[[0, 2]] == pytest.approx([0, -2])

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from landscape_pipe.analyses.density.estimate.ln_g import Estimate
-from landscape_pipe.analyses.density.estimate.reliability import arrivals_needed
+from landscape_pipe.analyses.density.estimate.reliability import visits_needed
 from landscape_pipe.analyses.density.thermal import (
     averages,
     coexistence,
@@ -34,7 +34,7 @@ def summarise(estimate: Estimate, temperatures: np.ndarray) -> Row:
         **{f"peak_{name}": value for name, value in peak._asdict().items()},
         **coexistence.locate(density, peak)._asdict(),
         **microcanonical.beta(density),
-        **microcanonical.ground_state(density, estimate.arrivals[0], spectrum.continuous),
+        **microcanonical.ground_state(density, estimate.independent_visits[0], spectrum.continuous),
         "lowest_reliable_energy": np.fmin.reduce(density.energy[density.reliable], initial=np.nan),
         "lowest_reliable_temperature": np.fmin.reduce(temperatures[given], initial=np.nan),
         "suggested_proposals": _suggestion(estimate),
@@ -47,8 +47,8 @@ def _suggestion(estimate: Estimate) -> float:
     """A budget under which the levels already seen would be reached often enough; NaN if they are."""
     if estimate.complete():
         return np.nan
-    needed = arrivals_needed(estimate.sample)
-    rarest = estimate.arrivals[estimate.aimed(estimate.levels)].min(initial=needed)
+    needed = visits_needed(estimate.sample)
+    rarest = estimate.independent_visits[estimate.aimed(estimate.levels)].min(initial=needed)
     return float(f"{estimate.sample.proposals * max(3, 2 * needed / max(rarest, 1)):.0e}")
 
 

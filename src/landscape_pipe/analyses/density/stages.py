@@ -198,11 +198,13 @@ def _overlaps(
     return [rows[METHODS[method].walks] for method in methods]
 
 
+def _estimate(counted: sample.Sample, options: DensityOptions) -> Estimate:
+    return Estimate(counted, METHODS[counted.method].solve(counted), aim_of(options, counted.method))
+
+
 def _resolving(walked: xr.Dataset, group: range, options: DensityOptions) -> np.ndarray:
     firsts = (samples[0] for samples in sample.from_store(walked, group))
-    canonicals = (
-        missed_phases.checked(Estimate(first, aim_of(options, first.method)))[1] for first in firsts
-    )
+    canonicals = (missed_phases.checked(_estimate(first, options))[1] for first in firsts)
     points = np.concatenate([peaks.resolving(canonical) for canonical in canonicals])
     low, high = options.temperature_range or (0, np.inf)
     return points[(low <= peaks.temperature_at(points)) & (peaks.temperature_at(points) <= high)]
@@ -231,6 +233,6 @@ def _solve(
     rows = []
     for k, samples in enumerate(sample.from_store(walked, group)):
         exact: Row = {"exact_ln_z": kac_ward.ln_z(sources[k].load(), temperatures)} if sources else {}
-        estimates = (Estimate(own, aim_of(options, own.method)) for own in samples)
+        estimates = (_estimate(own, options) for own in samples)
         rows += [dataset.summarise(estimate, temperatures) | exact for estimate in estimates]
     return rows

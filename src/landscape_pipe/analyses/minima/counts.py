@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from landscape_pipe.analyses.density.estimate import reliability
-from landscape_pipe.analyses.density.estimate.ln_g import LARGEST_ERROR
 from landscape_pipe.analyses.minima.census import Census
 from landscape_pipe.core.schema import Row
 from landscape_pipe.kernels.primitives.levels import Levels
 from landscape_pipe.problems.base import Problem
-from landscape_pipe.statistics.errors import heavy_tailed_error
+from landscape_pipe.statistics import thresholds
+from landscape_pipe.statistics.effective_sizes import effective_blocks
+from landscape_pipe.statistics.jackknife import Jackknife
 
 MOST_LEVELS, BINS = 2000, 64  # exact ones; and else about so many even bins
 NONE_MET = "the populations met too few minima; raise max_proposals"
@@ -46,8 +46,8 @@ def summarise(problem: Problem, populations: list[Census], efforts: list[int], w
     table = np.column_stack([table, table @ np.exp(peaks - peaks.max())])  # the last column is the total
     whole, offsets = table.sum(axis=0), np.append(peaks, peaks.max()) + problem.space.ln_states
     without = np.maximum(whole - table, 1e-9 * whole) / (1 - shares[:, None])
-    error = heavy_tailed_error(np.log(whole), np.log(without))
-    sound = (reliability.families(table, np.ones(1)) >= reliability.CARRIERS) & (error <= LARGEST_ERROR)
+    error = Jackknife("heavy-tailed").error(np.log(whole), np.log(without))
+    sound = (effective_blocks(table) >= thresholds.CARRIERS) & (error <= thresholds.LARGEST_ERROR)
     value, error = np.where(sound, [np.log(whole) + offsets, error], np.nan)
     physical = bins.scaled(problem.unit, problem.offset)
     low, high = physical.bounds(levels) if bins.binned else [physical.centres(levels)] * 2

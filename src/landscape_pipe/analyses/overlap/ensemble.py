@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from landscape_pipe.analyses.density import choice
-from landscape_pipe.analyses.density.estimate import reliability
 from landscape_pipe.analyses.density.methods.populations import TASK_SECONDS
 from landscape_pipe.analyses.density.methods.sampler import Choice, Rounds, Segment
 from landscape_pipe.analyses.density.options import DensityOptions
@@ -24,7 +23,9 @@ from landscape_pipe.sampling.batching import ShortRounds
 from landscape_pipe.sampling.melting import HeatedWalkers
 from landscape_pipe.sampling.pilot import COOLING, Pilot
 from landscape_pipe.spaces.spins import Spins
-from landscape_pipe.statistics.errors import heavy_tailed_error
+from landscape_pipe.statistics import thresholds
+from landscape_pipe.statistics.effective_sizes import effective_blocks, effective_families
+from landscape_pipe.statistics.jackknife import Jackknife
 
 TARGET_ERROR = 0.01  # of ⟨q²⟩
 PAIRS, BLOCKS = 8, 32  # in a round, at least; and for the jackknife, at most
@@ -116,10 +117,10 @@ class Copies(Rounds):
             return nothing, nothing, np.full(len(nothing), STARVED, object)
         weights, whole = self.sums[..., 0] + 1e-300, self.sums.sum(axis=0)
         value, without = (own / (own[..., :1] + 1e-300) for own in (whole, whole - self.sums))
-        error = heavy_tailed_error(value, without)
+        error = Jackknife("heavy-tailed").error(value, without)
         error[:, 1:3] = np.hypot(error[:, 1:3], 1 / (WALKERS * self.pairs))  # for states that no walker met
-        carried = reliability.families(weights, np.ones(1)) >= reliability.CARRIERS
-        diverse = reliability.families(weights, self.families / weights) >= reliability.ARRIVALS
+        carried = effective_blocks(weights) >= thresholds.CARRIERS
+        diverse = effective_families(weights, self.families / weights) >= thresholds.FAMILIES
         reasons = np.where(carried & diverse & (whole[:, 0] > 0), "", STARVED).astype(object)
         if (energy := self.pilot.first_order()) is not None:
             reasons[self.betas >= self.pilot.betas[self.pilot.means.index(energy)]] = FIRST_ORDER

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from landscape_pipe.statistics.errors import jackknife_error
+from landscape_pipe.statistics.jackknife import Jackknife
 
 SLOWDOWN = 4 / 3  # of τ over the temperatures that are fitted by default; see `slowdown_cutoff`
 VARIATION = 2**0.5  # the factor by which the cutoff is raised and lowered; one step of the paper's grid
@@ -84,7 +84,8 @@ def first_pass(
     if count < 2:
         return fit(taus[0]), np.full(2, np.nan)
     without = fit((taus.sum(axis=0) - taus) / (count - 1))
-    return fit(taus.mean(axis=0)), jackknife_error(without.T)
+    value = fit(taus.mean(axis=0))
+    return value, Jackknife("equal").error(value, without.T)
 
 
 def varied(temperatures: np.ndarray, taus: np.ndarray, cutoff: float) -> np.ndarray:

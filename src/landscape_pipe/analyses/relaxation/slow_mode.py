@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from landscape_pipe.core.codec import checkpointed
-from landscape_pipe.statistics.errors import jackknife_error
+from landscape_pipe.statistics.jackknife import Jackknife
 
 MOST_FEATURES = 64
 CLEAR = 4.5  # times its noise, from which a correlation counts
@@ -84,7 +84,7 @@ def slowest(labels: np.ndarray, interval: int) -> Mode:
     without = np.log([_tau(own.sum(axis=0) - block, lag) for block in own])
     if STEPS_PER_TAU * tau > walkers * looks or not np.isfinite([*ln_taus, *without]).all():
         return Mode(tau * interval)
-    scatter = float(jackknife_error(without))
+    scatter = float(Jackknife("equal").error(np.log(tau), without))
     # Where the decay does not lead back to 1 at lag 0, faster modes are mixed in, and they shorten τ.
     impurity = max(1 - r[1] * math.exp(lag / tau), 0) / 3
     tau, error = math.exp(ln_taus.mean()), math.hypot(scatter, np.ptp(ln_taus) / 2, impurity)

@@ -1,98 +1,127 @@
-"""ln g with error bars, and which levels can be trusted."""
+"""ln g with error bars, and which of its levels can be trusted."""
 
 from functools import cached_property
 
 import numpy as np
 
 from landscape_pipe.analyses.density.estimate import reliability
-from landscape_pipe.analyses.density.estimate.jackknife import Jackknife
-from landscape_pipe.analyses.density.estimate.sample import ENUMERATION, POPULATION, Sample, least_error
+from landscape_pipe.analyses.density.estimate.blocks import BlockTables
+from landscape_pipe.analyses.density.estimate.sample import (
+    ENUMERATION,
+    JACKKNIFE_KINDS,
+    Sample,
+    Solved,
+    least_error,
+)
 from landscape_pipe.analyses.density.estimate.weights import Aim, Profile, outside
-from landscape_pipe.analyses.density.methods import METHODS
-from landscape_pipe.statistics.errors import jackknife_weights
+from landscape_pipe.statistics.jackknife import Jackknife, leave_one_out, replica_weights
 
-LARGEST_ERROR = 0.5  # beyond which errors are not linear
+EMPTY = 1e-6  # a replica that keeps less than this share of a level's data has only rounding left of it
 
 
 class Estimate:
-    """The reduction of a sample. Arrays run over the solved levels; `without` omits a block at a time."""
+    """A method's ln g with its errors and its reliable levels. Arrays run over the solved levels.
 
-    def __init__(self, sample: Sample, aim: Aim) -> None:
-        self.sample, self.solved, total = sample, METHODS[sample.method].solve(sample), sample.total
-        self.levels, self.ln_g = self.solved.levels, self.solved.ln_g
-        self._span = total.span()
-        self.weights = np.array([self._at_levels(b.matrix(self._span).sum(axis=1)) for b in sample.blocks])
-        """[block, level]: the counted proposals."""
-        self.shares = np.array([block.counts.sum() for block in sample.blocks]) / total.counts.sum()
-        self.visits = self.weights.sum(axis=0) / total.counts.sum()
-        self.arrivals = self._at_levels(total.spread(total.arrivals, self._span))
-        if sample.sampler == POPULATION:
-            self.arrivals = reliability.families(self.weights, self.by_block("arrivals"))
-        seen = [total.sources + total.jumps, total.sources, sample.extras["seen"].astype(int)]
-        self.unsolved = np.setdiff1d(np.concatenate(seen), self.levels)
-        """Levels known to exist for which the counts give no g."""
-        self.ln_g_without = self.solved.without
-        if len(self.solved.systematic):  # enters all errors as more replicas
-            self.ln_g_without = np.vstack([self.ln_g_without, self.ln_g + self.solved.systematic])
-        count, biases = len(self.shares), len(self.ln_g_without) - len(self.shares)
-        weights = jackknife_weights(self.shares) if sample.sampler != ENUMERATION else np.zeros(count)
-        chains = sample.chains if sample.extras.get("local") else 0
-        self.jackknife = Jackknife(sample.sampler, np.append(weights, np.ones(biases)), count, chains)
+    Args:
+        sample: What was counted.
+        solved: What the method's estimator makes of it: `METHODS[sample.method].solve(sample)`.
+        aim: The energies or temperatures that the user cares about.
+    """
+
+    def __init__(self, sample: Sample, solved: Solved, aim: Aim) -> None:
+        self.sample = sample
+        self.solved = solved
+        self.levels = solved.levels
+        self.ln_g = solved.ln_g
+        self.tables = BlockTables(sample, solved.levels)
+        self.independent_visits = self.tables.independent_visits()
+        """The arrivals of long walkers, or the families of populations."""
+
+        total = sample.total
+        seen = np.concatenate([total.sources + total.jumps, total.sources, sample.extras["seen"].astype(int)])
+        self.unsolved = np.setdiff1d(seen, self.levels)
+        """Levels that are known to exist, but for which the counts give no g."""
+
+        self.ln_g_replicas = solved.without
+        """Over (replica, level). A suspected bias is one more replica, and so enters all errors."""
+        if len(solved.systematic):
+            self.ln_g_replicas = np.vstack([solved.without, self.ln_g + solved.systematic])
+        self.jackknife = self._jackknife()
         floor = least_error(sample.sampler, len(self.levels), sample.proposals)
-        self.ln_g_err = np.maximum(self.jackknife.error(self.ln_g, self.ln_g_without), floor)
+        self.ln_g_err = np.maximum(self.jackknife.error(self.ln_g, self.ln_g_replicas), floor)
+
         bins = sample.spectrum.levels
-        self.aim = aim.levels(bins, Profile(self.levels, bins.heights(self.levels), self.ln_g, self.ln_g))
+        profile = Profile(self.levels, bins.heights(self.levels), self.ln_g, np.ones(len(self.levels)))
+        self.aim = aim.levels(bins, profile)
         """The lowest and the highest level that the user cares about."""
 
-    def _at_levels(self, table: np.ndarray) -> np.ndarray:
-        return table[self.levels - self._span.start]
+    def _jackknife(self) -> Jackknife:
+        sample = self.sample
+        blocks = len(sample.blocks)
+        weights = np.zeros(blocks) if sample.sampler == ENUMERATION else replica_weights(self.tables.shares)
+        bias_weights = np.ones(len(self.ln_g_replicas) - blocks)
+        chains = sample.chains if sample.extras.get("local") else 0
+        return Jackknife(JACKKNIFE_KINDS[sample.sampler], np.append(weights, bias_weights), blocks, chains)
 
-    def by_block(self, name: str) -> np.ndarray:
-        """A table of the counts over (block, level)."""
-        return np.array([self._at_levels(b.spread(getattr(b, name), self._span)) for b in self.sample.blocks])
+    def with_replicas(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """Sum a table of the counts over all blocks, and over the blocks of each replica.
 
-    def table(self, name: str) -> tuple[np.ndarray, np.ndarray]:
-        """A table of the counts, whole and without each block. A level that then has no data keeps all."""
-        parts = self.by_block(name)
-        whole = parts.sum(axis=0)
-        rest = np.array([whole - part for part in parts] + [whole] * (len(self.ln_g_without) - len(parts)))
-        return whole, np.where(rest[..., :1] > 1e-6 * whole[..., :1], rest, whole)
+        A replica that would have no data at a level keeps all of that level's.
+
+        Args:
+            name: "moments" or "observed", the tables of `Counts` whose first column is the weight.
+
+        Returns:
+            The table over (level, column), and its replicas over (replica, level, column).
+        """
+        blocks = self.tables.by_block(name)
+        whole = blocks.sum(axis=0)
+        biases = len(self.ln_g_replicas) - len(blocks)
+        replicas = np.concatenate([leave_one_out(blocks), np.broadcast_to(whole, (biases, *whole.shape))])
+        has_data = replicas[..., :1] > EMPTY * whole[..., :1]
+        return whole, np.where(has_data, replicas, whole)
 
     @cached_property
     def reliable(self) -> np.ndarray:
-        """The levels that pass their sampler's checks, with all between them and T = ∞."""
-        if self.sample.sampler == ENUMERATION or (len(self.levels) == 1 and not len(self.unsolved)):
-            return np.ones(len(self.levels), bool)
-        checks = reliability.of_populations if self.sample.sampler == POPULATION else reliability.of_walkers
-        sound, covered = checks(self)
-        sound &= ~np.array(self.solved.doubted)
-        # ln g is built up outwards from T = ∞, so a fault spoils all levels beyond it.
-        middle = int(np.abs(self.levels).argmin())
-        sound[middle::-1] = np.logical_and.accumulate(sound[middle::-1])
-        sound[middle:] = np.logical_and.accumulate(sound[middle:])
-        sound &= covered
-        # Normalising g takes the levels that matter at T = ∞.
-        bulk = np.exp(self.ln_g - self.ln_g.max())
-        beyond = [(self.unsolved < self.levels[0]).any(), (self.unsolved > self.levels[-1]).any()]
-        lost = bulk[~sound].sum() + bulk[[0, -1]] @ beyond
-        return sound & (self.ln_g_err <= LARGEST_ERROR) & (lost < 0.01 * bulk.sum())
+        """A mask of the levels that pass the checks of `reliability`."""
+        return reliability.reliable_levels(self.tables, self.solved, self.ln_g_err, self.unsolved)
 
     def aimed(self, levels: np.ndarray, side: int = 0) -> np.ndarray:
-        """Which of the levels lie within the aim, and with `side` ±1 also above or below T = ∞."""
+        """Say which levels lie within the aim.
+
+        Args:
+            levels: Any levels.
+            side: −1 for only those below the energy at T = ∞, 1 for only those above, 0 for both.
+
+        Returns:
+            A mask over `levels`.
+        """
         return (outside(levels, *self.aim) == 0) & (side * levels >= 0)
 
     def complete(self, side: int = 0) -> bool:
-        """Whether all known levels within the aim are reliable."""
+        """Say whether the estimate covers the aim.
+
+        Args:
+            side: As in `aimed`.
+
+        Returns:
+            Whether all known levels within the aim are solved and reliable.
+        """
         if not (self.aimed(self.levels).any() and self.reliable.any()):
             return False
-        return bool(
-            self.reliable[self.aimed(self.levels, side)].all() and not self.aimed(self.unsolved, side).any()
-        )
+        if self.aimed(self.unsolved, side).any():
+            return False
+        return bool(self.reliable[self.aimed(self.levels, side)].all())
 
     def worst_error(self, side: int = 0) -> float:
-        """The largest error of ln g within the aim; infinite until the estimate is complete."""
-        return (
-            float(self.ln_g_err[self.aimed(self.levels, side)].max(initial=0))
-            if self.complete(side)
-            else np.inf
-        )
+        """Find the error that is compared with `target_error`.
+
+        Args:
+            side: As in `aimed`.
+
+        Returns:
+            The largest error of ln g within the aim; infinite until the estimate is `complete`.
+        """
+        if not self.complete(side):
+            return np.inf
+        return float(self.ln_g_err[self.aimed(self.levels, side)].max(initial=0))

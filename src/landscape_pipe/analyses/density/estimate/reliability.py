@@ -1,87 +1,158 @@
-"""The checks that a level must pass, for long walkers and for populations.
+"""The checks that a level of ln g must pass before it is called reliable.
 
-Each sampler's function returns two masks over the levels. Where the first fails, all levels further from
-T = ∞ are spoilt too. The second concerns each level alone.
+An error bar shows only the scatter among the states that walkers have found. These checks look for signs that
+they have not found enough. Their thresholds are in `statistics.thresholds`.
 """
 
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import fdtri
 
-from landscape_pipe.analyses.density.estimate.sample import Sample
+from landscape_pipe.analyses.density.estimate.blocks import BlockTables
+from landscape_pipe.analyses.density.estimate.sample import ENUMERATION, POPULATION, Sample, Solved
+from landscape_pipe.statistics import thresholds
+from landscape_pipe.statistics.effective_sizes import effective_blocks
 
-if TYPE_CHECKING:
-    from landscape_pipe.analyses.density.estimate.ln_g import Estimate
-
-# Walkers must have got as far as a level this often, in all and each on average.
-ARRIVALS, ARRIVALS_PER_WALKER = 20, 4
-BLOCKS = 6  # in which a level must have been visited
-FALSE_ALARM = 2e-3  # chance that sound walkers or periods are found to disagree at some level
-
-CARRIERS = 5.0  # the effective number of blocks that must carry a level's weight
-SHORTEST_SHARE = 0.25  # of the effort, whose populations are compared with the others
-LARGEST_LAG = 1.5  # by which ln Z of the shortest populations may differ from that of the others
+LEAST_SCATTER = 1e-24  # blocks that agree to within rounding must not make rounding look significant
 
 
-def arrivals_needed(sample: Sample) -> float:
-    """At each level."""
-    return max(ARRIVALS, ARRIVALS_PER_WALKER * float(sample.extras.get("walkers", 0)))
+class Checks(NamedTuple):
+    """Which levels pass the checks of their sampler."""
+
+    equilibrated: np.ndarray
+    """Where this fails, all levels further from T = ∞ are spoilt too."""
+    covered: np.ndarray
+    """Whether enough blocks saw the level to give it an error bar. This concerns each level alone."""
 
 
-def of_walkers(estimate: "Estimate") -> tuple[np.ndarray, np.ndarray]:
-    """Walkers arrived often, they agree, and enough blocks saw the level."""
-    sample, present = estimate.sample, estimate.weights > 0
-    covered = present.sum(axis=0) >= min(BLOCKS, max(len(present), 3))
-    if sample.extras["local"]:
-        by_chain = present.reshape(-1, sample.chains, present.shape[1]).any(axis=0)
+def reliable_levels(
+    tables: BlockTables, solved: Solved, ln_g_err: np.ndarray, unsolved: np.ndarray
+) -> np.ndarray:
+    """Find the levels that pass their sampler's checks, as do all levels between them and T = ∞.
+
+    Args:
+        tables: What each block has counted.
+        solved: ln g with its replicas.
+        ln_g_err: The error of ln g.
+        unsolved: The levels that are known to exist, but have no ln g.
+
+    Returns:
+        A mask over the solved levels.
+    """
+    sampler = tables.sample.sampler
+    if sampler == ENUMERATION or (len(solved.levels) == 1 and not len(unsolved)):
+        return np.ones(len(solved.levels), bool)
+    checks = _check_populations(tables) if sampler == POPULATION else _check_walkers(tables, solved)
+    sound = checks.equilibrated & ~np.array(solved.doubted)
+    # ln g is built up outwards from T = ∞, which is at level 0. So a fault spoils all levels beyond it.
+    middle = int(np.abs(solved.levels).argmin())
+    sound[middle::-1] = np.logical_and.accumulate(sound[middle::-1])
+    sound[middle:] = np.logical_and.accumulate(sound[middle:])
+    sound &= checks.covered
+    return sound & (ln_g_err <= thresholds.LARGEST_ERROR) & _can_be_normalised(solved, sound, unsolved)
+
+
+def visits_needed(sample: Sample) -> float:
+    """Say how many independent visits a level needs.
+
+    Args:
+        sample: What was counted.
+
+    Returns:
+        A number of families for populations, and of arrivals for long walkers.
+    """
+    if sample.sampler == POPULATION:
+        return thresholds.FAMILIES
+    return max(thresholds.ARRIVALS, thresholds.ARRIVALS_PER_WALKER * float(sample.extras.get("walkers", 0)))
+
+
+def _can_be_normalised(solved: Solved, sound: np.ndarray, unsolved: np.ndarray) -> bool:
+    """Whether the sound levels hold nearly all states, as they must if Σ g is to fix the constant in ln g."""
+    states = np.exp(solved.ln_g - solved.ln_g.max())
+    # Unsolved levels beyond an end are taken to hold as many states as the last solved level there.
+    beyond = 0.0
+    if (unsolved < solved.levels[0]).any():
+        beyond += states[0]
+    if (unsolved > solved.levels[-1]).any():
+        beyond += states[-1]
+    return bool(states[~sound].sum() + beyond < thresholds.LOST_STATES * states.sum())
+
+
+def _check_walkers(tables: BlockTables, solved: Solved) -> Checks:
+    """Long walkers must have arrived often and must agree, and enough blocks must have seen the level."""
+    sample = tables.sample
+    visited = tables.proposals > 0
+    blocks, levels = visited.shape
+    covered = visited.sum(axis=0) >= min(thresholds.BLOCKS, max(blocks, thresholds.FEWEST_BLOCKS))
+    if sample.extras["local"]:  # walkers that stay in their windows are checked only by the other chains
+        by_chain = visited.reshape(-1, sample.chains, levels).any(axis=0)
         covered &= by_chain.all(axis=0) & (sample.chains > 1)
-    return (estimate.arrivals >= arrivals_needed(sample)) & ~_disagreement(estimate), covered
+    arrived = tables.arrivals() >= visits_needed(sample)
+    return Checks(arrived & ~_disagreement(tables, solved), covered)
 
 
-def _disagreement(estimate: "Estimate") -> np.ndarray:
-    """Where chains, or the early and the late half, differ by more than blocks scatter otherwise."""
-    chains, levels = estimate.sample.chains, len(estimate.levels)
-    periods = len(estimate.shares) // chains
-    if periods < 4:
+def _disagreement(tables: BlockTables, solved: Solved) -> np.ndarray:
+    """Find the levels where the chains, or the early and the late half, differ by more than blocks scatter.
+
+    This is a two-way analysis of variance of each block's pull on ln g. The sum of squares is split into a
+    part between chains, a part between halves, and a rest. Fisher's F test holds each part against the rest.
+    """
+    chains = tables.sample.chains
+    levels = len(solved.levels)
+    periods = len(tables.shares) // chains
+    if periods < thresholds.DISAGREEMENT_PERIODS:
         return np.zeros(levels, bool)
-    shares = estimate.shares.reshape(periods, chains, 1)
-    pulls = (estimate.ln_g - estimate.solved.without).reshape(periods, chains, -1)
-    halves = [(pulls[part], shares[part]) for part in (slice(periods // 2), slice(periods // 2, None))]
-    by_chain = np.sum(pulls.sum(axis=0) ** 2 / shares.sum(axis=0), axis=0)
-    by_half = sum(pull.sum(axis=(0, 1)) ** 2 / share.sum() for pull, share in halves)
-    freedom = periods * chains - chains - 1
-    scatter = np.maximum(np.sum(pulls**2 / shares, axis=(0, 1)) - by_chain - by_half, 1e-24) / freedom
-    limits = fdtri([max(chains - 1, 1), 1], freedom, 1 - FALSE_ALARM / levels)
-    # A level that few blocks have seen scatters in no Gaussian way, and is judged by that alone.
-    common = estimate.visits > 0.05 * np.median(estimate.visits)
-    return common & ((by_chain / max(chains - 1, 1) > limits[0] * scatter) | (by_half > limits[1] * scatter))
+    shares = tables.shares.reshape(periods, chains, 1)
+    pulls = (solved.ln_g - solved.without).reshape(periods, chains, levels)
+
+    halves = slice(periods // 2), slice(periods // 2, None)
+    between_halves = sum(pulls[half].sum(axis=(0, 1)) ** 2 / shares[half].sum() for half in halves)
+    between_chains = np.sum(pulls.sum(axis=0) ** 2 / shares.sum(axis=0), axis=0)
+    rest = np.sum(pulls**2 / shares, axis=(0, 1)) - between_chains - between_halves
+
+    chain_freedom = max(chains - 1, 1)
+    rest_freedom = periods * chains - chains - 1
+    scatter = np.maximum(rest, LEAST_SCATTER) / rest_freedom
+    confidence = 1 - thresholds.DISAGREEMENT_FALSE_ALARM / levels
+    chains_differ = between_chains / chain_freedom > fdtri(chain_freedom, rest_freedom, confidence) * scatter
+    halves_differ = between_halves > fdtri(1, rest_freedom, confidence) * scatter
+    common = tables.visits > thresholds.RARE_FOR_WALKERS * np.median(tables.visits)
+    return common & (chains_differ | halves_differ)
 
 
-def families(weights: np.ndarray, own: np.ndarray) -> np.ndarray:
-    """The effective number of independent ancestors at each level, from each block's weight and number."""
-    shares = weights / weights.sum(axis=0)
-    return 1 / np.sum(shares**2 / np.maximum(own, 1), axis=0)
-
-
-def of_populations(estimate: "Estimate") -> tuple[np.ndarray, np.ndarray]:
-    """Many blocks carry the weight, many families survive, and short and long anneals agree on Z."""
-    sample, weights, samples = estimate.sample, estimate.weights, estimate.by_block("samples")
-    carried = (families(weights, np.ones(1)) >= CARRIERS) & (estimate.arrivals >= ARRIVALS)
-    # A level that few walkers saw, such as a bin that the spectrum only grazes, is judged by that alone.
-    common = estimate.visits > 0.02 * np.median(estimate.visits)
-    low, high = sample.extras["first_order"]
-    sound = (carried & (np.abs(lag(weights, samples, sample.extras["effort"])) <= LARGEST_LAG)) | ~common
-    return sound & (low < estimate.levels) & (estimate.levels < high), carried
+def _check_populations(tables: BlockTables) -> Checks:
+    """Many blocks must carry the weight, many families survive, and short and long anneals agree on Z."""
+    extras = tables.sample.extras
+    carried = effective_blocks(tables.proposals) >= thresholds.CARRIERS
+    carried &= tables.families() >= thresholds.FAMILIES
+    lags = lag(tables.proposals, tables.by_block("samples"), extras["effort"])
+    common = tables.visits > thresholds.RARE_FOR_POPULATIONS * np.median(tables.visits)
+    sound = (carried & (np.abs(lags) <= thresholds.LARGEST_LAG)) | ~common
+    low, high = extras["first_order"]  # the levels of transitions that no anneal can cross
+    return Checks(sound & (low < tables.levels) & (tables.levels < high), carried)
 
 
 def lag(weights: np.ndarray, samples: np.ndarray, efforts: np.ndarray) -> np.ndarray:
-    """At each level, ln Z of the shortest anneals less that of the others. Z is the walkers' mean weight."""
+    """Measure how far the shortest anneals lag behind the others.
+
+    The mean weight of the walkers at a level is an estimate of Z. It is unbiased, but an anneal that is too
+    fast nearly always falls short of it, and makes up for that only by rare, huge weights.
+
+    Args:
+        weights: The summed weight of the walkers, over (block, level).
+        samples: Their number, over (block, level).
+        efforts: The length of each block's anneals.
+
+    Returns:
+        At each level, ln Z of the shortest anneals less that of the others; 0 if either group is empty.
+    """
     order = np.argsort(efforts, kind="stable")
     weights, samples = weights[order], samples[order]
-    short = samples.cumsum(axis=0) - samples / 2 < SHORTEST_SHARE * samples.sum(axis=0)
+    short = samples.cumsum(axis=0) - samples / 2 < thresholds.SHORTEST_SHARE * samples.sum(axis=0)
+
+    def mean_weight(chosen: np.ndarray) -> np.ndarray:
+        return weights.sum(axis=0, where=chosen) / samples.sum(axis=0, where=chosen)
+
     with np.errstate(divide="ignore", invalid="ignore"):
-        z_short, z_long = (
-            (weights * own).sum(axis=0) / (samples * own).sum(axis=0) for own in (short, ~short)
-        )
-        return np.nan_to_num(np.log(z_short / z_long))
+        return np.nan_to_num(np.log(mean_weight(short) / mean_weight(~short)))

@@ -14,8 +14,14 @@ from landscape_pipe.analyses.density.variables import WALK
 from landscape_pipe.core.schema import Row
 from landscape_pipe.kernels.primitives.levels import Levels
 from landscape_pipe.sampling.melting import HeatedWalkers
+from landscape_pipe.statistics.jackknife import Kind
 
 POPULATION, LONG_WALKERS, ENUMERATION = "population", "walkers", "enumeration"
+JACKKNIFE_KINDS: dict[str, Kind] = {
+    POPULATION: "heavy-tailed",
+    LONG_WALKERS: "weighted",
+    ENUMERATION: "exact",
+}
 HEATED = ("heated_temperature", "heated_energy", "heated_spread")
 
 

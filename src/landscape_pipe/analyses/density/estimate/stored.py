@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from landscape_pipe.analyses.density.estimate.jackknife import Jackknife
 from landscape_pipe.analyses.density.estimate.ln_g import Estimate
 from landscape_pipe.analyses.density.estimate.quadrature import bin_shape
-from landscape_pipe.analyses.density.estimate.sample import Sample, least_error
+from landscape_pipe.analyses.density.estimate.sample import JACKKNIFE_KINDS, Sample, least_error
 from landscape_pipe.analyses.density.variables import DENSITY, WALK
 from landscape_pipe.core.schema import Row
+from landscape_pipe.statistics.jackknife import Jackknife
 
 NEEDED = (
     *(
@@ -43,7 +43,7 @@ def row_of(estimate: Estimate) -> Row:
     sample, jackknife, spectrum = estimate.sample, estimate.jackknife, estimate.sample.spectrum
     bins, levels = spectrum.levels, estimate.levels
     moments, observed = (
-        [own / np.where(own[..., :1] > 0, own[..., :1], 1) for own in estimate.table(name)]
+        [own / np.where(own[..., :1] > 0, own[..., :1], 1) for own in estimate.with_replicas(name)]
         for name in ("moments", "observed")
     )
     energy = bins.centres(levels) + bins.binned * bins.widths(levels) * bin_shape(moments[0])[0]
@@ -55,8 +55,10 @@ def row_of(estimate: Estimate) -> Row:
         "bin_low": np.where(high <= spectrum.floor, -np.inf, low),
         "bin_high": high,
         "reliable": estimate.reliable & (high > spectrum.floor),
-        **{name: getattr(estimate, name) for name in ("ln_g", "ln_g_err", "visits", "arrivals")},
-        "ln_g_shift": (estimate.ln_g_without - estimate.ln_g).astype(np.float32),
+        **{name: getattr(estimate, name) for name in ("ln_g", "ln_g_err")},
+        "visits": estimate.tables.visits,
+        "arrivals": estimate.independent_visits,
+        "ln_g_shift": (estimate.ln_g_replicas - estimate.ln_g).astype(np.float32),
     }
     if spectrum.observables:
         seen, (means, replicas) = (
@@ -143,7 +145,10 @@ class StoredDensity:
         self.least_error = least_error(str(row["sampler"]), len(self.ln_g), float(row["proposals"]))
         self.normalised = bool(row["normalised"])
         self.jackknife = Jackknife(
-            str(row["sampler"]), row["replica_weight"], int(row["blocks"]), int(row["local_chains"])
+            JACKKNIFE_KINDS[str(row["sampler"])],
+            row["replica_weight"],
+            int(row["blocks"]),
+            int(row["local_chains"]),
         )
         low, high = row["bin_low"], row["bin_high"]
         self.open = np.isinf(high - low)

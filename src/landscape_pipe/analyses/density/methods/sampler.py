@@ -12,6 +12,7 @@ from pydantic import JsonValue
 
 from landscape_pipe.analyses.density.estimate.ln_g import Estimate
 from landscape_pipe.analyses.density.estimate.sample import Sample
+from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.analyses.density.plan import Plan
 from landscape_pipe.core.deadline import Deadline
 from landscape_pipe.core.work import Advance, Context, WorkUnit
@@ -129,7 +130,8 @@ class Sampler(Rounds[State]):
 
     def estimate(self) -> Estimate:
         """From the rounds so far."""
-        return Estimate(self.sample(), self.plan.aim)
+        sample = self.sample()
+        return Estimate(sample, METHODS[sample.method].solve(sample), self.plan.aim)
 
     def result(self) -> Sample:
         """The sample, with why it ended."""

@@ -6,7 +6,8 @@ import numpy as np
 
 from landscape_pipe.analyses.density.variables import DENSITY
 from landscape_pipe.core.schema import Row
-from landscape_pipe.statistics.errors import error_of_mean, jackknife_error
+from landscape_pipe.statistics.errors import error_of_mean
+from landscape_pipe.statistics.jackknife import Jackknife
 
 ONE_INSTANCE = "one instance gives no sample-to-sample error"
 MOST_NAMES = 8
@@ -39,7 +40,7 @@ def glass_binder(squared: np.ndarray, fourth: np.ndarray) -> tuple[np.ndarray, n
     if not others:
         return value, value * np.nan
     without = (3 - others * (fourth.sum(axis=0) - fourth) / (squared.sum(axis=0) - squared) ** 2) / 2
-    return value, jackknife_error(without)
+    return value, Jackknife("equal").error(value, without)
 
 
 def _why(own: Mapping[str, np.ndarray], name: str, system: np.ndarray) -> np.ndarray:

@@ -12,7 +12,6 @@ from landscape_pipe.analyses.density.estimate.quadrature import (
     lowest_heavy,
     quadrature,
 )
-from landscape_pipe.analyses.density.estimate.sample import LONG_WALKERS
 from landscape_pipe.analyses.density.estimate.stored import StoredDensity
 from landscape_pipe.analyses.density.thermal import observables
 from landscape_pipe.core.schema import Row
@@ -211,7 +210,7 @@ class Canonical:
             return Thermal(nothing, nothing, TOO_COARSE)
 
         statistical = (jackknife := self.density.jackknife).error(value, replicas)
-        if jackknife.sampler == LONG_WALKERS:  # at an extremum, only the second order is left
+        if jackknife.kind == "weighted":  # at an extremum, only the second order is left
             second = np.sum(replicas[: jackknife.blocks] - value, axis=0)
             statistical = np.maximum(statistical, 2 * np.abs(second))
         squares = statistical**2 + (heaviest - value) ** 2 + (1e-12 * value) ** 2

@@ -1,0 +1,170 @@
+"""Every threshold that decides whether a number is given or withheld.
+
+Each has its meaning and the check that supports it. A name that starts with `test_` is a test in `tests/`,
+and `validation NAME` is run by `python -m validation NAME`. A check shows that the values which pass are
+right, or that known wrong ones are stopped. It does not show that the threshold is the best possible. Run
+it again after a change.
+
+Constants that only steer the work, such as step sizes and tolerances, stay with their algorithms.
+"""
+
+# Any level of ln g
+
+LARGEST_ERROR = 0.5
+"""The largest error of ln g, or of the logarithm of any count. Beyond it, errors are no longer linear.
+Check: validation honesty, validation minima."""
+
+LOST_STATES = 0.01
+"""If the levels that fail hold this share of all states, g cannot be normalised, and no level is reliable.
+Check: validation forced."""
+
+IMBALANCE_FALSE_ALARM = 1e-4
+"""The chance that sound counts are found out of balance in one stretch of levels.
+Check: test_counts_out_of_balance_are_noticed."""
+
+IMBALANCE_BLOCKS = 3
+"""The fewest blocks from whose scatter the balance is judged. Fewer fail `BLOCKS` or `CARRIERS` anyway.
+Check: test_counts_out_of_balance_are_noticed."""
+
+# Levels that long walkers have counted
+
+ARRIVALS = 20
+"""How often walkers must have got from T = ∞ to a level, in all.
+Check: validation coverage, test_too_small_a_budget_withholds_what_it_cannot_support."""
+
+ARRIVALS_PER_WALKER = 4
+"""How often each walker must have got there on average, since many short walks all remember their start.
+Check: validation forced, test_a_biased_setting_does_not_call_its_wrong_levels_reliable."""
+
+BLOCKS = 6
+"""In how many blocks a level must have been visited. A walk with fewer blocks must have it in all.
+Check: validation coverage."""
+
+FEWEST_BLOCKS = 3
+"""A walk with fewer blocks than this has no reliable level.
+Check: test_too_small_a_budget_withholds_what_it_cannot_support."""
+
+DISAGREEMENT_FALSE_ALARM = 2e-3
+"""The chance that sound chains, or the two halves of a sound walk, are found to disagree at some level.
+Check: validation coverage, validation forced."""
+
+DISAGREEMENT_PERIODS = 4
+"""The fewest periods from whose scatter that agreement is judged.
+Check: validation forced."""
+
+RARE_FOR_WALKERS = 0.05
+"""A level with at most this share of the median visits is spared the check of agreement, since its blocks
+scatter in no Gaussian way. Check: test_every_variable_agrees_with_enumeration."""
+
+# Anything that populations have measured
+
+CARRIERS = 5.0
+"""The effective number of blocks that must carry the weight of a value.
+Check: validation honesty, test_a_starved_run_gives_what_is_warm_and_withholds_the_rest."""
+
+FAMILIES = 20
+"""The effective number of families from which the walkers behind a value must descend.
+Check: validation honesty, validation overlaps."""
+
+SHORTEST_SHARE = 0.25
+"""The share of the effort, spent on the shortest anneals, that is compared with the rest.
+Check: test_few_carriers_and_a_lag_of_short_anneals_are_measured."""
+
+LARGEST_LAG = 1.5
+"""By how much ln Z of those shortest anneals may differ from that of the others.
+Check: validation honesty."""
+
+RARE_FOR_POPULATIONS = 0.02
+"""A level with at most this share of the median visits, such as a bin that the spectrum only grazes, spoils
+no other level if it fails. Check: test_every_kernel_agrees_with_enumeration_on_both_halves."""
+
+# First-order transitions and missed phases
+
+HYSTERESIS = 2.0
+"""A transition is of first order if the pilot comes back lower by this many standard deviations of the
+energy. Check: test_the_pilot_notices_a_first_order_transition_but_not_a_continuous_one."""
+
+GLASSY_HYSTERESIS = 8.0
+"""The same at a temperature where the pilot did not equilibrate, since a glass ages and so also comes back
+lower. Check: validation tori."""
+
+APART = 2.0
+"""A heated walker is in another phase if its energy is lower by this many standard deviations.
+Check: test_no_value_breaks_the_truth_and_the_paramagnet_is_given,
+test_a_walk_that_reaches_the_ground_state_loses_nothing."""
+
+# Thermodynamics at one temperature
+
+LARGEST_SHIFT = 1.0
+"""By how many of its errors a value may move without the unreliable levels, or with the omitted states.
+Check: validation honesty, test_too_small_a_budget_withholds_what_it_cannot_support."""
+
+LARGEST_BINNING_ERROR = 0.2
+"""By how much ln Z may rise when the states of each bin lie as low as its moments allow.
+Check: test_wide_bins_give_right_values_or_none."""
+
+LARGEST_BEND = 1.0
+"""The largest mean square by which the Boltzmann factor may depart from a straight line within a bin.
+Check: test_wide_bins_give_right_values_or_none."""
+
+LARGEST_BLUR = 0.01
+"""The largest variance of E/T that may hide within bins which seem to hold a single energy.
+Check: test_every_variable_agrees_with_enumeration."""
+
+ABOVE_ROUNDING = 100
+"""A temperature must be this many times the rounding error of the binned energies.
+Check: test_eight_towns_with_a_closed_road."""
+
+# The peak of the heat capacity
+
+OPEN_BINS_WEIGHT = 1e-4
+"""The peak is sought only where the open bins at the ends of a continuous spectrum weigh less than this.
+Check: test_a_longer_chain_says_how_to_get_colder_and_has_no_false_peak."""
+
+PEAK_FALL = 3
+"""By how many errors C must be seen to fall on the cold side of a peak.
+Check: test_a_longer_chain_says_how_to_get_colder_and_has_no_false_peak."""
+
+MORE_HEAT_ERRORS = 3
+"""A known state shows a colder peak if it lies this many errors below the tangent of U(T).
+Check: test_no_peak_is_given_while_more_heat_is_to_come."""
+
+RIVAL_HEIGHT = 0.8
+"""Maxima of C are compared with their errors if they reach this share of the highest value of the scan.
+Check: test_every_variable_agrees_with_enumeration."""
+
+RIVAL_ERRORS = 2
+"""A maximum within this many errors of the highest may be the true peak, and so widens the error of its
+temperature. Check: test_every_variable_agrees_with_enumeration."""
+
+# The latent heat
+
+COEXISTENCE_LEVELS = 5
+"""The fewest levels with a notable probability among which two peaks are sought.
+Check: test_walkers_cross_the_first_order_transition_of_ten_states."""
+
+DIP = 0.05
+"""By how much ln P(E) must fall between two peaks, beyond its noise.
+Check: validation potts, test_walkers_cross_the_first_order_transition_of_ten_states."""
+
+DIP_ERRORS = 3
+"""How many errors of that fall count as its noise.
+Check: validation potts."""
+
+# The exact ln Z of Kac and Ward
+
+KAC_WARD_COUPLING = 3.0
+"""The root mean square J/T beyond which frustration cancels the digits of the Pfaffians.
+Check: test_the_exact_ln_z_of_a_torus_is_that_of_enumeration."""
+
+KAC_WARD_CANCELLATION = 12
+"""The logarithm of the factor by which the sum of a torus's four Pfaffians may be below the largest.
+Check: test_the_exact_ln_z_of_a_torus_is_that_of_enumeration."""
+
+PFAFFIAN_AGREEMENT = 1e-6
+"""Two orders of elimination have kept their digits if ln |Pf| differs by less than this.
+Check: test_the_exact_ln_z_of_the_public_tori."""
+
+PFAFFIAN_SIGN = 0.05
+"""Otherwise the sign is taken from an order whose ln |Pf| is this close to that of the determinant.
+Check: test_the_exact_ln_z_of_the_public_tori."""
