@@ -73,6 +73,8 @@ class Stage:
     schema: Schema
     ignores: frozenset[str] = frozenset()
     """Options that its store does not depend on."""
+    only_with: str = ""
+    """The option that must be true for the stage to run, if there is one."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,17 @@ class Analysis:
     def result(self) -> Schema:
         """The store that users open."""
         return self.stages[-1].schema
+
+    def stages_for(self, options: Options) -> list[Stage]:
+        """Choose the stages that run.
+
+        Args:
+            options: The analysis's section of a study.
+
+        Returns:
+            The stages in order, without those that the options do not ask for.
+        """
+        return [stage for stage in self.stages if not stage.only_with or getattr(options, stage.only_with)]
 
     def coroutine(self, stage: Stage) -> Callable[["Job"], Awaitable[None]]:
         """What the stage does."""

@@ -92,7 +92,7 @@ class Session:
                 Loadable, await runner.call("load", Instance.load, own)
             )  # travels to each worker once
             members.append(Member(source, own.name, own.size, own.variables, k, own.name))
-        for stage in analysis.stages:
+        for stage in analysis.stages_for(options):
             job = _MemoryJob(runner, stage.schema, options, self.seed, members)
             job.stores = stores
             await analysis.coroutine(stage)(cast(Job, job))

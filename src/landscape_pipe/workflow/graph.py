@@ -58,7 +58,7 @@ def steps(config: Config) -> dict[tuple[str, str], Step]:
         found.append(Step(GENERATE, name, folder / INSTANCES.store, problem, digests[INSTANCES.store]))
         for section, options in study.analyses.items():
             analysis, needs = ANALYSES[section], [digests[s.store] for s in (INSTANCES, *options.needs())]
-            for stage in analysis.stages:
+            for stage in analysis.stages_for(options):
                 in_force = options.in_force(study.problem.kind).items()
                 settings = problem | {
                     section: {key: value for key, value in in_force if key not in stage.ignores}

@@ -80,6 +80,34 @@ class Pipeline:
         names = (name for name, study in self.config.studies.items() if analysis in (None, *study.analyses))
         return "|".join(map(re.escape, names)) or "(?!)"
 
+    def studies_with(self, rule: str) -> str:
+        """Make the wildcard constraint of a rule that only some options ask for.
+
+        Args:
+            rule: Its name.
+
+        Returns:
+            A pattern for the names of the studies in which it runs.
+        """
+        names = (step.study for step in self.steps.values() if step.rule == rule)
+        return "|".join(map(re.escape, names)) or "(?!)"
+
+    def output_if_any(self, rule: str) -> Callable[[Wildcards], list[str]]:
+        """Make an input function for the store of a rule that only some options ask for.
+
+        Args:
+            rule: Its name.
+
+        Returns:
+            A function that lists that store, or nothing if the rule does not run in the study.
+        """
+
+        def stores(wildcards: Wildcards) -> list[str]:
+            step = self.steps.get((rule, wildcards["study"]))
+            return [self.path(f"{step.study}/{step.output.name}")] if step else []
+
+        return stores
+
     def needs(self, analysis: str) -> Callable[[Wildcards], list[str]]:
         """An input function for the stores of other analyses that a study's options ask for."""
 
