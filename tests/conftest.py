@@ -28,6 +28,6 @@ def pytest_collection_modifyitems(config, items):
         "test_clusters.py",
         "test_mishaps.py",
         "test_populations.py",
-        "test_migration.py",
+        "test_upgrade.py",
     ]
     items.sort(key=lambda item: [*slow, item.path.name].index(item.path.name))

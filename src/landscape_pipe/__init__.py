@@ -1,10 +1,10 @@
 """Density of states, thermodynamics and relaxation times of hard combinatorial problems."""
 
 from importlib import import_module
-from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.version import PACKAGE_VERSION
 
 if TYPE_CHECKING:
     from landscape_pipe.analyses.density.reanalysis import energy_distribution, thermodynamics
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from landscape_pipe.runtime.sources import problem
     from landscape_pipe.spaces.base import uniform
 
-__version__ = version("landscape-pipe")
+__version__ = PACKAGE_VERSION
 __all__ = [
     "DimodSampler",
     "Instance",

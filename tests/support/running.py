@@ -64,7 +64,7 @@ class Project:
         return "".join(f"\n{file.name}:\n{file.read_text()[-2000:]}" for file in files)
 
     def checkpoints(self):
-        return {path for path in self.output.glob("*/checkpoints/*/*") if path.suffix != ".partial"}
+        return {path for path in self.output.glob("*/checkpoints/*/*/*") if path.suffix != ".partial"}
 
     def stores(self):
         paths = sorted(self.output.glob("*/[!.]*.zarr"))

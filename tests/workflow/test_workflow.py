@@ -77,7 +77,13 @@ def test_stores_open_with_bare_xarray_and_say_where_they_come_from(finished):
     stores = finished.stores()
     assert len(stores) == 21
     for store in stores.values():
-        assert store.attrs.keys() == {"format_version", "package_version", "seed", "config"}
+        assert store.attrs.keys() == {
+            "format_version",
+            "package_version",
+            "method_versions",
+            "seed",
+            "config",
+        }
     density = stores["spin-glass/density.zarr"]
     assert density["ln_g"].dims == ("instance", "method", "level")
     assert density["reliable"].dtype == bool
@@ -212,7 +218,7 @@ def test_two_cores_and_an_extended_run_give_the_same_bits(finished, tmp_path):
 def test_a_killed_run_resumes_and_gives_the_same_bits(finished, tmp_path):
     studies = ("a tour", "lattice")
     project = Project(tmp_path, {"studies": {name: CONFIG["studies"][name] for name in studies}})
-    segments = finished.output.glob("a tour/checkpoints/density/*.*")
+    segments = finished.output.glob("a tour/checkpoints/*/density/*.*")
     project.hold_up_at([max(segments, key=lambda file: file.stat().st_mtime_ns).relative_to(finished.output)])
     process = project.start(*NO_FIGURES)
     project.wait_for(project.held_up, process)
@@ -239,10 +245,11 @@ def test_only_what_a_change_affects_is_recomputed_and_other_results_stay(again):
     }
     assert again.stores()["spin-glass/density.zarr"]["temperature"].values.tolist() == [1, 2]
     assert "a tour/density.zarr" in again.stores()
+    assert not list(again.output.glob("*/kept-*"))
 
 
 def test_deleted_truncated_and_altered_chunks_are_recomputed(finished, again):
-    segments = sorted(again.output.glob("a tour/checkpoints/density/*.*"))
+    segments = sorted(again.output.glob("a tour/checkpoints/*/density/*.*"))
     glass = again.output / "spin-glass"
     for file in (
         segments[0],
@@ -253,7 +260,7 @@ def test_deleted_truncated_and_altered_chunks_are_recomputed(finished, again):
         file.unlink()
     for file in (
         segments[1],
-        min(glass.glob("checkpoints/relaxation/*")),
+        min(glass.glob("checkpoints/*/relaxation/*")),
         glass / "density.zarr/ln_g/0.0.0",
     ):
         file.write_bytes(file.read_bytes()[:100])
@@ -279,7 +286,7 @@ def test_a_store_can_be_asked_for_and_is_rebuilt_without_checkpoints_or_walking(
         shutil.rmtree(again.output / name)
     assert jobs_done(again.run("results/a tour/density.zarr")) == {"reduce density of a tour"}
     assert not (again.output / "cut/density.zarr").exists()
-    shutil.rmtree(again.output / "cut/checkpoints/density")  # three methods, each with its own estimator
+    shutil.rmtree(again.output / "cut/checkpoints")  # three methods, each with its own estimator
     text = again.run("results/cut/figures/ln_g.pdf")
     assert jobs_done(text) == {"reduce density of cut", "plot density of cut"}
     assert_identical(again.stores(), finished.stores())

@@ -49,7 +49,9 @@ class Session:
         instances = [problem] if isinstance(problem, Instance) else list(problem)
         executor = OnDask(self.client) if self.client else Threads()
         bar = tqdm(desc=analysis.name, unit=" proposals", unit_scale=True, disable=not self.progress)
-        checkpoints = Checkpoints(self.checkpoints / analysis.name) if self.checkpoints else None
+        checkpoints = Checkpoints.of(self.checkpoints, analysis.name) if self.checkpoints else None
+        if checkpoints and (notice := checkpoints.notice_of_other_formats()):
+            bar.write(notice, sys.stderr)
 
         def say(line: str) -> None:
             if self.progress:
@@ -75,7 +77,7 @@ class Session:
         # Zarr says this whenever xarray writes any Dataset with its defaults. The store is sound.
         warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
         config = {analysis.name: resolved(options.in_force(instances[0].kind), result)}
-        return result.assign_attrs(provenance(self.seed, config))
+        return result.assign_attrs(provenance(self.seed, config, analysis.versions))
 
     async def _stages(
         self,

@@ -1,11 +1,14 @@
-"""Write Zarr stores so that a reader never meets a half-written one."""
+"""Write Zarr stores so that a reader never meets a half-written one.
+
+A store grows as a `Draft` under a hidden name, and is renamed when it is complete.
+"""
 
 import functools
 import itertools
 import json
 import shutil
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -16,117 +19,173 @@ import xarray as xr
 import zarr
 from pydantic import JsonValue
 
-from landscape_pipe import __version__
 from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.identity import ANY_UUID
 from landscape_pipe.core.schema import Row, Schema
+from landscape_pipe.core.version import FORMAT_VERSION, PACKAGE_VERSION
 from landscape_pipe.runtime import shared_files
-from landscape_pipe.runtime.migration import FORMAT_VERSION
 
 ZARR_FORMAT: Literal[2] = 2  # the one whose consolidated metadata is stable
-CHUNK_VALUES = 1 << 19
-PIECE_BYTES = 1e7
+CHUNK_VALUES = 1 << 19  # in a chunk of a long variable
+PIECE_BYTES = 1e7  # any other variable that is larger is written in pieces, each a chunk
 COMPRESSORS = [numcodecs.Blosc("zstd", 3)]
 Attributes = dict[str, JsonValue]
 
 
-def provenance(seed: int, config: Mapping[str, object]) -> Attributes:
-    """The attributes of every store."""
+def provenance(seed: int, config: Mapping[str, object], method_versions: Sequence[int] = ()) -> Attributes:
+    """Say what wrote a store, and from which settings.
+
+    Args:
+        seed: The seed of the run.
+        config: The sections of the config that the store depends on.
+        method_versions: The versions of the methods that computed it.
+
+    Returns:
+        The attributes of the store.
+    """
     return {
         "format_version": FORMAT_VERSION,
-        "package_version": __version__,
+        "package_version": PACKAGE_VERSION,
+        "method_versions": list(method_versions),
         "seed": seed,
         "config": json.dumps(config),
     }
 
 
 def resolved(options: dict[str, JsonValue], store: xr.Dataset) -> dict[str, JsonValue]:
-    """The options, with defaults filled in from the store's `settings`. One that varies is a list."""
-    each = [json.loads(text) for text in store["settings"].values.flat] if "settings" in store else []
-    found: dict[str, JsonValue] = {}
-    for key in dict.fromkeys(key for own in each for key in own):
-        values = [own[key] for own in each if key in own]
-        found[key] = values[0] if values.count(values[0]) == len(values) else values
+    """Fill in the defaults that were chosen only once the instances were seen.
+
+    Args:
+        options: The options of an analysis that had a value beforehand.
+        store: Its store. The variable `settings`, if there is one, has the choices for each instance.
+
+    Returns:
+        All options. One that differs between instances is a list.
+    """
+    choices: dict[str, list[JsonValue]] = {}
+    if "settings" in store:
+        for text in store["settings"].values.flat:
+            for key, value in json.loads(text).items():
+                choices.setdefault(key, []).append(value)
+    defaults: dict[str, JsonValue] = {}
+    for key, values in choices.items():
+        all_equal = values.count(values[0]) == len(values)
+        defaults[key] = values[0] if all_equal else values
     if "temperature" in store.coords:
-        found["temperatures"] = [
-            t if t < np.inf else "Infinity" for t in store["temperature"].values.tolist()
-        ]
-    return found | options
+        temperatures = store["temperature"].values.tolist()
+        defaults["temperatures"] = [t if t < np.inf else "Infinity" for t in temperatures]
+    return defaults | options
 
 
 @dataclass(frozen=True)
 class Draft:
-    """A store in the making, under a hidden name. Each step may be done twice."""
+    """A store in the making, under a hidden name. Each step may be done twice, as any task may."""
 
     path: Path
     schema: Schema
 
     @classmethod
     def begin(cls, folder: Path, schema: Schema) -> Self:
-        """Also clears away the drafts of killed runs."""
+        """Name a new draft, and clear away those that killed runs left of the same store.
+
+        Args:
+            folder: The study's folder.
+            schema: The store to be written.
+
+        Returns:
+            The draft, of which nothing is on disk yet.
+        """
         for abandoned in folder.glob(f".{schema.store}.{ANY_UUID}"):
             shutil.rmtree(abandoned, ignore_errors=True)
         return cls(folder / f".{schema.store}.{uuid.uuid4().hex}", schema)
 
     def append(self, parts: Sequence[Row], lengths: Mapping[str, int]) -> tuple[list[Row], dict[str, int]]:
-        """Write the parts' long variables, which have these `lengths` so far. Returns the rest, and those."""
-        group, lengths = zarr.open_group(self.path, mode="a", zarr_format=ZARR_FORMAT), dict(lengths)
-        for name in sorted({name for part in parts for name in part if self.schema.is_long(name)}):
-            pieces, declared = [np.asarray(p[name]) for p in parts if name in p], self.schema.variables[name]
+        """Add to the long variables, which are those that may be too long for memory.
+
+        Args:
+            parts: Values that follow each other along each variable's first dimension.
+            lengths: How much of each long variable has been written so far.
+
+        Returns:
+            The parts without their long variables, and the new lengths.
+        """
+        group = zarr.open_group(self.path, mode="a", zarr_format=ZARR_FORMAT)
+        lengths = dict(lengths)
+        long_names = {name for part in parts for name in part if self.schema.is_long(name)}
+        for name in sorted(long_names):
+            pieces = [np.asarray(part[name]) for part in parts if name in part]
             values = np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
-            start, rest = lengths.get(name, 0), values.shape[1:]
-            lengths[name] = start + len(values)
+            start = lengths.get(name, 0)
             if start:
-                shared_files.wait_for(self.path / name / ".zarray")
-                array = zarr.open_array(self.path / name, mode="r+", zarr_format=ZARR_FORMAT)
-                last = ".".join([str((start - 1) // array.chunks[0])] + ["0"] * len(rest))
-                shared_files.wait_for(self.path / name / last)  # unseen, it would be filled up from zeros
-                array.resize((lengths[name], *rest))
+                array = self._lengthen(name, start, values.shape)
             else:
-                array = group.create_array(
-                    name,
-                    shape=values.shape,
-                    chunks=(CHUNK_VALUES // int(np.prod(rest)), *rest),
-                    dtype=np.dtype(declared.dtype),
-                    fill_value=np.nan if declared.dtype is float else None,
-                    attributes={
-                        "_ARRAY_DIMENSIONS": list(declared.dims.split()),
-                        "long_name": declared.meaning,
-                    },
-                    compressors=COMPRESSORS,
-                    overwrite=True,
-                )
-            # A chunk that is not written reads as the fill value, so a lost one would pass for zeros.
-            array, step = array.with_config({"write_empty_chunks": True}), array.chunks[0]
-            for k in range(0, len(values), step):  # all at once would take several times their memory
-                array[start + k : start + k + step] = values[k : k + step]
-        return [{k: v for k, v in part.items() if not self.schema.is_long(k)} for part in parts], lengths
+                array = self._create(group, name, values.shape)
+            _write_by_chunks(array, start, values)
+            lengths[name] = start + len(values)
+        rest = [{name: part[name] for name in part if name not in long_names} for part in parts]
+        return rest, lengths
+
+    def _create(self, group: zarr.Group, name: str, shape: tuple[int, ...]) -> zarr.Array:
+        """Begin a long variable, with the attributes by which xarray knows its dimensions."""
+        declared = self.schema.variables[name]
+        row_shape = shape[1:]
+        return group.create_array(
+            name,
+            shape=shape,
+            chunks=(CHUNK_VALUES // int(np.prod(row_shape)), *row_shape),
+            dtype=np.dtype(declared.dtype),
+            fill_value=np.nan if declared.dtype is float else None,
+            attributes={"_ARRAY_DIMENSIONS": list(declared.dims.split()), "long_name": declared.meaning},
+            compressors=COMPRESSORS,
+            overwrite=True,
+        )
+
+    def _lengthen(self, name: str, length: int, added_shape: tuple[int, ...]) -> zarr.Array:
+        """Make room after the first `length` rows of a long variable, which another node may have written."""
+        added_rows, *row_shape = added_shape
+        shared_files.wait_for(self.path / name / ".zarray")
+        array = zarr.open_array(self.path / name, mode="r+", zarr_format=ZARR_FORMAT)
+        # If the last chunk could not be seen yet, Zarr would take it for empty and fill it up from zeros.
+        last_chunk = ".".join([str((length - 1) // array.chunks[0])] + ["0"] * len(row_shape))
+        shared_files.wait_for(self.path / name / last_chunk)
+        array.resize((length + added_rows, *row_shape))
+        return array
 
     def writes(self, dataset: xr.Dataset, attributes: Attributes) -> list[Callable[[], None]]:
-        """The steps that add the other variables: the small ones together, and large ones piece by piece."""
+        """Cut the writing of all other variables into short steps.
+
+        Args:
+            dataset: The variables that `append` has not written.
+            attributes: Those of the store.
+
+        Returns:
+            Steps to take in order. The first writes the small variables, and each other one a piece of a
+            large variable.
+        """
         large = [
             str(name)
-            for name, own in dataset.data_vars.items()
-            if own.nbytes > PIECE_BYTES and own.dtype != object
+            for name, variable in dataset.data_vars.items()
+            if variable.nbytes > PIECE_BYTES and variable.dtype != object
         ]
-        steps = [functools.partial(self._begin_variables, dataset.assign_attrs(attributes), large)]
+        steps: list[Callable[[], None]] = [
+            functools.partial(self._begin_variables, dataset.assign_attrs(attributes), large)
+        ]
         for name in large:
             values = dataset[name].values
-            chunks = _chunks(values)
-            for corner in itertools.product(*map(range, [0] * values.ndim, values.shape, chunks)):
-                piece = tuple(map(slice, corner, np.add(corner, chunks).tolist()))
-                steps.append(functools.partial(self._write_piece, name, values, piece))
-        return [*steps]
+            steps += [functools.partial(self._write_piece, name, values, piece) for piece in _pieces(values)]
+        return steps
 
     def _begin_variables(self, dataset: xr.Dataset, large: list[str]) -> None:
+        """Write the small variables, and describe the `large` ones."""
         (self.path / ".zmetadata").unlink(missing_ok=True)
         for name in dataset.variables:
             shutil.rmtree(self.path / str(name), ignore_errors=True)
         # Without `compute`, xarray writes only the description of a variable that is in Dask chunks.
-        lazy = {
-            name: own.chunk(dict(zip(own.dims, _chunks(own.values), strict=True)), name=name)
-            for name, own in ((name, dataset[name].variable) for name in large)
-        }
+        lazy = {}
+        for name in large:
+            variable = dataset[name].variable
+            chunks = dict(zip(variable.dims, _piece_shape(variable.values), strict=True))
+            lazy[name] = variable.chunk(chunks, name=name)
         dataset.assign(lazy).to_zarr(
             self.path,
             mode="a",
@@ -142,25 +201,54 @@ class Draft:
         array.with_config({"write_empty_chunks": True})[piece] = values[piece]
 
     def commit(self) -> None:
-        """Give the finished draft the store's name."""
+        """Give the finished draft the store's name, unless an earlier try of this task has done that."""
         if self.path.exists():
-            shutil.rmtree(self.path.with_name(self.schema.store), ignore_errors=True)
-            self.path.rename(self.path.with_name(self.schema.store))
+            store = self.path.with_name(self.schema.store)
+            shutil.rmtree(store, ignore_errors=True)
+            self.path.rename(store)
 
 
-def _chunks(values: np.ndarray) -> tuple[int, ...]:
-    """Of `PIECE_BYTES` at most, and whole along the last dimensions."""
-    chunks, room = list[int](), int(PIECE_BYTES // values.itemsize)
-    for length in values.shape[::-1]:
-        chunks.insert(0, min(length, max(room, 1)))
+def _write_by_chunks(array: zarr.Array, start: int, values: np.ndarray) -> None:
+    """Write rows from `start` on. All at once would take several times their memory."""
+    # A chunk that is not written reads as the fill value, so a lost one would pass for zeros.
+    array = array.with_config({"write_empty_chunks": True})
+    rows = array.chunks[0]
+    for first in range(0, len(values), rows):
+        array[start + first : start + first + rows] = values[first : first + rows]
+
+
+def _piece_shape(values: np.ndarray) -> tuple[int, ...]:
+    """The shape of a piece of at most `PIECE_BYTES` that is whole along the last dimensions."""
+    shape: list[int] = []
+    room = int(PIECE_BYTES // values.itemsize)
+    for length in reversed(values.shape):
+        shape.insert(0, min(length, max(room, 1)))
         room //= length
-    return tuple(chunks)
+    return tuple(shape)
+
+
+def _pieces(values: np.ndarray) -> Iterator[tuple[slice, ...]]:
+    """The indices of the pieces that tile an array."""
+    slices_by_axis = [
+        [slice(start, start + step) for start in range(0, length, step)]
+        for length, step in zip(values.shape, _piece_shape(values), strict=True)
+    ]
+    return itertools.product(*slices_by_axis)
 
 
 def read(folder: Path, schema: Schema) -> xr.Dataset:
-    """Variables load when they are first used."""
-    shared_files.wait_for(folder / schema.store / ".zmetadata")
-    dataset = xr.open_zarr(folder / schema.store, chunks=None)
+    """Open a store, which another node may just have written.
+
+    Args:
+        folder: The study's folder.
+        schema: Which of its stores to open.
+
+    Returns:
+        The store. Its variables load when they are first used.
+    """
+    path = folder / schema.store
+    shared_files.wait_for(path / ".zmetadata")
+    dataset = xr.open_zarr(path, chunks=None)
     if dataset.attrs["format_version"] > FORMAT_VERSION:
-        raise LandscapeError(f"{folder / schema.store} was written by a newer landscape-pipe; upgrade")
+        raise LandscapeError(f"{path} was written by a newer landscape-pipe; upgrade")
     return dataset

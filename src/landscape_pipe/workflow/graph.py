@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from landscape_pipe import __version__
 from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.analyses.base import Analysis, Stage
 from landscape_pipe.core.identity import digest
+from landscape_pipe.core.version import FORMAT_VERSION, PACKAGE_VERSION
 from landscape_pipe.formats import READER_VERSION
 from landscape_pipe.problems.variables import INSTANCES
 from landscape_pipe.workflow.config import Config
@@ -41,6 +41,16 @@ class Step:
         return self.output.parents[self.output.parent.name == FIGURES]
 
     @property
+    def writes_store(self) -> bool:
+        """Whether its output is a store, rather than figures or the report."""
+        return self.rule == GENERATE or self.stage is not None
+
+    @property
+    def method_versions(self) -> tuple[int, ...]:
+        """The versions of the methods that compute its store. For instances, that of the file readers."""
+        return self.analysis.versions if self.analysis else (READER_VERSION,)
+
+    @property
     def label(self) -> str:
         """For messages."""
         return self.rule.replace("_", " ") + f" of {self.study}" * bool(self.study)
@@ -53,7 +63,9 @@ def steps(config: Config) -> dict[tuple[str, str], Step]:
         folder = config.output / name
         problem: dict[str, JsonValue] = {"problem": study.problem.settings() | {"instances": study.instances}}
         digests = {
-            INSTANCES.store: digest(__version__, config.seed, problem, study.problem.places, READER_VERSION)
+            INSTANCES.store: digest(
+                PACKAGE_VERSION, FORMAT_VERSION, config.seed, problem, study.problem.places, READER_VERSION
+            )
         }
         found.append(Step(GENERATE, name, folder / INSTANCES.store, problem, digests[INSTANCES.store]))
         for section, options in study.analyses.items():

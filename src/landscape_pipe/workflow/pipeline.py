@@ -18,9 +18,9 @@ from snakemake.workflow import Workflow
 from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.core.errors import LandscapeError, explaining_a_full_disk
 from landscape_pipe.core.identity import digest
-from landscape_pipe.runtime import lock, migration
+from landscape_pipe.runtime import lock
 from landscape_pipe.runtime.cluster_options import Workers
-from landscape_pipe.workflow import config, graph, launch, receipts
+from landscape_pipe.workflow import config, graph, launch, receipts, upgrade
 from landscape_pipe.workflow.request import request
 
 JOBS_AT_ONCE = 32  # they only wait for the cluster, but each is a process
@@ -189,7 +189,7 @@ class Pipeline:
         return 1
 
     def start(self) -> None:
-        """In a real run, once: lock the output, migrate it and start its cluster."""
+        """In a real run, once: lock the output, keep its outdated stores, and start its cluster."""
         workflow = self.workflow
         runs = (
             workflow.executor_plugin and workflow.is_main_process and not (workflow.dryrun or workflow.touch)
@@ -199,9 +199,8 @@ class Pipeline:
             os.environ.update(LANDSCAPE_PYTHON=sys.executable, LANDSCAPE_REQUEST=str(script))
             with plain_errors():
                 held = lock.acquire(self.config.output)
-                for study in self.config.studies:
-                    if kept := migration.migrate(self.config.output / study):
-                        print(f"{study}: its stores of format 1 are kept in {kept}", file=sys.stderr)
+                for line in upgrade.keep_outdated_stores(self.steps.values()):
+                    print(line, file=sys.stderr)
                 cores = workflow.resource_settings.cores or 1
                 os.environ[self._variable] = str(
                     launch.start(self.config, self.steps, self._workers(), cores, held)

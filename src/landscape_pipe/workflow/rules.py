@@ -33,7 +33,7 @@ async def do(step: Step, config: Config, runner: Runner) -> None:
     if step.rule == GENERATE:
         await _generate(step, runner, study.problem, config.seed, study.instances)
     elif step.analysis and step.stage:
-        runner.checkpoints = Checkpoints(folder / CHECKPOINTS / step.analysis.name)
+        runner.checkpoints = Checkpoints.of(folder / CHECKPOINTS, step.analysis.name)
         draft, members = await runner.fetch(await runner.call("open", _open, step, runner.checkpoints))
         job = StoreJob(runner, draft.schema, study.analyses[step.analysis.name], config.seed, members)
         job.step, job.draft = step, draft
@@ -130,7 +130,7 @@ def _store_writes(step: Step, draft: Draft, dataset: xr.Dataset, seed: int) -> l
     config = dict(step.settings)
     if step.analysis:
         config[step.analysis.name] = stores.resolved(cast(dict, config[step.analysis.name]), dataset)
-    return draft.writes(dataset, stores.provenance(seed, config))
+    return draft.writes(dataset, stores.provenance(seed, config, step.method_versions))
 
 
 def _commit(step: Step, draft: Draft, stamps: list[receipts.Stamp]) -> None:
