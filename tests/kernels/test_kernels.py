@@ -86,8 +86,9 @@ def test_a_second_process_compiles_nothing_and_an_edited_problem_recompiles(tmp_
     script = """
 import landscape_pipe as lp
 from numba.core import event
-from landscape_pipe.identity import generator
-from landscape_pipe.kernels import metropolis, walker
+from landscape_pipe.core.identity import generator
+from landscape_pipe.kernels.primitives import walker
+from landscape_pipe.kernels.walkers import metropolis
 problem = lp.problem("lattice", size=4).problem
 with event.install_recorder("numba:compile") as compiled:
     changes = metropolis.sample_deltas(problem, walker.Walker.start(problem, generator(1)), 50)

@@ -1,4 +1,13 @@
-"""Many walkers at one temperature, swept and counted together. There is one kernel to a file."""
+"""Many walkers at one temperature, swept and counted together.
+
+| Kernel | Suits | Walks at once |
+|---|---|---|
+| `packed` | Ising spins with couplings ±J, at most six neighbours and no field | 512, one in each bit |
+| `lanes` | Any Ising spins | Up to 512, one in each SIMD lane |
+| `scalar` | Any problem | One |
+
+All three fill in the interface `Sweeper` of `base`, for populations of any size.
+"""
 
 from landscape_pipe.kernels.populations.base import WALKERS, Sweeper, Sweeps, Walkers
 from landscape_pipe.kernels.populations.lanes import LaneSweeper
@@ -10,5 +19,12 @@ __all__ = ["WALKERS", "Sweeper", "Sweeps", "Walkers", "sweeper_for"]
 
 
 def sweeper_for(problem: Problem) -> type[Sweeper]:
-    """The fastest kernel that can walk this problem."""
+    """Choose the fastest kernel that can walk populations of a problem.
+
+    Args:
+        problem: What is to be walked.
+
+    Returns:
+        The kernel's class.
+    """
     return next(kind for kind in (PackedSweeper, LaneSweeper, ScalarSweeper) if kind.suits(problem))

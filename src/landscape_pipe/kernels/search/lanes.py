@@ -1,141 +1,154 @@
-"""Many annealing runs on one spin problem at once, one in each SIMD lane.
+"""Many annealing runs on one spin problem at once, one in each SIMD lane (see `primitives.lanes`).
 
-All lanes go through the sites in order, but each has random numbers of its own, so runs are independent.
-One in 32 flips that leave the energy unchanged is skipped; else domain walls march in step for ever.
-A run's result does not depend on which others share the call. Each step over the lanes is a loop of its
-own, because a fused one does not vectorise.
+All lanes go through the sites in order, but each has a random generator to itself. So the runs are
+independent, and a run's result does not depend on which others share the call.
+
+Every acceptance rule is put as an allowance: a random energy is drawn, and the flip is made if ΔE is no
+larger. For Metropolis it is −T ln u. Each step over the lanes is a loop by itself, because a fused one does
+not vectorise.
 """
 
 import math
-from collections.abc import Callable
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from landscape_pipe.core import jit
-from landscape_pipe.core.intrinsics import as_float32, as_int32, widen_vectors
-from landscape_pipe.core.jit import I32, U, inline
+from landscape_pipe.core.intrinsics import widen_vectors
+from landscape_pipe.core.jit import U, inline
 from landscape_pipe.kernels.primitives.best import BEST, TOLERANCE, VISITS, Best
+from landscape_pipe.kernels.primitives.lanes import (
+    F32,
+    LANE_MULTIPLE,
+    U32,
+    exponential,
+    local_fields,
+    next_bits,
+)
 from landscape_pipe.kernels.search.annealing import Cooling
 from landscape_pipe.problems.spin_model import Couplings, SpinModel
 
-U32, F = cast(Callable[[float], int], np.uint32), cast(Callable[[float], float], np.float32)
-WIDTH = 32  # lanes are padded to a multiple of this, or of 8 if there are few
+FEW_RUNS = 16
+FEW_RUNS_MULTIPLE = 8
+"""Up to `FEW_RUNS` runs are padded to a multiple of this, and more to one of `LANE_MULTIPLE`."""
+SKIP_BITS = 5
+"""One in 2⁵ flips that leave the energy unchanged is skipped; else domain walls march in step for ever."""
+_SKIP_MASK = 2**SKIP_BITS - 1
 
 
 class Runs(NamedTuple):
-    """Many runs side by side: their spins, the words of their generators, and their energies."""
+    """Many runs side by side. Callers have the runs on the first axis, and the kernel on the last."""
 
     spins: np.ndarray
     words: np.ndarray
+    """The four words of each run's random generator."""
     energies: np.ndarray
 
 
 class _Scratch(NamedTuple):
+    """Working arrays with an entry for each lane. Their energies are doubled, as in `Couplings`."""
+
     local: np.ndarray
+    """The local field of one site, and then the energy change of its flip."""
     allowed: np.ndarray
+    """The largest change that is accepted."""
     gained: np.ndarray
+    """The sum of the accepted changes in this sweep."""
     idle: np.ndarray
+    """Whether to skip the flip if it changes nothing."""
 
 
 def anneal(problem: SpinModel, runs: Runs, cooling: Cooling, best: Best) -> None:
-    """Under Tsallis's rule, with `cooling.parameter` as q. Arrays have runs on their first axis."""
-    count, kind = len(runs.spins), problem.couplings.weights.dtype
-    lanes = np.arange(count + -count % (WIDTH if count > 16 else 8)) % count
-    total = "int32" if kind == np.int16 and problem.size < 2**16 else "int64" if kind.kind == "i" else "float"
-    given, types = (*runs, best.record, best.state), (kind, "uint32", "float", "float", kind)
-    own = [np.ascontiguousarray(a[lanes].T, str(t)) for a, t in zip(given, types, strict=True)]
-    scratch = _Scratch(*(np.zeros(len(lanes), t) for t in (kind, "float32", total, kind)))
-    found = Best(own[3], own[4], best.history)
-    jit.compiled(_anneal)(problem.couplings, Runs(*own[:3]), cooling, found, scratch)
-    for array, result in zip(given, own, strict=True):
-        array[:] = result.T[:count]
+    """Anneal many runs in place under Tsallis's rule.
+
+    Args:
+        problem: The couplings and fields.
+        runs: With the runs on the first axis of each array.
+        cooling: The temperature of each sweep. Its `parameter` is q: 1 for Metropolis, −∞ for a threshold.
+        best: Receives the lowest state of each run, and its history.
+    """
+    count = len(runs.spins)
+    multiple = LANE_MULTIPLE if count > FEW_RUNS else FEW_RUNS_MULTIPLE
+    run_of_lane = np.arange(count + -count % multiple) % count  # spare lanes repeat the first runs
+    lanes = len(run_of_lane)
+    dtype = problem.couplings.weights.dtype  # spins share it, so that they share the vectors' width
+
+    def side_by_side(array: np.ndarray, kind: np.dtype | type) -> np.ndarray:
+        return np.ascontiguousarray(array[run_of_lane].T, kind)
+
+    lane_runs = Runs(
+        side_by_side(runs.spins, dtype),
+        side_by_side(runs.words, np.uint32),
+        side_by_side(runs.energies, float),
+    )
+    lane_best = Best(side_by_side(best.record, float), side_by_side(best.state, dtype), best.history)
+    scratch = _Scratch(
+        local=np.zeros(lanes, dtype),
+        allowed=np.zeros(lanes, np.float32),
+        gained=np.zeros(lanes, _type_of_sums(dtype, problem.size)),
+        idle=np.zeros(lanes, dtype),
+    )
+    jit.compiled(_anneal)(problem.couplings, lane_runs, cooling, lane_best, scratch)
+    for given, result in zip(
+        (*runs, best.record, best.state), (*lane_runs, lane_best.record, lane_best.state), strict=True
+    ):
+        given[:] = result.T[:count]
 
 
-@inline
-def next_bits(words: tuple[np.ndarray, ...], k: int) -> int:
-    """32 bits from the SFC32 generator of lane k, whose four words are in four arrays."""
-    first, second, third, counter = words
-    a, b, c = first[k], second[k], third[k]
-    bits = U32(a + b + counter[k])
-    counter[k] += U32(1)
-    first[k], second[k] = b ^ U32(b >> U32(9)), U32(c + U32(c << U32(3)))
-    third[k] = U32((U32(c << U32(21)) | U32(c >> U32(11))) + bits)
-    return bits
+def _type_of_sums(dtype: np.dtype, size: int) -> type:
+    """The narrowest type that holds a sum of `size` numbers of this type."""
+    if dtype.kind != "i":
+        return np.float64
+    return np.int32 if dtype == np.int16 and size < 2**16 else np.int64
 
 
-@inline
-def local_fields(couplings: Couplings, spins: np.ndarray, site: int, local: np.ndarray) -> None:
-    """ΣJs + h of one site in every lane, from spins over (site, lane)."""
-    starts, neighbours, weights, fields = couplings
-    lanes, field = U(len(local)), fields[site]
-    for k in range(lanes):
-        local[k] = field
-    edge, end = U(starts[site]), U(starts[site + U(1)])
-    while edge + U(4) <= end:
-        s0, s1 = spins[neighbours[edge]], spins[neighbours[edge + U(1)]]
-        s2, s3 = spins[neighbours[edge + U(2)]], spins[neighbours[edge + U(3)]]
-        j0, j1, j2, j3 = weights[edge], weights[edge + U(1)], weights[edge + U(2)], weights[edge + U(3)]
-        for k in range(lanes):
-            local[k] += j0 * s0[k] + j1 * s1[k] + j2 * s2[k] + j3 * s3[k]
-        edge += U(4)
-    while edge < end:
-        s0, j0 = spins[neighbours[edge]], weights[edge]
-        for k in range(lanes):
-            local[k] += j0 * s0[k]
-        edge += U(1)
-
-
-@inline
-def exponential(bits: int) -> float:
-    """−ln of a uniform number made from 32 bits, to within 2e-6, in operations that vectorise."""
-    word = as_int32(F(I32(bits >> U32(1))) + F(0.5))
-    exponent = I32(I32(word - I32(0x3F3504F3)) >> I32(23))  # leaves √½ ≤ mantissa < √2
-    m = as_float32(I32(word - I32(exponent << I32(23))))
-    z = (m - F(1)) / (m + F(1))
-    series = z * (F(2) + z * z * (F(2 / 3) + z * z * F(0.4085)))
-    return F(I32(I32(31) - exponent)) * F(math.log(2)) - series
-
-
-def _anneal(couplings: Couplings, runs: Runs, cooling: Cooling, found: Best, scratch: _Scratch) -> None:
+def _anneal(couplings: Couplings, runs: Runs, cooling: Cooling, best: Best, scratch: _Scratch) -> None:
     spins, words, energies = runs
-    records, best, history = found
     local, allowed, gained, idle = scratch
-    lanes, q, generators = U(len(local)), cooling.parameter, (words[0], words[1], words[2], words[3])
+    lanes = U(len(local))
+    q = cooling.parameter
+    generators = (words[0], words[1], words[2], words[3])
     widen_vectors()
     for sweep, temperature in enumerate(cooling.temperatures):
-        t = F(temperature)
+        single = F32(temperature)
         for site in range(U(len(spins))):
-            own = spins[site]
+            here = spins[site]
             local_fields(couplings, spins, site, local)
-            for k in range(lanes):  # `local` is twice the energy change, hence the 2
-                bits = next_bits(generators, k)
-                allowed[k] = F(2) * t * exponential(bits)
-                idle[k] = bits & U32(31) == 0
-            if q == -math.inf:
-                for k in range(lanes):
-                    allowed[k] = F(2) * t
-            elif q != 1 and t > 0:
+            for lane in range(lanes):
+                bits = next_bits(generators, lane)
+                allowed[lane] = F32(2) * single * exponential(bits)
+                idle[lane] = bits & U32(_SKIP_MASK) == 0
+            if q == -math.inf:  # threshold accepting
+                for lane in range(lanes):
+                    allowed[lane] = F32(2) * single
+            elif q != 1 and single > 0:  # the ΔE at which Tsallis's probability equals the same u
                 scale = 2 * temperature * (2 - q if q < 2 else 1) / (1 - q)
-                for k in range(lanes):
-                    allowed[k] = -scale * math.expm1((q - 1) * allowed[k] / (2 * temperature))
-            for k in range(lanes):
-                local[k] *= own[k]
-            for k in range(lanes):
-                spin, change = own[k], local[k]
-                flip = (F(change) <= allowed[k]) & ((change != 0) | (idle[k] == 0))
-                own[k] = -spin if flip else spin
-                gained[k] += change if flip else 0
-        for k in range(lanes):
-            energies[k] += gained[k] / 2
-            gained[k] = 0
-            if energies[k] <= records[BEST, k] + records[TOLERANCE, k]:
-                if energies[k] < records[BEST, k] - records[TOLERANCE, k]:
-                    records[VISITS, k] = 0
-                if energies[k] < records[BEST, k]:
-                    records[BEST, k] = energies[k]
-                    for site in range(U(len(spins))):
-                        best[site, k] = spins[site, k]
-                records[VISITS, k] += 1
-        for k in range(U(history.shape[1])):
-            history[sweep, k] = records[BEST, k]
+                for lane in range(lanes):
+                    allowed[lane] = -scale * math.expm1((q - 1) * allowed[lane] / (2 * temperature))
+            for lane in range(lanes):
+                local[lane] *= here[lane]
+            for lane in range(lanes):
+                spin, change = here[lane], local[lane]
+                flip = (F32(change) <= allowed[lane]) & ((change != 0) | (idle[lane] == 0))
+                here[lane] = -spin if flip else spin
+                gained[lane] += change if flip else 0
+        for lane in range(lanes):
+            energies[lane] += gained[lane] / 2
+            gained[lane] = 0
+            _note_best(energies[lane], spins, lane, best)
+        for run in range(U(best.history.shape[1])):
+            best.history[sweep, run] = best.record[BEST, run]
+
+
+@inline
+def _note_best(energy: float, spins: np.ndarray, lane: int, best: Best) -> None:
+    """Do for one lane what `note_best` does for a single run."""
+    records = best.record
+    if energy <= records[BEST, lane] + records[TOLERANCE, lane]:
+        if energy < records[BEST, lane] - records[TOLERANCE, lane]:
+            records[VISITS, lane] = 0
+        if energy < records[BEST, lane]:
+            records[BEST, lane] = energy
+            for site in range(U(len(spins))):
+                best.state[site, lane] = spins[site, lane]
+        records[VISITS, lane] += 1

@@ -1,8 +1,12 @@
-"""Multi-spin coding: annealing runs on a ±J lattice, 64 to a machine word.
+"""Multi-spin coding: 512 annealing runs on a ±J lattice at once, one in each bit of a vector.
+
+The spins of all runs at one site are the bits of one vector, with a set bit for a spin that is down. A bond
+is broken if its two spins are not as it wants them, which is one exclusive or for all runs. The number of a
+spin's broken bonds sets the ΔE of its flip, and is added up in bitwise logic too.
 
 The usual form shares one random number among the bits of a word, which correlates the runs. Here each bit
-compares a random number of its own with the acceptance probability, one binary digit at a time, so runs
-are independent. Sites are visited in order, and as in `lanes` one free flip in 32 is skipped.
+compares a random number that is its alone with the acceptance probability, one binary digit at a time, so
+runs are independent. Sites are visited in order, and as in `lanes` one in 32 flips with ΔE = 0 is skipped.
 """
 
 from typing import NamedTuple
@@ -10,56 +14,78 @@ from typing import NamedTuple
 import numpy as np
 
 from landscape_pipe.core import jit
-from landscape_pipe.core.jit import U
+from landscape_pipe.core.jit import U, inline
 from landscape_pipe.kernels.primitives.best import BEST, VISITS, Best
-from landscape_pipe.kernels.primitives.rng import advance, peek
+from landscape_pipe.kernels.primitives.rng import Generators, advance, load_vectors, peek, store_vectors
 from landscape_pipe.kernels.primitives.simd import BITS, ONES, WORDS, Vector, add_three, get, put
-from landscape_pipe.kernels.search.lanes import Runs
+from landscape_pipe.kernels.search.lanes import SKIP_BITS, Runs
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.spin_model import SpinModel
 
 RUNS = BITS
-DIGITS = 18  # of the acceptance probabilities
+DIGITS = 18
+"""The binary digits of the acceptance probabilities."""
+UPHILL = 3
+"""The cases in which a flip may cost energy: 0, 1 or 2 of the spin's bonds are broken."""
 
-DEGREE = 4  # bound by `anneal`
-
-
-Generators = tuple[Vector, Vector, Vector, Vector]
+DEGREE = 4  # a placeholder for the number of neighbours of every spin, 4 or 6
 
 
 class _Lattice(NamedTuple):
+    """The bonds. Those of a site are the edges from site · `DEGREE` on."""
+
     neighbours: np.ndarray
+    """The site to which each edge leads."""
     signs: np.ndarray
-    """All bits set for an antiferromagnetic bond."""
+    """For each edge, a word with all bits set if it is antiferromagnetic, else with none."""
     forward: np.ndarray
-    """The entries that list each bond once."""
-
-
-class _Runs(NamedTuple):
-    bits: np.ndarray
-    words: np.ndarray
-    energies: np.ndarray
+    """The edges that lead to a higher site, and so list each bond once."""
 
 
 class _Scratch(NamedTuple):
     digits: np.ndarray
+    """Over (digit from the last one on, broken bonds): all bits set where the probability has a 1."""
     planes: np.ndarray
+    """The running sums of `_count_broken`."""
     improved: np.ndarray
-    counts: np.ndarray
+    """One vector, with a set bit for each run that has reached a new lowest energy."""
+    broken: np.ndarray
+    """The number of broken bonds in each run."""
 
 
 def pack(spins: np.ndarray) -> np.ndarray:
-    """From ±1 over (run, site) to words over (site, word), with a set bit for a spin that is down."""
+    """Put the spins of many runs into bits.
+
+    Args:
+        spins: ±1 over (run, site).
+
+    Returns:
+        Words over (site, word), with a set bit for a spin that is down.
+    """
     return np.packbits(spins.T < 0, axis=1, bitorder="little").copy().view(np.uint64)
 
 
 def unpack(bits: np.ndarray) -> np.ndarray:
-    """The reverse of `pack`."""
+    """Undo `pack`.
+
+    Args:
+        bits: Words over (site, word).
+
+    Returns:
+        ±1 over (run, site).
+    """
     return 1 - 2 * np.unpackbits(bits.view(np.uint8), axis=1, bitorder="little").view(np.int8).T
 
 
 def suits(problem: Problem) -> bool:
-    """Whether all spins have four neighbours, or all six, with couplings of one size and no fields."""
+    """Tell whether this kernel can anneal a problem.
+
+    Args:
+        problem: What is to be annealed.
+
+    Returns:
+        True if all spins have four neighbours, or all six, with couplings of one size and no fields.
+    """
     if not isinstance(problem, SpinModel):
         return False
     starts, _, couplings, fields = problem.couplings
@@ -67,102 +93,137 @@ def suits(problem: Problem) -> bool:
 
 
 def anneal(problem: SpinModel, runs: Runs, temperatures: np.ndarray, best: Best) -> None:
-    """As `lanes.anneal` under the Metropolis rule, for `RUNS` runs. One in 64 lends its generator."""
+    """Anneal `RUNS` runs in place under the Metropolis rule.
+
+    Args:
+        problem: One that this kernel `suits`.
+        runs: With the runs on the first axis. Every 64th lends its generator to the runs of its word.
+        temperatures: The raw temperature of each sweep.
+        best: Receives the lowest state of each run, and its history.
+    """
     _, neighbours, couplings, _ = problem.couplings
     degree = len(neighbours) // problem.size
-    with np.errstate(divide="ignore"):  # a flip with k broken bonds raises the raw energy by degree/2 − k
-        chances = np.exp(-np.arange(degree // 2, degree // 2 - 3, -1).clip(1) / temperatures[:, None])
+    # With b broken bonds a flip raises the raw energy by degree / 2 − b. Cases that cost nothing go unused.
+    rises = (degree // 2 - np.arange(UPHILL)).clip(1)
+    with np.errstate(divide="ignore"):
+        chances = np.exp(-rises / temperatures[:, None])
     odds = np.minimum(np.rint(chances * 2**DIGITS), 2**DIGITS - 1).astype(np.uint64)
-    own = _Runs(pack(runs.spins), runs.words[::64].T.copy(), runs.energies)
-    own_best, depth = best._replace(state=pack(best.state)), len(neighbours).bit_length() + 1
+
     forward = np.flatnonzero(neighbours > np.arange(len(neighbours)) // degree).astype(np.uint64)
-    shapes = (DIGITS, 3), (2 * depth, WORDS), (1, WORDS), RUNS
-    scratch = _Scratch(*(np.zeros(shape, np.uint64) for shape in shapes))
     lattice = _Lattice(neighbours, np.where(couplings < 0, ONES, U(0)), forward)
-    jit.compiled(_anneal, DEGREE=degree)(lattice, own, odds, own_best, scratch)
-    runs.words[::64], runs.spins[:], best.state[:] = own.words.T, unpack(own.bits), unpack(own_best.state)
+    packed_runs = Runs(pack(runs.spins), runs.words[::64].T.copy(), runs.energies)
+    packed_best = best._replace(state=pack(best.state))
+    scratch = _Scratch(
+        digits=np.zeros((DIGITS, UPHILL), np.uint64),
+        planes=np.zeros((2 * (len(neighbours).bit_length() + 1), WORDS), np.uint64),
+        improved=np.zeros((1, WORDS), np.uint64),
+        broken=np.zeros(RUNS, np.uint64),
+    )
+    jit.compiled(_anneal, DEGREE=degree)(lattice, packed_runs, odds, packed_best, scratch)
+    runs.words[::64] = packed_runs.words.T
+    runs.spins[:] = unpack(packed_runs.spins)
+    best.state[:] = unpack(packed_best.state)
 
 
-@jit.inline
-def _broken(lattice: _Lattice, bits: np.ndarray, own: Vector, edge: int) -> Vector:
-    return own ^ get(bits, lattice.neighbours[edge]) ^ lattice.signs[edge]
+@inline
+def _broken(lattice: _Lattice, bits: np.ndarray, spins: Vector, edge: int) -> Vector:
+    """The runs in which an edge is broken, given the `spins` at its start."""
+    return spins ^ get(bits, lattice.neighbours[edge]) ^ lattice.signs[edge]
 
 
-@jit.inline
+@inline
 def _sweep(
     lattice: _Lattice, bits: np.ndarray, digits: np.ndarray, rng: Generators, degree: int
 ) -> Generators:
+    """Offer each spin its flip, and return the generators afterwards."""
     for site in range(U(len(bits))):
-        own, edge = get(bits, site), site * U(degree)
-        b0, b1 = _broken(lattice, bits, own, edge), _broken(lattice, bits, own, edge + U(1))
-        b2, b3 = _broken(lattice, bits, own, edge + U(2)), _broken(lattice, bits, own, edge + U(3))
-        # Count the broken bonds in binary. With half of them a flip is free, with more it gains.
+        spins = get(bits, site)
+        edge = site * U(degree)
+        b0, b1 = _broken(lattice, bits, spins, edge), _broken(lattice, bits, spins, edge + U(1))
+        b2, b3 = _broken(lattice, bits, spins, edge + U(2)), _broken(lattice, bits, spins, edge + U(3))
+        # Count the broken bonds in binary. With half of them or more a flip is free, and with more it gains.
+        # Where it is not free, `ones` and `twos` end up as the two digits of their number.
         ones, twos = add_three(b0, b1, b2)
         if degree == 4:
-            free, gains = twos | (ones & b3), twos & (ones | b3)
-            ones, twos = ones ^ b3, ones & U(0)
+            free = twos | (ones & b3)
+            gains = twos & (ones | b3)
+            twos = ones & U(0)
+            ones = ones ^ b3
         else:
-            b4, b5 = _broken(lattice, bits, own, edge + U(4)), _broken(lattice, bits, own, edge + U(5))
+            b4, b5 = _broken(lattice, bits, spins, edge + U(4)), _broken(lattice, bits, spins, edge + U(5))
             other_ones, other_twos = add_three(b3, b4, b5)
             twos, fours = add_three(twos, other_twos, ones & other_ones)
             ones = ones ^ other_ones
-            free, gains = fours | (twos & ones), fours
-        none, lucky, willing = (ones | twos) ^ ONES, own & U(0), own & U(0)
-        for d in range(DIGITS):  # from the last digit to the first, each halves or mirrors the chance so far
-            digit = (none & digits[d, 0]) | (ones & digits[d, 1]) | (twos & digits[d, 2])
-            if d < 5:
+            free = fours | (twos & ones)
+            gains = fours
+        none = (ones | twos) ^ ONES
+        # From the last digit of the probability to the first: a 0 takes `lucky` AND a random bit, which
+        # halves its chance p, and a 1 takes OR, which makes it (1 + p) / 2. A full adder's carry does both.
+        lucky = willing = spins & U(0)
+        for place in range(DIGITS):
+            digit = (none & digits[place, 0]) | (ones & digits[place, 1]) | (twos & digits[place, 2])
+            if place < SKIP_BITS:
                 willing = willing | peek(rng)
-            lucky, rng = add_three(lucky, digit, peek(rng))[1], advance(rng)
-        put(bits, site, own ^ (gains | (free & willing) | ((free ^ ONES) & lucky)))
+            lucky = add_three(lucky, digit, peek(rng))[1]
+            rng = advance(rng)
+        put(bits, site, spins ^ (gains | (free & willing) | ((free ^ ONES) & lucky)))
     return rng
 
 
-@jit.inline
+@inline
 def _count_broken(
-    lattice: _Lattice, bits: np.ndarray, planes: np.ndarray, counts: np.ndarray, degree: int
+    lattice: _Lattice, bits: np.ndarray, planes: np.ndarray, broken: np.ndarray, degree: int
 ) -> None:
-    """Add up bonds in carry-save form: row 2l holds sums of weight 2^l, and row 2l + 1 one that waits."""
-    forward, zero = lattice.forward, get(bits, 0) & U(0)
+    """Fill in the number of broken bonds of each run, by carry-save addition.
+
+    Rows 2p and 2p + 1 of `planes` both hold bits that are worth 2^p. The second one waits for a third, and a
+    full adder then turns the three into one and a carry for the next pair of rows.
+    """
+    forward = lattice.forward
+    zero = get(bits, 0) & U(0)
     for row in range(len(planes)):
         put(planes, row, zero)
     for k in range(len(forward)):
-        carry, row = _broken(lattice, bits, get(bits, forward[k] // U(degree)), forward[k]), 0
-        while k >> (row // 2) & 1:
+        carry = _broken(lattice, bits, get(bits, forward[k] // U(degree)), forward[k])
+        row = 0
+        while k >> (row // 2) & 1:  # the binary digits of k tell in which rows a vector waits
             total, carry = add_three(get(planes, row), get(planes, row + 1), carry)
             put(planes, row, total)
             put(planes, row + 1, zero)
             row += 2
         put(planes, row + 1, carry)
     for run in range(U(RUNS)):
-        counts[run] = 0
+        broken[run] = 0
     for row in range(len(planes)):
         for w in range(U(WORDS)):
             word = planes[row, w]
             for bit in range(U(64)):
-                counts[U(64) * w + bit] += ((word >> bit) & U(1)) << U(row // 2)
+                broken[U(64) * w + bit] += ((word >> bit) & U(1)) << U(row // 2)
 
 
-def _anneal(lattice: _Lattice, runs: _Runs, odds: np.ndarray, found: Best, scratch: _Scratch) -> None:
+def _anneal(lattice: _Lattice, runs: Runs, odds: np.ndarray, best: Best, scratch: _Scratch) -> None:
+    """`odds` has the acceptance probabilities over (sweep, broken bonds), in units of 2^−`DIGITS`."""
     bits, words, energies = runs
-    records, best, history = found
-    digits, planes, improved, counts = scratch
-    rng = get(words, 0), get(words, 1), get(words, 2), get(words, 3)
+    records, best_bits, history = best
+    digits, planes, improved, broken = scratch
+    rng = load_vectors(words)
     for sweep in range(len(odds)):
-        for d in range(DIGITS):
-            for k in range(3):
-                digits[d, k] = ONES if (odds[sweep, k] >> U(d)) & U(1) else U(0)
+        for place in range(DIGITS):
+            for case in range(UPHILL):
+                digits[place, case] = ONES if (odds[sweep, case] >> U(place)) & U(1) else U(0)
         rng = _sweep(lattice, bits, digits, rng, DEGREE)
-        _count_broken(lattice, bits, planes, counts, DEGREE)
+        _count_broken(lattice, bits, planes, broken, DEGREE)
         put(improved, 0, rng[0] & U(0))
         for run in range(RUNS):
-            energies[run] = counts[run] / 2 - len(lattice.forward) / 4
+            energies[run] = broken[run] / 2 - len(lattice.forward) / 4  # a bond has the raw energy ±1/4
             if energies[run] < records[run, BEST]:
-                records[run, BEST], records[run, VISITS] = energies[run], 0
+                records[run, BEST] = energies[run]
+                records[run, VISITS] = 0
                 improved[0, run // 64] |= U(1) << U(run % 64)
-            records[run, VISITS] += energies[run] == records[run, BEST]
+            records[run, VISITS] += energies[run] == records[run, BEST]  # counts without a branch
             history[sweep, run] = records[run, BEST]
-        which = get(improved, 0)
+        to_keep = get(improved, 0)
         for site in range(len(bits)):
-            put(best, site, get(best, site) ^ ((get(best, site) ^ get(bits, site)) & which))
-    for k in range(4):
-        put(words, k, rng[k])
+            kept = get(best_bits, site)
+            put(best_bits, site, kept ^ ((kept ^ get(bits, site)) & to_keep))
+    store_vectors(rng, words)
