@@ -205,5 +205,5 @@ def test_too_short_says_how_many_steps_would_do():
 def test_a_slow_mode_that_drops_out_of_sight_is_not_taken_for_a_faster_one():
     temperatures, errors = np.array([1, 0.7, 0.5, 0.35]), np.full((1, 4), 0.05)
     taus = np.array([[90.0, 260, 1000, 40]])
-    found = slow_times.summarise(temperatures, np.arange(4), np.array([taus, errors * taus]), (10**6, 10**7))
+    found = slow_times.summarise(temperatures, np.arange(4), taus, errors * taus, 10**6, 10**7)
     assert found["slow_reason"].tolist() == ["", "", "", slow_times.UNSEEN]

@@ -1,18 +1,45 @@
-"""The two passes of Gehring et al.: τ against 1/T for each size, then the results against 1/N."""
+"""The Arrhenius form of the relaxation time, and its dependence on the size N.
+
+Gehring et al. (2003), section 3.2, fit
+
+    τ / N = (c1 + c2 / N) · exp((c3 + c4 / N) / T)    (their eq. 7)
+
+in two passes. The first is a line through ln τ against 1/T for each size (their eq. 8), which gives a
+prefactor and a barrier. The second is a line through prefactor / N, and one through the barrier, against 1/N.
+
+The form holds only at high temperatures, so the first pass ends at a cutoff. Temperatures are in falling
+order throughout this file.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from landscape_pipe.statistics.jackknife import Jackknife
+from landscape_pipe.statistics.jackknife import Jackknife, leave_one_out
 
 SLOWDOWN = 4 / 3  # of τ over the temperatures that are fitted by default; see `slowdown_cutoff`
 VARIATION = 2**0.5  # the factor by which the cutoff is raised and lowered; one step of the paper's grid
 COLD_SLOWDOWN = 4.0  # of the slow mode over the temperatures that give its barrier
 
+# The paper's rule for the cutoff; see `scatter_cutoff`.
+PAPER_R_SQUARED = 0.99  # that the line through ln R must exceed
+HOT_POINTS = 4  # the hottest temperatures, which tell the usual spread of τ
+SPREAD_RISE = 2  # over the usual spread, beyond which a temperature counts as low
+
+
+class Arrhenius(NamedTuple):
+    """The parameters of τ = prefactor · exp(barrier / T), or their errors."""
+
+    prefactor: float
+    barrier: float
+
+
+UNKNOWN = Arrhenius(math.nan, math.nan)
+
 
 def slowdown_cutoff(temperatures: np.ndarray, tau: np.ndarray) -> float:
-    """The first of the falling `temperatures` at which τ is `SLOWDOWN` times its first value, or ends.
+    """Find the temperature at which τ has grown to `SLOWDOWN` times its first value, or else ends.
 
     The Arrhenius plot is curved, so a line through it misses τ(∞) by an amount that grows as the square
     of the range of ln τ. On the paper's most curved plots, those of the spin glass and the bipartition,
@@ -26,99 +53,198 @@ def slowdown_cutoff(temperatures: np.ndarray, tau: np.ndarray) -> float:
         The cutoff, interpolated in 1/T between two temperatures; NaN if no τ is given.
     """
     first = int(np.isfinite(tau).argmax())
-    beta, rise = 1 / temperatures[first:], np.log(tau[first:] / tau[first] / SLOWDOWN)
-    last = int(np.logical_and.accumulate(rise <= 0).sum()) - 1
+    beta = 1 / temperatures[first:]
+    excess = np.log(tau[first:] / tau[first] / SLOWDOWN)  # crosses 0 at the cutoff
+    last = int(np.logical_and.accumulate(excess <= 0).sum()) - 1
     if last < 0:
         return math.nan
-    if last + 1 == len(rise) or np.isnan(rise[last + 1]):
+    if last + 1 == len(excess) or np.isnan(excess[last + 1]):
         return float(temperatures[first + last])
-    return 1 / float(np.interp(0, rise[last : last + 2], beta[last : last + 2]))
+    around = slice(last, last + 2)
+    return 1 / float(np.interp(0, excess[around], beta[around]))
 
 
 def scatter_cutoff(temperatures: np.ndarray, relative_spread: np.ndarray, r_squared: np.ndarray) -> float:
-    """The paper's rule: go down while r² > 0.99 and the spread of τ over runs stays in proportion to τ.
+    """Apply the paper's rule: go down while r² > 0.99 and the spread of τ stays in proportion to τ.
 
-    It does not say what rise is too much. Here it is twice the median at the four hottest temperatures.
+    The paper does not say what rise of the spread is too much. Here it is `SPREAD_RISE` times the median
+    at the hottest temperatures.
+
+    Args:
+        temperatures: In falling order.
+        relative_spread: The spread of τ over runs, divided by τ, at each temperature.
+        r_squared: Of the line through ln R at each temperature.
+
+    Returns:
+        The last temperature that passes; NaN if even the first fails.
     """
-    kept = np.logical_and.accumulate(
-        (relative_spread <= 2 * np.median(relative_spread[:4])) & (r_squared > 0.99)
-    )
-    return float(temperatures[kept][-1]) if kept.any() else math.nan
+    usual_spread = np.median(relative_spread[:HOT_POINTS])
+    passes = (relative_spread <= SPREAD_RISE * usual_spread) & (r_squared > PAPER_R_SQUARED)
+    kept = temperatures[np.logical_and.accumulate(passes)]
+    return float(kept[-1]) if len(kept) else math.nan
 
 
 def window(temperatures: np.ndarray, tau: np.ndarray, cutoff: float, smooth: bool) -> np.ndarray:
-    """The weight of each of the falling `temperatures` in the fit: 1 down to the cutoff, and else 0.
+    """Give each temperature its weight in the first pass.
 
-    If `smooth`, the next point enters as the cutoff nears it, so that the fit does not jump.
+    Args:
+        temperatures: In falling order.
+        tau: At each of them; NaN where it is withheld.
+        cutoff: The lowest temperature that counts in full.
+        smooth: Whether the next point enters by degrees as the cutoff nears it, so that the fit does not
+            jump.
+
+    Returns:
+        The weights: 1 where τ is known down to the cutoff, and else 0, except for that next point.
     """
-    known, beta = np.isfinite(tau), 1 / temperatures
-    weights = 1.0 * (known & (temperatures >= cutoff * (1 - 1e-9)))
-    if smooth and weights.any() and (k := np.flatnonzero(weights)[-1] + 1) < len(tau) and known[k]:
-        weights[k] = np.clip((1 / cutoff - beta[k - 1]) / (beta[k] - beta[k - 1]), 0, 1) ** 2
+    known = np.isfinite(tau)
+    inside = known & (temperatures >= cutoff * (1 - 1e-9))  # a cutoff at a point includes it
+    weights = inside.astype(float)
+    if smooth and inside.any():
+        last = np.flatnonzero(inside)[-1]
+        if last + 1 < len(tau) and known[last + 1]:
+            beta = 1 / temperatures
+            share_of_the_way = (1 / cutoff - beta[last]) / (beta[last + 1] - beta[last])
+            weights[last + 1] = np.clip(share_of_the_way, 0, 1) ** 2
     return weights
 
 
-def line(x: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-    """The 2 × n matrix that takes values at `x` to the intercept and slope of their least-squares line."""
+def least_squares(x: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """Make the matrix that fits a line to any values y at the points x.
+
+    A fit is linear in y, so the same matrix also propagates the errors of y.
+
+    Args:
+        x: The n points.
+        weights: Of each point; equal by default.
+
+    Returns:
+        A 2 × n matrix, such that `intercept, slope = matrix @ y`.
+    """
     share = np.full(len(x), 1 / len(x)) if weights is None else weights / weights.sum()
-    slope = share * (x - share @ x) / (share @ (x - share @ x) ** 2)
-    return np.array([share - slope * (share @ x), slope])
+    mean_x = share @ x
+    slope = share * (x - mean_x) / (share @ (x - mean_x) ** 2)
+    intercept = share - slope * mean_x
+    return np.array([intercept, slope])
 
 
 def first_pass(
     temperatures: np.ndarray, taus: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """(prefactor, barrier) of τ = prefactor · exp(barrier / T), and their statistical errors.
+) -> tuple[Arrhenius, Arrhenius]:
+    """Fit ln τ = ln prefactor + barrier / T to the mean τ of one system.
 
-    `taus` is over (independent sample, temperature). A jackknife over samples allows for an instance
-    being slow at all temperatures alike.
+    The errors come from a jackknife over the samples, which allows for an instance being slow at all
+    temperatures alike.
+
+    Args:
+        temperatures: In falling order.
+        taus: Over (independent sample, temperature).
+        weights: Of each temperature, from `window`.
+
+    Returns:
+        The parameters and their statistical errors. The parameters need two temperatures, and the errors
+        two samples; otherwise they are NaN.
     """
-    if np.count_nonzero(used := weights > 0) < 2:
-        return np.full(2, np.nan), np.full(2, np.nan)
-    matrix, taus, count = line(1 / temperatures[used], weights[used]), taus[:, used], len(taus)
+    used = weights > 0
+    if np.count_nonzero(used) < 2:
+        return UNKNOWN, UNKNOWN
+    matrix = least_squares(1 / temperatures[used], weights[used])
+    taus = taus[:, used]
 
     def fit(tau: np.ndarray) -> np.ndarray:
         intercept, slope = matrix @ np.log(tau).T
         return np.array([np.exp(intercept), slope])
 
-    if count < 2:
-        return fit(taus[0]), np.full(2, np.nan)
-    without = fit((taus.sum(axis=0) - taus) / (count - 1))
-    value = fit(taus.mean(axis=0))
-    return value, Jackknife("equal").error(value, without.T)
+    parameters = fit(taus.mean(axis=0))
+    if len(taus) < 2:
+        return Arrhenius(*parameters), UNKNOWN
+    replicas = fit(leave_one_out(taus) / (len(taus) - 1)).T
+    return Arrhenius(*parameters), Arrhenius(*Jackknife("equal").error(parameters, replicas))
 
 
-def varied(temperatures: np.ndarray, taus: np.ndarray, cutoff: float) -> np.ndarray:
-    """(prefactor, barrier) under a higher and a lower cutoff (their section 3.2), or NaN."""
-    tau = taus.mean(axis=0)
-    windows = (window(temperatures, tau, cutoff * factor, True) for factor in (VARIATION, 1 / VARIATION))
-    return np.array([first_pass(temperatures, taus, weights)[0] for weights in windows])
+def under_varied_cutoffs(temperatures: np.ndarray, taus: np.ndarray, cutoff: float) -> list[Arrhenius]:
+    """Repeat the first pass with the cutoff raised and lowered by the factor `VARIATION`.
+
+    Args:
+        temperatures: In falling order.
+        taus: Over (independent sample, temperature).
+        cutoff: The one in force.
+
+    Returns:
+        The parameters under the higher and under the lower cutoff; NaN if too few points are left.
+    """
+    fits = []
+    for factor in (VARIATION, 1 / VARIATION):
+        weights = window(temperatures, taus.mean(axis=0), cutoff * factor, smooth=True)
+        parameters, _ = first_pass(temperatures, taus, weights)
+        fits.append(parameters)
+    return fits
 
 
-def with_variation(value: np.ndarray, error: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """As in the paper, the larger of the error and the change under the `varied` cutoffs."""
-    return np.maximum(error, np.nan_to_num(np.abs(others - value)).max(axis=0))
+def with_variation(values: np.ndarray, errors: np.ndarray, varied: np.ndarray) -> np.ndarray:
+    """Widen errors to the change under varied cutoffs where that is larger, as the paper does.
+
+    Args:
+        values: Some fitted parameters.
+        errors: Their statistical errors.
+        varied: The same parameters over (varied cutoff, parameter). NaN counts as no change.
+
+    Returns:
+        The error of each parameter.
+    """
+    return np.maximum(errors, np.nan_to_num(np.abs(varied - values)).max(axis=0))
 
 
 def second_pass(sizes: np.ndarray, values: np.ndarray, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(a, b) of value = a + b / N, and errors: those propagated or those from the scatter, if larger."""
-    matrix = line(1 / sizes)
+    """Fit value = a + b / N.
+
+    Args:
+        sizes: N, of three systems or more.
+        values: One for each size.
+        errors: Of those values.
+
+    Returns:
+        (a, b), and their errors: those propagated, or those from the scatter about the line if larger.
+    """
+    matrix = least_squares(1 / sizes)
     fitted = matrix @ values
-    scatter = np.sum((values - fitted[0] - fitted[1] / sizes) ** 2) / (len(sizes) - 2)
-    return fitted, np.sqrt(np.maximum(matrix**2 @ errors**2, scatter * np.sum(matrix**2, axis=1)))
+    a, b = fitted
+    residual_variance = np.sum((values - a - b / sizes) ** 2) / (len(sizes) - 2)
+    propagated = matrix**2 @ errors**2
+    from_scatter = residual_variance * np.sum(matrix**2, axis=1)
+    return fitted, np.sqrt(np.maximum(propagated, from_scatter))
 
 
 def cold_slope(temperatures: np.ndarray, tau: np.ndarray, errors: np.ndarray) -> tuple[float, float]:
-    """Of ln τ against 1/T at the coldest of the falling `temperatures` that have a τ, and its error.
+    """Estimate the barrier d ln τ / d(1/T) at the coldest temperatures that have a τ.
 
-    The slope still changes towards T = 0, so the error includes half its change from the next warmer points.
+    The line goes from the coldest point back to the first that is `COLD_SLOWDOWN` times as fast. The slope
+    still changes towards T = 0, so its error includes half the change when the points are moved one warmer.
+
+    Args:
+        temperatures: In falling order.
+        tau: At each of them; NaN where it is withheld.
+        errors: Of τ.
+
+    Returns:
+        The slope and its error; NaN if fewer than two temperatures have a τ.
     """
     known = np.isfinite(tau)
-    beta, ln_tau, relative = 1 / temperatures[known], np.log(tau[known]), errors[known] / tau[known]
-    if len(beta) < 2:
+    if np.count_nonzero(known) < 2:
         return math.nan, math.nan
-    first = int(np.flatnonzero(ln_tau[:-1] < ln_tau[-1] - math.log(COLD_SLOWDOWN)).max(initial=0))
-    weights, warmer = line(beta[first:])[1], slice(max(first - 1, 0), -1)
-    slope = float(weights @ ln_tau[first:])
-    change = line(beta[warmer])[1] @ ln_tau[warmer] - slope if len(beta[warmer]) > 1 else 0.0
-    return slope, math.hypot(np.linalg.norm(weights * relative[first:]), change / 2)
+    beta = 1 / temperatures[known]
+    ln_tau = np.log(tau[known])
+    ln_tau_errors = errors[known] / tau[known]
+
+    much_faster = ln_tau[:-1] < ln_tau[-1] - math.log(COLD_SLOWDOWN)
+    first = int(np.flatnonzero(much_faster).max(initial=0))
+    _, slope_weights = least_squares(beta[first:])
+    slope = float(slope_weights @ ln_tau[first:])
+    statistical = np.linalg.norm(slope_weights * ln_tau_errors[first:])
+
+    change = 0.0
+    warmer = slice(max(first - 1, 0), -1)
+    if len(beta[warmer]) > 1:
+        _, warmer_weights = least_squares(beta[warmer])
+        change = warmer_weights @ ln_tau[warmer] - slope
+    return slope, math.hypot(statistical, change / 2)

@@ -1,17 +1,16 @@
 """From the runs of a study to the contents of `autocorrelation.zarr` and `relaxation.zarr`."""
 
 import json
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike
 
 from landscape_pipe.analyses.job import Member
-from landscape_pipe.analyses.relaxation import arrhenius, slow_times
+from landscape_pipe.analyses.relaxation import arrhenius, fits, slow_times
 from landscape_pipe.analyses.relaxation.decay import NOT_WALKED, ONE_RUN, Runs, measure
 from landscape_pipe.analyses.relaxation.options import RelaxationOptions
 from landscape_pipe.analyses.relaxation.series import (
@@ -23,14 +22,13 @@ from landscape_pipe.analyses.relaxation.series import (
 from landscape_pipe.analyses.relaxation.slow_mode import Mode
 from landscape_pipe.analyses.relaxation.variables import AUTOCORRELATION, RELAXATION
 from landscape_pipe.core.identity import generator
+from landscape_pipe.core.schema import Row
 from landscape_pipe.kernels.walkers.correlator import LAGS
 from landscape_pipe.statistics.errors import error_of_mean, standard_error
 
-COEFFICIENTS = ["c1", "c2", "c3", "c4"]
-Row = Mapping[str, ArrayLike]
-
-FEW_TEMPERATURES = "fewer than two temperatures above the cutoff have a relaxation time"
-FEW_SIZES = "fewer than three sizes have an Arrhenius fit"
+FEWEST_SLOW_WALKERS = 4  # on an instance
+MOST_SLOW_WALKERS = 8
+LONGEST_LAG = 1 / 8  # that is stored, as a share of the longest series
 
 
 @dataclass(frozen=True)
@@ -39,177 +37,215 @@ class System:
 
     name: str
     size: int
+    """As configured, such as the side of a lattice."""
     variables: int
+    """N."""
     instances: int
     runs: int
+    """On all instances together. Run r walks the instance r mod `instances`."""
     temperatures: list[float]
     steps: int
+    """The length of each series."""
     burn_in: int
     fingerprint: str
+    """Of the instance if there is only one, and else empty."""
 
     @property
     def slow_walkers(self) -> tuple[int, int]:
-        """How many seek the slow mode of an instance, and their steps: together, those of its runs."""
-        runs = -(-self.runs // self.instances)
-        walkers = int(np.clip(runs, 4, 8))
+        """How many walkers seek the slow mode of an instance, and the steps of each one's longest stretch.
+
+        Together they make at most as many steps as the instance's runs.
+        """
+        runs = math.ceil(self.runs / self.instances)
+        walkers = int(np.clip(runs, FEWEST_SLOW_WALKERS, MOST_SLOW_WALKERS))
         return walkers, self.steps * min(runs, walkers) // walkers
 
 
-class _Fit(NamedTuple):
-    """The Arrhenius fit of one system under one rule. Arrays end with (prefactor, barrier)."""
-
-    row: Row
-    statistical: np.ndarray
-    varied: np.ndarray
-
-
 def plan_system(first: Member, instances: int, seed: int, options: RelaxationOptions) -> System:
-    """Fill in the defaults, which follow from the first instance so that adding others changes nothing."""
-    instance, n = first.source.load(), first.variables
+    """Fill in the defaults of a system.
+
+    Args:
+        first: Its first instance. The defaults follow from it alone, so that adding others changes nothing.
+        instances: How many it has.
+        seed: The study's.
+        options: The user's.
+
+    Returns:
+        The system, with nothing left to default.
+    """
+    instance = first.source.load()
     rng = generator(instance.stream(seed), "probe")
-    temperatures = options.temperatures or default_temperatures(instance.problem, rng)
-    lengths = options.steps or default_steps(n), options.burn_in or default_burn_in(n)
-    runs, fingerprint = options.runs_on(instances), instance.fingerprint * (instances == 1)
-    return System(first.system_name, first.size, n, instances, runs, temperatures, *lengths, fingerprint)
+    return System(
+        name=first.system_name,
+        size=first.size,
+        variables=first.variables,
+        instances=instances,
+        runs=options.runs_on(instances),
+        temperatures=options.temperatures or default_temperatures(instance.problem, rng),
+        steps=options.steps or default_steps(first.variables),
+        burn_in=options.burn_in or default_burn_in(first.variables),
+        fingerprint=instance.fingerprint if instances == 1 else "",
+    )
 
 
 def autocorrelation(
     systems: Sequence[System], runs: Sequence[dict[float, Summary]], modes: Sequence[list[dict[float, Mode]]]
 ) -> xr.Dataset:
-    """The summaries of all `runs`, end to end, go by system, instance, run and temperature.
+    """Gather what the walkers measured.
 
-    So do the `modes` of each system, without the run.
+    Args:
+        systems: Of the study.
+        runs: Summaries by temperature, in pieces. End to end, they go by system, instance, run and
+            temperature.
+        modes: For each system, slow modes by temperature, in pieces. End to end, they go by instance and
+            temperature.
+
+    Returns:
+        The contents of `autocorrelation.zarr`. A system has NaN at the temperatures of other systems.
     """
     temperatures = sorted({t for system in systems for t in system.temperatures}, reverse=True)
-    lags = LAGS[max(system.steps for system in systems) / 8 >= LAGS]
+    values: Row = {"temperature": temperatures}
+    for key in ("name", "size", "variables", "steps", "burn_in", "fingerprint"):
+        values[key] = [getattr(system, key) for system in systems]
+    values["settings"] = [
+        json.dumps({"runs": system.runs, "steps": system.steps, "burn_in": system.burn_in})
+        for system in systems
+    ]
+    values["instance"] = [np.arange(system.runs) % system.instances for system in systems]
+    values |= _energy_series(systems, temperatures, runs)
+    values |= _slow_modes(systems, temperatures, modes)
+    return AUTOCORRELATION.dataset(values)
+
+
+def _energy_series(
+    systems: Sequence[System], temperatures: list[float], runs: Sequence[dict[float, Summary]]
+) -> Row:
+    """Sort the summaries of all runs into arrays over (system, run, temperature)."""
+    longest_lag = LONGEST_LAG * max(system.steps for system in systems)
+    lags = LAGS[longest_lag >= LAGS]
     shape = (len(systems), systems[0].runs, len(temperatures))
     correlation = np.full((*shape, len(lags)), np.nan)
-    mean, variance = np.full((2, *shape), np.nan)
-    summaries = (pair for run in runs for pair in run.items())
-    for s, r in sorted(np.ndindex(shape[:2]), key=lambda at: (at[0], at[1] % systems[at[0]].instances)):
-        for temperature, summary in islice(summaries, len(systems[s].temperatures)):
-            at = (s, r, temperatures.index(temperature))
-            correlation[at] = summary.correlation[: len(lags)]
-            mean[at], variance[at] = summary.mean, summary.variance
-    slow = np.full((2, len(systems), min(systems[0].instances, shape[1]), shape[2]), np.nan)
-    for s, (system, parts) in enumerate(zip(systems, modes, strict=True)):
-        for k, (temperature, mode) in enumerate(pair for part in parts for pair in part.items()):
-            slow[:, s, k // len(system.temperatures), temperatures.index(temperature)] = mode.tau, mode.error
-    values: dict[str, ArrayLike] = {
-        key: [getattr(s, key) for s in systems]
-        for key in ("name", "size", "variables", "steps", "burn_in", "fingerprint")
-    }
-    values |= {
-        "slow_tau": slow[0],
-        "slow_tau_err": slow[1],
-        "slow_steps": [np.prod(s.slow_walkers) for s in systems],
-    }
-    values["settings"] = [
-        json.dumps({"runs": s.runs, "steps": s.steps, "burn_in": s.burn_in}) for s in systems
-    ]
-    values["instance"] = [np.arange(shape[1]) % system.instances for system in systems]
-    values |= {"temperature": temperatures, "lag": lags, "correlation": correlation}
-    return AUTOCORRELATION.dataset(values | {"mean_energy": mean, "energy_variance": variance})
+    mean = np.full(shape, np.nan)
+    variance = np.full(shape, np.nan)
+    summaries = (pair for piece in runs for pair in piece.items())
+    for s, system in enumerate(systems):
+        for instance in range(system.instances):
+            for run in range(instance, system.runs, system.instances):
+                for temperature, summary in islice(summaries, len(system.temperatures)):
+                    place = (s, run, temperatures.index(temperature))
+                    correlation[place] = summary.correlation[: len(lags)]
+                    mean[place] = summary.mean
+                    variance[place] = summary.variance
+    return {"lag": lags, "correlation": correlation, "mean_energy": mean, "energy_variance": variance}
+
+
+def _slow_modes(
+    systems: Sequence[System], temperatures: list[float], modes: Sequence[list[dict[float, Mode]]]
+) -> Row:
+    """Sort the slow modes into arrays over (system, instance, temperature)."""
+    walked_instances = min(systems[0].instances, systems[0].runs)
+    shape = (len(systems), walked_instances, len(temperatures))
+    tau = np.full(shape, np.nan)
+    error = np.full(shape, np.nan)
+    for s, (system, pieces) in enumerate(zip(systems, modes, strict=True)):
+        for k, (temperature, mode) in enumerate(pair for piece in pieces for pair in piece.items()):
+            place = (s, k // len(system.temperatures), temperatures.index(temperature))
+            tau[place] = mode.tau
+            error[place] = mode.error
+    slow_steps = [walkers * steps for walkers, steps in (system.slow_walkers for system in systems)]
+    return {"slow_tau": tau, "slow_tau_err": error, "slow_steps": slow_steps}
 
 
 def relaxation(series: xr.Dataset, cutoffs: Sequence[float | None]) -> xr.Dataset:
-    """τ and the Arrhenius fits. `cutoffs` has an entry for each system; None chooses it by rule."""
-    measured = [_system(series.isel(system=s), cutoff) for s, cutoff in enumerate(cutoffs)]
-    values: dict[str, ArrayLike] = {
-        key: series[key].values
-        for key in ("name", "size", "variables", "temperature", "lag", "fingerprint", "settings")
-    }
-    by_rule = {rule: [fits[rule] for _, fits in measured] for rule in measured[0][1]}
-    in_force = next(iter(by_rule.values()))
-    values |= {**_stack([row for row, _ in measured]), **_stack([fit.row for fit in in_force])}
-    sizes = series["variables"].values.astype(float)
-    if len(set(sizes)) >= 3:
-        scalings = np.array([_scaling(sizes, fits) for fits in by_rule.values()])
-        for name, value, error in zip(COEFFICIENTS, *scalings[0], strict=True):
-            values[name], values[f"{name}_err"] = value, error
-        values |= {
-            "scaling_reason": FEW_SIZES if np.isnan(scalings[0, 0, 0]) else "",
-            "rule": list(by_rule),
-            "coefficient": COEFFICIENTS,
-            "rule_cutoff": np.array([[fit.row["cutoff"] for fit in fits] for fits in by_rule.values()]),
-            "rule_coefficients": scalings[:, 0],
-            "rule_coefficients_err": scalings[:, 1],
-        }
+    """Find the relaxation times, and fit their Arrhenius form.
+
+    Args:
+        series: The contents of `autocorrelation.zarr`.
+        cutoffs: For each system, the temperature down to which the fit goes; None chooses it by rule.
+
+    Returns:
+        The contents of `relaxation.zarr`.
+    """
+    rows = []
+    fits_by_rule: dict[str, list[fits.SystemFit]] = {}
+    for s, cutoff in enumerate(cutoffs):
+        row, system_fits = _analyse_system(series.isel(system=s), cutoff)
+        rows.append(row)
+        for rule, fit in system_fits.items():
+            fits_by_rule.setdefault(rule, []).append(fit)
+
+    copied = ("name", "size", "variables", "temperature", "lag", "fingerprint", "settings")
+    values: Row = {key: series[key].values for key in copied}
+    values |= {key: np.array([row[key] for row in rows]) for key in rows[0]}
+    values |= fits.size_scaling(series["variables"].values.astype(float), fits_by_rule)
     return RELAXATION.dataset(values)
 
 
-def _stack(rows: Sequence[Row]) -> dict[str, np.ndarray]:
-    return {key: np.array([row[key] for row in rows]) for key in rows[0]}
+def _analyse_system(series: xr.Dataset, cutoff: float | None) -> tuple[Row, dict[str, fits.SystemFit]]:
+    """One system's variables of `relaxation.zarr`, and its fit under each rule. The first is in force."""
+    temperatures = series["temperature"].values
+    instances = series["instance"].values
+    walked = np.flatnonzero(np.isfinite(series["mean_energy"].isel(run=0).values))
 
-
-def _scaling(sizes: np.ndarray, fits: list[_Fit]) -> np.ndarray:
-    """c1 to c4, and their errors. The cutoffs of all sizes are varied together."""
-    values = np.array([[fit.row["prefactor"], fit.row["barrier"]] for fit in fits])
-    good = np.isfinite(values[:, 1])
-    if len(set(sizes[good])) < 3:
-        return np.full((2, 4), np.nan)
-    per, errors = np.column_stack([sizes, sizes**0]), np.array([fit.statistical for fit in fits])
-
-    def coefficients(own: np.ndarray) -> np.ndarray:
-        columns = zip((own / per)[good].T, (errors / per)[good].T, strict=True)
-        return np.concatenate([arrhenius.second_pass(sizes[good], *column) for column in columns], axis=1)
-
-    found, error = coefficients(values)
-    varied = np.stack([fit.varied for fit in fits], axis=1)
-    others = np.array([coefficients(own)[0] for own in np.where(np.isnan(varied), values, varied)])
-    return np.array([found, arrhenius.with_variation(found, error, others)])
-
-
-def _system(series: xr.Dataset, cutoff: float | None) -> tuple[Row, dict[str, _Fit]]:
-    """The relaxation times, and their Arrhenius fit under each rule. The first rule is the one in force."""
-    temperatures, lags, instances = (series[key].values for key in ("temperature", "lag", "instance"))
-    r, means, variances = (series[key].values for key in ("correlation", "mean_energy", "energy_variance"))
-    taus = np.full(means.shape, np.nan)
-    r_squared, reasons = np.full(len(temperatures), np.nan), [NOT_WALKED] * len(temperatures)
-    lengths = int(series["steps"]), int(series["burn_in"])
-    walked = np.flatnonzero(np.isfinite(means[0]))
-    for t in walked:
-        decay = measure(lags, Runs(r[:, t], means[:, t], variances[:, t], instances), *lengths)
-        taus[:, t], r_squared[t] = decay.taus, decay.r_squared
-        reasons[t] = decay.reason or (ONE_RUN if len(taus) == 1 else "")
-
-    spread = standard_error(taus)
-    if instances.max() > 0:  # runs on one instance are not independent samples of the ensemble
-        taus, r = (
-            np.array([x[instances == k].mean(axis=0) for k in np.unique(instances)]) for x in (taus, r)
-        )
+    run_taus, r_squared, reasons = _early_decay(series, walked)
+    taus = _independent_samples(run_taus, instances)
+    correlations = _independent_samples(series["correlation"].values, instances)
     tau = taus.mean(axis=0)
-    cutoffs = {"given": cutoff} if cutoff else {}
-    cutoffs["slowdown"] = arrhenius.slowdown_cutoff(temperatures[walked], tau[walked])
-    cutoffs["scatter"] = arrhenius.scatter_cutoff(
-        temperatures[walked], (spread / tau)[walked], r_squared[walked]
-    )
-    times: dict[str, ArrayLike] = {
+    row: Row = {
         "tau": tau,
         "tau_err": error_of_mean(taus),
         "r_squared": r_squared,
         "reason": reasons,
+        "correlation": correlations.mean(axis=0),
+        "correlation_err": error_of_mean(correlations),
     }
-    times |= {"correlation": r.mean(axis=0), "correlation_err": error_of_mean(r)}
-    modes = np.array([series["slow_tau"].values, series["slow_tau_err"].values])
-    times |= slow_times.summarise(temperatures, walked, modes, (lengths[0], int(series["slow_steps"])))
-    return times, {
-        rule: _fit(temperatures, walked, taus, own, rule == "slowdown") for rule, own in cutoffs.items()
+    row |= slow_times.summarise(
+        temperatures,
+        walked,
+        taus=series["slow_tau"].values,
+        errors=series["slow_tau_err"].values,
+        steps=int(series["steps"]),
+        slow_steps=int(series["slow_steps"]),
+    )
+
+    relative_spread = standard_error(run_taus) / tau
+    cutoffs = {"given": cutoff} if cutoff else {}
+    cutoffs["slowdown"] = arrhenius.slowdown_cutoff(temperatures[walked], tau[walked])
+    cutoffs["scatter"] = arrhenius.scatter_cutoff(
+        temperatures[walked], relative_spread[walked], r_squared[walked]
+    )
+    by_rule = {
+        rule: fits.fit_system(temperatures[walked], taus[:, walked], lowest, smooth=rule == "slowdown")
+        for rule, lowest in cutoffs.items()
     }
+    in_force = by_rule["given" if cutoff else "slowdown"]
+    return row | in_force.row(temperatures), by_rule
 
 
-def _fit(temperatures: np.ndarray, walked: np.ndarray, taus: np.ndarray, cutoff: float, smooth: bool) -> _Fit:
-    own, taus = temperatures[walked], taus[:, walked]
-    weights = arrhenius.window(own, taus.mean(axis=0), cutoff, smooth)
-    (fit, statistical), varied = arrhenius.first_pass(own, taus, weights), arrhenius.varied(own, taus, cutoff)
-    errors, enough = arrhenius.with_variation(fit, statistical, varied), np.isfinite(fit[1])
-    row: Row = {
-        "fitted": np.isin(temperatures, own[weights > 0]) & enough,
-        "cutoff": (cutoff if smooth else own[weights > 0].min()) if enough else np.nan,
-        "prefactor": fit[0],
-        "prefactor_err": errors[0],
-        "barrier": fit[1],
-        "barrier_err": errors[1],
-        "fit_reason": FEW_TEMPERATURES if not enough else ONE_RUN if len(taus) == 1 else "",
-    }
-    return _Fit(row, statistical, varied)
+def _early_decay(series: xr.Dataset, walked: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[str]]:
+    """One system's τ over (run, temperature), and for each temperature r² and why τ or its error is NaN."""
+    lags = series["lag"].values
+    instances = series["instance"].values
+    correlations = series["correlation"].values
+    means = series["mean_energy"].values
+    variances = series["energy_variance"].values
+    taus = np.full(means.shape, np.nan)
+    r_squared = np.full(series.sizes["temperature"], np.nan)
+    reasons = [NOT_WALKED] * series.sizes["temperature"]
+    for t in walked:
+        runs = Runs(correlations[:, t], means[:, t], variances[:, t], instances)
+        decay = measure(lags, runs, int(series["steps"]), int(series["burn_in"]))
+        taus[:, t] = decay.taus
+        r_squared[t] = decay.r_squared
+        reasons[t] = decay.reason or (ONE_RUN if len(taus) == 1 else "")
+    return taus, r_squared, reasons
+
+
+def _independent_samples(by_run: np.ndarray, instances: np.ndarray) -> np.ndarray:
+    """The mean of each instance, since its runs are not independent samples of the ensemble.
+
+    With only one instance the result is about that instance, and the samples are its runs.
+    """
+    if instances.max() == 0:
+        return by_run
+    return np.array([by_run[instances == instance].mean(axis=0) for instance in np.unique(instances)])

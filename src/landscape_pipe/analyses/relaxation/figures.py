@@ -1,15 +1,18 @@
-"""Figures, tables and findings of relaxation."""
+"""Figures, tables and findings of relaxation. A figure's docstring is its caption in the report."""
 
 import json
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.typing import ColorType
 
-from landscape_pipe.analyses.relaxation.dataset import COEFFICIENTS
 from landscape_pipe.analyses.relaxation.decay import FLOOR, NOT_WALKED, ONE_RUN
+from landscape_pipe.analyses.relaxation.fits import COEFFICIENTS
 from landscape_pipe.report import style
 from landscape_pipe.report.chapter import Chapter, Table
 from landscape_pipe.report.style import measured, number
@@ -19,63 +22,88 @@ RULES = {
     "slowdown": "While τ ≤ 4/3 τ(∞)",
     "scatter": "While τ scatters in proportion",
 }
-FITS = ["cutoff", "prefactor", "prefactor_err", "barrier", "barrier_err", "fit_reason"]
-FITS += ["slow_barrier", "slow_barrier_err", "slow_fit_reason"]
+TIME_COLUMNS = ["tau", "tau_err", "r_squared", "fitted", "reason", "slow_tau", "slow_tau_err", "slow_reason"]
+FIT_COLUMNS = [
+    *("cutoff", "prefactor", "prefactor_err", "barrier", "barrier_err", "fit_reason"),
+    *("slow_barrier", "slow_barrier_err", "slow_fit_reason"),
+]
+MOST_TEMPERATURES = 7  # curves in the figure of R(t)
+SLOPE_POINTS = 3  # the coldest ones, along which the slow barrier is drawn
 
 
 def _largest(result: xr.Dataset) -> xr.Dataset:
+    """The system with the most variables."""
     return result.isel(system=int(np.argmax(result["variables"].values)))
+
+
+def _drawn_systems(result: xr.Dataset) -> list[xr.Dataset]:
+    """The first systems, as many as one figure can tell apart."""
+    return [result.isel(system=s) for s in range(min(result.sizes["system"], style.MOST_CURVES))]
+
+
+def _in_sweeps(system: xr.Dataset, name: str) -> np.ndarray:
+    """A variable that counts proposals, divided by N."""
+    return system[name].values / int(system["variables"])
 
 
 def correlation(result: xr.Dataset) -> Figure:
     """Energy autocorrelation of the largest system. τ comes from the part above the grey line;
     dotted curves have none."""
-    figure, one = Figure(), _largest(result)
-    axes, sweeps = figure.subplots(), one["lag"].values / int(one["variables"])
-    walked = np.flatnonzero(np.isfinite(one["correlation"].values[:, 1]))
+    figure = Figure()
+    axes = figure.subplots()
+    system = _largest(result)
+    walked = np.flatnonzero(np.isfinite(system["correlation"].isel(lag=1).values))
     if not style.say_if_empty(axes, walked):
-        shown = walked[
-            np.unique(np.rint(len(walked) * (1 - np.linspace(1, 0, 7) ** 2)).clip(0, len(walked) - 1)).astype(
-                int
-            )
-        ]
-        for t, colour in zip(shown, colormaps["plasma"](np.linspace(0.85, 0, len(shown))), strict=True):
-            r, line = one["correlation"].values[t], "-" if np.isfinite(one["tau"][t]) else ":"
-            decaying = np.minimum.accumulate(r) > FLOOR / 10
-            label = f"$T$ = {number(one['temperature'][t], 3)}"
-            axes.plot(sweeps[decaying], r[decaying], line, color=colour, label=label)
-        tau = np.nan_to_num(one["tau"].max(), nan=5 * int(one["variables"])) / int(one["variables"])
-        axes.axhline(FLOOR, color="0.7", linewidth=0.6)
-        axes.set(yscale="log", ylim=(FLOOR / 3, 1), xlim=(0, 3.5 * tau))
+        _draw_correlations(axes, system, walked)
     axes.set(xlabel="Lag $t/N$", ylabel="$R(t)$")
-    axes.text(0.96, 0.96, style.literal(one["name"].item()), ha="right", va="top", transform=axes.transAxes)
+    name = style.literal(system["name"].item())
+    axes.text(0.96, 0.96, name, ha="right", va="top", transform=axes.transAxes)
     style.legend(axes)
     return figure
+
+
+def _draw_correlations(axes: Axes, system: xr.Dataset, walked: np.ndarray) -> None:
+    """Draw R(t) at some of the walked temperatures: mostly cold ones, since the hot curves coincide."""
+    shares = 1 - np.linspace(1, 0, MOST_TEMPERATURES) ** 2
+    shown = walked[np.unique(np.rint(len(walked) * shares).clip(0, len(walked) - 1)).astype(int)]
+    lags = _in_sweeps(system, "lag")
+    for t, colour in zip(shown, colormaps["plasma"](np.linspace(0.85, 0, len(shown))), strict=True):
+        r = system["correlation"].values[t]
+        decaying = np.minimum.accumulate(r) > FLOOR / 10
+        line = "-" if np.isfinite(system["tau"][t]) else ":"
+        label = f"$T$ = {number(system['temperature'][t], 3)}"
+        axes.plot(lags[decaying], r[decaying], line, color=colour, label=label)
+    longest_tau = np.nan_to_num(system["tau"].max() / system["variables"], nan=5)  # in sweeps
+    axes.axhline(FLOOR, color="0.7", linewidth=0.6)
+    axes.set(yscale="log", ylim=(FLOOR / 3, 1), xlim=(0, 3.5 * longest_tau))
 
 
 def arrhenius(result: xr.Dataset) -> Figure:
     """τ of the energy's early decay against inverse temperature. Lines are fitted to the filled points."""
     figure = Figure()
-    axes, beta = figure.subplots(), 1 / result["temperature"].values
+    axes = figure.subplots()
     if not style.say_if_empty(axes, result["tau"].values):
-        for s, colour in enumerate(style.colours(min(result.sizes["system"], style.MOST_CURVES))):
-            one = result.isel(system=s)
-            n, fitted = int(one["variables"]), one["fitted"].values
-            tau, error = one["tau"].values / n, one["tau_err"].values / n
-            for part, face, label in (
-                (fitted, colour, style.literal(one["name"].item())),
-                (~fitted, "white", None),
-            ):
-                axes.errorbar(
-                    beta[part], tau[part], error[part], fmt="o", color=colour, mfc=face, label=label, lw=0.8
-                )
-            line = float(one["prefactor"]) / n * np.exp(float(one["barrier"]) * beta[fitted])
-            axes.plot(beta[fitted], line, color=colour, linewidth=0.8)
+        systems = _drawn_systems(result)
+        for system, colour in zip(systems, style.colours(len(systems)), strict=True):
+            _draw_arrhenius(axes, system, colour)
         axes.set(yscale="log")
         style.log_ticks(axes.yaxis)
     axes.set(xlabel="$1/T$", ylabel="$\\tau/N$")
     style.legend(axes)
     return figure
+
+
+def _draw_arrhenius(axes: Axes, system: xr.Dataset, colour: ColorType) -> None:
+    """Draw one system's τ, with filled points and a line where it was fitted."""
+    beta = 1 / system["temperature"].values
+    tau = _in_sweeps(system, "tau")
+    error = _in_sweeps(system, "tau_err")
+    fitted = system["fitted"].values
+    name = style.literal(system["name"].item())
+    axes.errorbar(beta[fitted], tau[fitted], error[fitted], fmt="o", color=colour, label=name, lw=0.8)
+    axes.errorbar(beta[~fitted], tau[~fitted], error[~fitted], fmt="o", color=colour, mfc="white", lw=0.8)
+    line = _in_sweeps(system, "prefactor") * np.exp(float(system["barrier"]) * beta[fitted])
+    axes.plot(beta[fitted], line, color=colour, linewidth=0.8)
 
 
 def slow_mode(result: xr.Dataset) -> Figure | None:
@@ -84,19 +112,23 @@ def slow_mode(result: xr.Dataset) -> Figure | None:
     if result["slow_tau"].isnull().all():
         return None
     figure = Figure()
-    axes, beta = figure.subplots(), 1 / result["temperature"].values
-    for s, colour in enumerate(style.colours(min(result.sizes["system"], style.MOST_CURVES))):
-        one = result.isel(system=s)
-        tau, error, early = (
-            one[k].values / int(one["variables"]) for k in ("slow_tau", "slow_tau_err", "tau")
-        )
-        axes.errorbar(
-            beta, tau, error, fmt="o", color=colour, label=style.literal(one["name"].item()), lw=0.8
-        )
+    axes = figure.subplots()
+    beta = 1 / result["temperature"].values
+    systems = _drawn_systems(result)
+    for system, colour in zip(systems, style.colours(len(systems)), strict=True):
+        tau = _in_sweeps(system, "slow_tau")
+        error = _in_sweeps(system, "slow_tau_err")
+        name = style.literal(system["name"].item())
+        axes.errorbar(beta, tau, error, fmt="o", color=colour, label=name, lw=0.8)
+
+        early = _in_sweeps(system, "tau")
         axes.plot(beta[np.isfinite(early)], early[np.isfinite(early)], ":", color=colour)
-        if len(last := np.flatnonzero(np.isfinite(tau))[-3:]):
-            rise = float(one["slow_barrier"]) * (beta[last] - beta[last[-1]])
-            axes.plot(beta[last], tau[last[-1]] * np.exp(rise), color=colour, linewidth=0.8)
+
+        cold = np.flatnonzero(np.isfinite(tau))[-SLOPE_POINTS:]
+        if len(cold):
+            coldest = cold[-1]
+            line = tau[coldest] * np.exp(float(system["slow_barrier"]) * (beta[cold] - beta[coldest]))
+            axes.plot(beta[cold], line, color=colour, linewidth=0.8)
     axes.set(xlabel="$1/T$", ylabel="$\\tau/N$", yscale="log")
     style.log_ticks(axes.yaxis)
     style.legend(axes)
@@ -105,126 +137,143 @@ def slow_mode(result: xr.Dataset) -> Figure | None:
 
 def scaling(result: xr.Dataset) -> Figure | None:
     """The Arrhenius parameters against inverse size. The lines are c1 + c2/N and c3 + c4/N."""
-    if len(set(result["variables"].values)) < 2:
+    sizes = result["variables"].values
+    if len(set(sizes)) < 2:
         return None
-    figure, n = Figure(), result["variables"].values
+    figure = Figure()
     top, bottom = figure.subplots(2, sharex=True)
-    x = np.array([0, 1.05 / n.min()])
-    for axes, name, per, (a, b) in (
-        (top, "prefactor", n, ("c1", "c2")),
-        (bottom, "barrier", 1, ("c3", "c4")),
-    ):
-        axes.errorbar(1 / n, result[name] / per, result[f"{name}_err"] / per, fmt="o", color=style.PALETTE[0])
-        if a in result:
-            axes.plot(x, float(result[a]) + float(result[b]) * x, color=style.PALETTE[1], linewidth=0.8)
+    points = {"fmt": "o", "color": style.PALETTE[0]}
+    top.errorbar(1 / sizes, result["prefactor"] / sizes, result["prefactor_err"] / sizes, **points)
+    bottom.errorbar(1 / sizes, result["barrier"], result["barrier_err"], **points)
+    ends = np.array([0, 1.05 / sizes.min()])
+    if "c1" in result:
+        c1, c2, c3, c4 = (float(result[name]) for name in COEFFICIENTS)
+        top.plot(ends, c1 + c2 * ends, color=style.PALETTE[1], linewidth=0.8)
+        bottom.plot(ends, c3 + c4 * ends, color=style.PALETTE[1], linewidth=0.8)
     top.set(ylabel="Prefactor / $N$")
-    bottom.set(xlabel="$1/N$", ylabel="Barrier, early decay", xlim=x)
+    bottom.set(xlabel="$1/N$", ylabel="Barrier, early decay", xlim=ends)
     bottom.locator_params(axis="x", nbins=4)
     return figure
 
 
 def _tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
-    columns = ["tau", "tau_err", "r_squared", "fitted", "reason", "slow_tau", "slow_tau_err", "slow_reason"]
-    times = result[columns].to_dataframe(["system", "temperature"]).reset_index()
-    made = {
-        "relaxation_times": times[["name", "size", "temperature", *columns]],
-        "arrhenius": result[FITS].to_dataframe()[["name", "size", *FITS]],
-    }
-    made["size_scaling"] = pd.DataFrame()
+    """The CSV files, by name."""
+    times = result[TIME_COLUMNS].to_dataframe(["system", "temperature"]).reset_index()
+    size_scaling = pd.DataFrame()
     if "c1" in result:
-        made["size_scaling"] = (
-            result[["rule_coefficients", "rule_coefficients_err"]].to_dataframe().reset_index()
-        )
-    return made
-
-
-def _row(one: xr.Dataset) -> dict[str, str]:
+        size_scaling = result[["rule_coefficients", "rule_coefficients_err"]].to_dataframe().reset_index()
     return {
-        "System": one["name"].item(),
-        "Barrier, early decay": measured(one["barrier"], one["barrier_err"]),
-        "Prefactor (proposals)": measured(one["prefactor"], one["prefactor_err"]),
-        "Fitted down to T": number(one["cutoff"], 3),
-        "Points": str(int(one["fitted"].sum())),
-        "τ known down to T": number(one["temperature"].where(one["tau"].notnull()).min(), 3),
-        "Barrier, slowest mode": measured(one["slow_barrier"], one["slow_barrier_err"]),
-        "known down to T": number(one["temperature"].where(one["slow_tau"].notnull()).min(), 3),
+        "relaxation_times": times[["name", "size", "temperature", *TIME_COLUMNS]],
+        "arrhenius": result[FIT_COLUMNS].to_dataframe()[["name", "size", *FIT_COLUMNS]],
+        "size_scaling": size_scaling,
     }
+
+
+def _coldest_known(system: xr.Dataset, name: str) -> str:
+    """The lowest temperature at which a variable is given."""
+    return number(system["temperature"].where(system[name].notnull()).min(), 3)
 
 
 def _overview(result: xr.Dataset) -> Table:
-    return [_row(result.isel(system=s)) for s in range(result.sizes["system"])]
+    """The barriers of each system."""
+    systems = (result.isel(system=s) for s in range(result.sizes["system"]))
+    return [
+        {
+            "System": system["name"].item(),
+            "Barrier, early decay": measured(system["barrier"], system["barrier_err"]),
+            "Prefactor (proposals)": measured(system["prefactor"], system["prefactor_err"]),
+            "Fitted down to T": number(system["cutoff"], 3),
+            "Points": str(int(system["fitted"].sum())),
+            "τ known down to T": _coldest_known(system, "tau"),
+            "Barrier, slowest mode": measured(system["slow_barrier"], system["slow_barrier_err"]),
+            "known down to T": _coldest_known(system, "slow_tau"),
+        }
+        for system in systems
+    ]
 
 
-def _details(result: xr.Dataset) -> Table:
+def _coefficients_by_rule(result: xr.Dataset) -> Table:
     """c1 to c4 under each rule for the cutoff, beside any published values."""
     if "c1" not in result:
         return []
-    rows, order = [], np.argsort(result["variables"].values)
+    by_size = np.argsort(result["variables"].values)
+
+    def row(fit: str, coefficients: Iterable[str], cutoffs: Iterable[float]) -> dict[str, str]:
+        return {
+            "Fit": fit,
+            **dict(zip(COEFFICIENTS, coefficients, strict=True)),
+            "Cutoffs, by rising size": ", ".join(number(cutoff, 3) for cutoff in cutoffs),
+        }
+
+    rows = []
     options = json.loads(result.attrs["config"])["relaxation"]
     if published := options.get("published"):
-        given = options.get("cutoffs", [])
-        own = {c: " ± ".join(map(number, published[c])) for c in COEFFICIENTS}
-        cutoffs = ", ".join(number(given[k % len(given)], 3) for k in order if given)
-        rows.append({"Fit": published["source"], **own, "Cutoffs, by rising size": cutoffs})
+        given = options.get("cutoffs")  # one for each system, or one for all
+        cutoffs = np.resize(given, len(by_size))[by_size] if given else []
+        values = [" ± ".join(map(number, published[name])) for name in COEFFICIENTS]
+        rows.append(row(published["source"], values, cutoffs))
     for rule in result["rule"].values:
-        one = result.sel(rule=rule)
-        own = dict(
-            zip(
-                COEFFICIENTS,
-                map(measured, one["rule_coefficients"], one["rule_coefficients_err"]),
-                strict=True,
-            )
-        )
-        cutoffs = ", ".join(number(cutoff, 3) for cutoff in one["rule_cutoff"].values[order])
-        rows.append({"Fit": RULES[rule], **own, "Cutoffs, by rising size": cutoffs})
+        fit = result.sel(rule=rule)
+        values = list(map(measured, fit["rule_coefficients"], fit["rule_coefficients_err"]))
+        rows.append(row(RULES[rule], values, fit["rule_cutoff"].values[by_size]))
     return rows
 
 
 def _findings(result: xr.Dataset) -> list[str]:
-    row = _row(_largest(result))
-    early, slow = row["Barrier, early decay"], row["Barrier, slowest mode"]
-    found = [
-        f"For {row['System']} the energy's early decay has "
-        + (
-            f"no Arrhenius fit: {_largest(result)['fit_reason'].item()}."
-            if early == "–"
-            else f"a barrier of {early}, down to T = {row['Fitted down to T']}."
-        )
-    ]
-    if slow != "–":
-        found.append(
-            f"The slowest mode, which sets the time to equilibrium, has {slow} "
-            f"near T = {row['known down to T']}."
+    """The barriers of the largest system, and the dependence on the size."""
+    system = _largest(result)
+    if np.isfinite(system["barrier"]):
+        barrier = measured(system["barrier"], system["barrier_err"])
+        early = f"a barrier of {barrier}, down to T = {number(system['cutoff'], 3)}"
+    else:
+        early = f"no Arrhenius fit: {system['fit_reason'].item()}"
+    sentences = [f"For {system['name'].item()} the energy's early decay has {early}."]
+    if np.isfinite(system["slow_barrier"]):
+        barrier = measured(system["slow_barrier"], system["slow_barrier_err"])
+        sentences.append(
+            f"The slowest mode, which sets the time to equilibrium, has {barrier} "
+            f"near T = {_coldest_known(system, 'slow_tau')}."
         )
     if "c1" in result and np.isfinite(result["c1"]):
         values = ", ".join(f"{c} = {measured(result[c], result[f'{c}_err'])}" for c in COEFFICIENTS)
-        found.append(
+        sentences.append(
             f"Over all sizes, the early decay has τ/N = (c1 + c2/N) exp((c3 + c4/N)/T) with {values}."
         )
-    return found
+    return sentences
 
 
 def _caveats(result: xr.Dataset) -> list[str]:
-    reasons, notes = result["reason"].values, []
-    if ONE_RUN in reasons:
+    """What is withheld, and why."""
+    notes = []
+    if ONE_RUN in result["reason"].values:
         notes.append(f"Errors are withheld: {ONE_RUN}.")
-    for what, own in (("τ of the early decay", reasons), ("The slow τ", result["slow_reason"].values)):
-        causes = np.char.partition(np.array(own.tolist()), ";")[..., 0]
-        for cause in sorted(set(causes.ravel()) - {"", NOT_WALKED, ONE_RUN}):
-            t, system = np.argwhere((causes == cause).T)[0]
-            count, hottest = (causes == cause).sum(), number(result["temperature"][t], 3)
-            notes.append(
-                f"{what} is withheld at {count} point{'s' * int(count > 1)}, the warmest at T = {hottest} "
-                f"for {result['name'].values[system]}: {own[system, t]}."
-            )
+    notes += _withheld(result, "τ of the early decay", result["reason"].values)
+    notes += _withheld(result, "The slow τ", result["slow_reason"].values)
+    return notes
+
+
+def _withheld(result: xr.Dataset, quantity: str, reasons: np.ndarray) -> list[str]:
+    """A sentence for each cause among the reasons, which are over (system, temperature)."""
+    # After a semicolon comes advice, which differs from point to point.
+    causes = np.array([[reason.split(";")[0] for reason in row] for row in reasons])
+    notes = []
+    for cause in sorted(set(causes.ravel()) - {"", NOT_WALKED, ONE_RUN}):
+        affected = causes == cause
+        points = "1 point" if affected.sum() == 1 else f"{affected.sum()} points"
+        warmest, system = np.argwhere(affected.T)[0]
+        notes.append(
+            f"{quantity} is withheld at {points}, the warmest at "
+            f"T = {number(result['temperature'][warmest], 3)} "
+            f"for {result['name'].values[system]}: {reasons[system, warmest]}."
+        )
     return notes
 
 
 CHAPTER = Chapter(
     "Relaxation",
-    (correlation, arrhenius, slow_mode, scaling),
-    _tables,
-    _findings,
-    _caveats,
-    (_overview, _details),
+    figures=(correlation, arrhenius, slow_mode, scaling),
+    tables=_tables,
+    findings=_findings,
+    caveats=_caveats,
+    overviews=(_overview, _coefficients_by_rule),
 )

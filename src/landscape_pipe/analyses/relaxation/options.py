@@ -1,5 +1,6 @@
 """The `relaxation` section of a study."""
 
+import math
 from collections.abc import Mapping
 from typing import Annotated
 
@@ -10,9 +11,12 @@ from landscape_pipe.core.limits import MOST_INSTANCES, MOST_STEPS
 from landscape_pipe.core.sections import Count, Distinct, OneOrMore, Positive, PositiveOrInfinite, Section
 from landscape_pipe.problems.kind import Kind
 
+RUNS_PER_INSTANCE = 2  # by default; the fewest that can show whether walkers are trapped
+FEWEST_RUNS = 8  # by default, on all instances together
+
 
 class Published(Section):
-    """Values and errors to show beside the results."""
+    """Published values of c1 to c4, each with its error, to show beside the results."""
 
     source: str
     c1: tuple[float, float]
@@ -22,7 +26,7 @@ class Published(Section):
 
 
 class RelaxationOptions(Options):
-    """docs/configuration.md explains each key."""
+    """The keys of the section `relaxation`, which are also the keywords of `lp.relaxation`."""
 
     temperatures: Distinct[PositiveOrInfinite] | None = None
     """Where to measure. The list may hold `.inf`. Default: from the instance."""
@@ -44,11 +48,25 @@ class RelaxationOptions(Options):
     instances = 16
 
     def runs_on(self, instances: int) -> int:
-        """Two runs on each instance, and enough in all for an error bar."""
-        return self.runs or instances * max(2, -(-8 // instances))
+        """Count the runs of a system at each temperature.
+
+        Args:
+            instances: How many the system has.
+
+        Returns:
+            The user's number, or by default the same on each instance and enough in all for an error bar.
+        """
+        return self.runs or instances * max(RUNS_PER_INSTANCE, math.ceil(FEWEST_RUNS / instances))
 
     def cutoffs_for(self, systems: int) -> list[float | None]:
-        """One for each system; None where the rule decides."""
+        """List the cutoffs of the Arrhenius fits.
+
+        Args:
+            systems: How many the study has.
+
+        Returns:
+            A cutoff for each system; None where the rule decides.
+        """
         cutoffs: list[float | None] = [*self.cutoffs] if self.cutoffs else [None]
         return cutoffs * systems if len(cutoffs) == 1 else cutoffs
 
@@ -56,5 +74,6 @@ class RelaxationOptions(Options):
         systems = len(problem.systems)
         if self.published and systems < 3:
             raise ValueError("relaxation.published has no effect, since c1 to c4 need three sizes or more")
-        if len(cutoffs := self.cutoffs_for(systems)) != systems:
+        cutoffs = self.cutoffs_for(systems)
+        if len(cutoffs) != systems:
             raise ValueError(f"relaxation.cutoffs has {len(cutoffs)} entries; give 1, or {systems} in order")

@@ -1,4 +1,10 @@
-"""One Metropolis run at one temperature, and the defaults for such runs."""
+"""One Metropolis run at one temperature, which measures the autocorrelation of the energy.
+
+    R(t) = (⟨E_i E_(i+t)⟩ − ⟨E_i⟩⟨E_(i+t)⟩) / √(var(E_i) var(E_(i+t)))
+
+This is eq. 3 of Gehring et al. (2003). The means are over the steps i of the run, and every proposal counts
+as a step, accepted or not. The energies stream through a `Correlator`, so the series is never stored.
+"""
 
 import math
 from dataclasses import dataclass
@@ -15,27 +21,53 @@ from landscape_pipe.kernels.walkers.metropolis import BLOCK
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.sampling.probe import typical_step
 
-PER_DECADE = 6
+PER_DECADE = 6  # default temperatures
+POINTS_ABOVE = 8  # default temperatures above the typical |ΔE|, which reach about 20 times it
+POINTS_BELOW = 4  # and below it, which reach about a fifth of it
 REFRESH = 1024 * BLOCK  # steps between recomputing the energy from scratch
+SAMPLED_MOVES = 64  # whose largest |ΔE| is the scale of energy in the name of a random stream
 
 
 def default_steps(variables: int) -> int:
-    """Ten thousand sweeps, or as few as a thousand for large problems."""
+    """Choose the length of a series.
+
+    Args:
+        variables: N.
+
+    Returns:
+        Ten thousand sweeps, kept between 1e6 and 2e7 steps, but never under a thousand sweeps.
+    """
     return int(np.clip(1e4 * variables, 1e6, max(2e7, 1e3 * variables)))
 
 
 def default_burn_in(variables: int) -> int:
-    """A thousand sweeps, but at most a tenth of the default steps."""
+    """Choose the steps before a series.
+
+    Args:
+        variables: N.
+
+    Returns:
+        A thousand sweeps, but at most a tenth of the default steps.
+    """
     return min(1000 * variables, default_steps(variables) // 10)
 
 
 def default_temperatures(problem: Problem, rng: np.random.Generator) -> list[float]:
-    """∞, then from far above the typical |ΔE| to below it.
+    """Choose temperatures around the typical |ΔE| of a move.
 
     They are points of one fixed logarithmic grid, so that systems and studies share them.
+
+    Args:
+        problem: Whose moves set the scale.
+        rng: For sampling those moves.
+
+    Returns:
+        ∞, and then falling temperatures in physical units.
     """
-    middle = round(PER_DECADE * math.log10((typical_step(problem, rng)[0] or 1.0) * problem.unit))
-    return [math.inf] + [10 ** (k / PER_DECADE) for k in range(middle + 8, middle - 5, -1)]
+    step, _ = typical_step(problem, rng)
+    middle = round(PER_DECADE * math.log10((step or 1.0) * problem.unit))
+    points = range(middle + POINTS_ABOVE, middle - POINTS_BELOW - 1, -1)
+    return [math.inf] + [10 ** (k / PER_DECADE) for k in points]
 
 
 @checkpointed
@@ -44,8 +76,11 @@ class Summary:
     """What a finished run measured, in physical units."""
 
     correlation: np.ndarray
+    """R at each of the correlator's `LAGS`."""
     mean: float
+    """The mean energy."""
     variance: float
+    """The variance of the energy."""
 
 
 @checkpointed
@@ -55,29 +90,64 @@ class Series:
 
     walker: Walker
     burnt: int = 0
+    """The steps of the burn-in so far."""
     steps: int = 0
+    """The steps that `correlator` has seen: a whole number of blocks."""
     correlator: Correlator | None = None
     summary: Summary | None = None
     summarised: int = 0
     """The number of steps that `summary` is for."""
 
 
-def start(problem: Problem, stream: str, purpose: str, repeat: int, temperature: float) -> Walker:
-    """Its stream goes by the temperature relative to the problem, so that units do not enter."""
-    changes = metropolis.sample_deltas(problem, Walker.start(problem, generator(stream)), 64)
-    relative = temperature / (float(np.abs(changes).max()) * problem.unit or 1.0)
-    return Walker.start(problem, generator(stream, purpose, repeat, f"{relative:.8e}"))
+def start_walker(problem: Problem, stream: str, purpose: str, number: int, temperature: float) -> Walker:
+    """Start a walker at a random state, with random numbers that no other walker has.
+
+    Its stream is named by the temperature relative to the problem's |ΔE|, so that a change of units leaves
+    the walk as it is.
+
+    Args:
+        problem: To walk on.
+        stream: The instance's random stream.
+        purpose: Tells apart the walkers of different measurements.
+        number: Tells apart those of one measurement at one temperature.
+        temperature: In physical units.
+
+    Returns:
+        The walker.
+    """
+    changes = metropolis.sample_deltas(problem, Walker.start(problem, generator(stream)), SAMPLED_MOVES)
+    scale = float(np.abs(changes).max()) * problem.unit or 1.0
+    return Walker.start(problem, generator(stream, purpose, number, f"{temperature / scale:.8e}"))
 
 
 def begin(problem: Problem, stream: str, repeat: int, temperature: float) -> Series:
-    """At a random state."""
-    return Series(start(problem, stream, "relaxation", repeat, temperature))
+    """Begin a run at a random state.
+
+    Args:
+        problem: To walk on.
+        stream: The instance's random stream.
+        repeat: The run's number among those on its instance.
+        temperature: In physical units.
+
+    Returns:
+        The run before its burn-in.
+    """
+    return Series(start_walker(problem, stream, "relaxation", repeat, temperature))
 
 
 def advance(
     problem: Problem, run: Series, temperature: float, burn_in: int, steps: int, deadline: Deadline = NEVER
 ) -> None:
-    """Continue `run` until it has a summary for `steps` steps, or the deadline has passed."""
+    """Continue a run until it has a summary, or the deadline has passed.
+
+    Args:
+        problem: To walk on.
+        run: Changed in place.
+        temperature: In physical units.
+        burn_in: The steps before the series.
+        steps: The length of the series.
+        deadline: When to stop. One block is made in any case.
+    """
     beta = problem.unit / temperature
     for _ in deadline.strides():
         if run.burnt < burn_in:
@@ -85,18 +155,30 @@ def advance(
             metropolis.walk(problem, run.walker, beta, length)
             run.burnt += length
             continue
-        run.correlator = run.correlator or Correlator.start(run.walker.energy)
-        if run.steps + BLOCK <= steps:
-            run.correlator.add(metropolis.trace(problem, run.walker, beta, BLOCK))
-            run.steps += BLOCK
-            if run.steps % REFRESH == 0:
-                run.walker.refresh(problem)
-            continue
-        correlator = run.correlator.copy()
-        walker = run.walker.copy()
-        correlator.add(metropolis.trace(problem, walker, beta, steps - run.steps))
-        mean, variance = correlator.mean_and_variance()
-        walker.refresh(problem, math.sqrt(variance) / 100 or math.inf)
-        physical = problem.offset + problem.unit * mean, problem.unit**2 * variance
-        run.summary, run.summarised = Summary(correlator.correlation(), *physical), steps
-        return
+        if run.correlator is None:
+            run.correlator = Correlator.start(run.walker.energy)
+        steps_left = steps - run.steps
+        if steps_left < BLOCK:  # copies make these, so that the run stays on its whole block
+            run.summary = _summary_after(problem, run.walker.copy(), run.correlator.copy(), beta, steps_left)
+            run.summarised = steps
+            return
+        run.correlator.add(metropolis.trace(problem, run.walker, beta, BLOCK))
+        run.steps += BLOCK
+        if run.steps % REFRESH == 0:
+            run.walker.refresh(problem)
+
+
+def _summary_after(
+    problem: Problem, walker: Walker, correlator: Correlator, beta: float, steps: int
+) -> Summary:
+    """Make the last steps of a series, and convert what it measured to physical units."""
+    correlator.add(metropolis.trace(problem, walker, beta, steps))
+    mean, variance = correlator.mean_and_variance()
+    # The walker's sum of ΔE must agree with the energy of its state to 1% of the energy's spread.
+    largest_drift = math.sqrt(variance) / 100 or math.inf
+    walker.refresh(problem, largest_drift)
+    return Summary(
+        correlator.correlation(),
+        mean=problem.offset + problem.unit * mean,
+        variance=problem.unit**2 * variance,
+    )
