@@ -168,3 +168,61 @@ Check: test_the_exact_ln_z_of_the_public_tori."""
 PFAFFIAN_SIGN = 0.05
 """Otherwise the sign is taken from an order whose ln |Pf| is this close to that of the determinant.
 Check: test_the_exact_ln_z_of_the_public_tori."""
+
+# The early decay of the energy's autocorrelation
+
+FROZEN_SPREAD = 1e-11
+"""A run is frozen if the standard deviation of its energy is at most this share of the mean: mere rounding.
+Check: test_doubtful_times_are_withheld_with_a_reason, test_a_frozen_glass_gets_no_small_tau."""
+
+TRAPPED_SHARE = 0.1
+"""The largest variance between the mean energies of runs on one instance, as a share of that within a run.
+Check: test_doubtful_times_are_withheld_with_a_reason, test_a_frozen_glass_gets_no_small_tau."""
+
+STEPS_PER_TAU = 500
+"""How many τ a series must last. Taking out its own mean then lowers τ by about 1% at most.
+Check: validation default_cutoff, test_too_short_says_how_many_steps_would_do."""
+
+BURN_IN_PER_TAU = 10
+"""How many τ the burn-in must last.
+Check: test_doubtful_times_are_withheld_with_a_reason."""
+
+LEAST_R_SQUARED = 0.97
+"""The decay counts as one exponential if a line through the logarithm of the mean R has this r².
+Check: test_doubtful_times_are_withheld_with_a_reason."""
+
+# The slowest mode of the state
+
+CLEAR_CORRELATION = 4.5
+"""A mode is seen if its autocorrelation is this many times its noise; at the shortest lag, up to twice that.
+Check: validation slow_mode."""
+
+STEPS_PER_SLOW_TAU = 60
+"""How many τ the stretches of all walkers must last together.
+Check: validation slow_mode, test_too_short_says_how_many_steps_would_do."""
+
+LARGEST_SLOW_ERROR = 0.5
+"""The largest relative error of one instance's slow τ.
+Check: validation slow_mode."""
+
+STEEP_BARRIER = 3
+"""τ rises steeply on cooling where the slope of ln τ against 1/T, its barrier, is over this many times T.
+Check: validation slow_mode."""
+
+LEAST_CONTINUED_RISE = 2 / 3
+"""The share of such a slope that must last to the next temperature. Otherwise the mode is out of sight.
+Check: validation slow_mode, test_a_slow_mode_that_drops_out_of_sight_is_not_taken_for_a_faster_one."""
+
+LARGEST_FALL = 2
+"""Without a steep rise, the mode is out of sight if τ falls by more than this factor on cooling.
+Check: validation slow_mode."""
+
+LARGEST_EXCUSE = 0.2
+"""Both of those rules allow for two errors, but count the warmer τ's relative error only up to this.
+Check: validation slow_mode."""
+
+# The success of an optimiser
+
+FEWEST_FINDERS = 2
+"""How many independent runs must find the lowest energy before it stands in for an unknown ground state.
+Check: test_success_is_withheld_unless_the_target_is_given_proved_or_found_again."""

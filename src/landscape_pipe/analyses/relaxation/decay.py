@@ -10,15 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from landscape_pipe.statistics import thresholds
+
 FLOOR = 0.1  # ln R is fitted down to here
 FIT_POINTS = 64  # evenly spaced lags at which ln R is read off, at most
 HEADROOM = 1.5  # of the steps that a reason asks for, over those that seem to be needed
 
-STEPS_PER_TAU = 500
-BURN_IN_PER_TAU = 10
-LEAST_R_SQUARED = 0.97
-TRAPPED_SHARE = 0.1
-FROZEN_SPREAD = 1e-11
 
 FROZEN = "the energy hardly changes: the walkers are frozen"
 TOO_SHORT = "the series is too short for this relaxation time"
@@ -116,14 +113,16 @@ def measure(lags: np.ndarray, runs: Runs, steps: int, burn_in: int) -> Decay:
         reason = FROZEN
     elif _are_trapped(runs):
         reason = TRAPPED
-    elif STEPS_PER_TAU * tau > steps:
-        reason = too_short(HEADROOM * STEPS_PER_TAU * tau, steps)
+    elif thresholds.STEPS_PER_TAU * tau > steps:
+        reason = too_short(HEADROOM * thresholds.STEPS_PER_TAU * tau, steps)
     elif (taus == 0).any():
         reason = TOO_FAST
-    elif not r_squared >= LEAST_R_SQUARED:  # NaN fails too
+    elif not r_squared >= thresholds.LEAST_R_SQUARED:  # NaN fails too
         reason = NOT_EXPONENTIAL
-    elif BURN_IN_PER_TAU * tau > burn_in:
-        reason = f"{NOT_BURNT_IN}; raise burn_in to {_rounded_up(HEADROOM * BURN_IN_PER_TAU * tau)}"
+    elif thresholds.BURN_IN_PER_TAU * tau > burn_in:
+        reason = (
+            f"{NOT_BURNT_IN}; raise burn_in to {_rounded_up(HEADROOM * thresholds.BURN_IN_PER_TAU * tau)}"
+        )
     else:
         return Decay(taus, r_squared)
     return Decay(np.full(len(taus), np.nan), r_squared, reason)
@@ -152,7 +151,7 @@ def _rounded_up(number: float) -> str:
 
 def _are_frozen(runs: Runs) -> bool:
     """Whether the energy of some run varies by no more than rounding, or so rarely that R is undefined."""
-    constant = runs.variances <= (FROZEN_SPREAD * runs.means) ** 2
+    constant = runs.variances <= (thresholds.FROZEN_SPREAD * runs.means) ** 2
     after_one_step = runs.correlations[:, 1]
     return bool(constant.any() or np.isnan(after_one_step).any())
 
@@ -161,6 +160,6 @@ def _are_trapped(runs: Runs) -> bool:
     """Whether runs on one instance differ in their mean energies. Each would look fast within its trap."""
     for instance in np.flatnonzero(np.bincount(runs.instances) > 1):
         on_it = runs.instances == instance
-        if runs.means[on_it].var(ddof=1) > TRAPPED_SHARE * runs.variances[on_it].mean():
+        if runs.means[on_it].var(ddof=1) > thresholds.TRAPPED_SHARE * runs.variances[on_it].mean():
             return True
     return False

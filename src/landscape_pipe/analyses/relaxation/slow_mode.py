@@ -24,6 +24,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from landscape_pipe.core.codec import checkpointed
+from landscape_pipe.statistics import thresholds
 from landscape_pipe.statistics.jackknife import Jackknife, leave_one_out
 
 MOST_FEATURES = 64
@@ -31,10 +32,6 @@ SAMPLED_LOOKS = 32  # about so many of each walker decide which features are tak
 LAGS_PER_TAU = 4  # the lag grows until τ is under so many of them
 LOOKS_PER_LAG = 16  # that a walker must have made for the lag to be doubled
 RIDGE = 1e-4  # of the largest variance, added to each; see `_slowest_combination`
-
-CLEAR = 4.5
-STEPS_PER_TAU = 60
-LARGEST_ERROR = 0.5
 
 
 @checkpointed
@@ -118,7 +115,7 @@ def slowest(labels: np.ndarray, interval: int) -> Mode:
 
     crossed_tau = _crossed_time(halves, variances, lagged, lag)
     tau, relative_error = _corrected_time(blocks, crossed_tau, lag, walkers * looks)
-    if relative_error < LARGEST_ERROR:
+    if relative_error < thresholds.LARGEST_SLOW_ERROR:
         return Mode(tau * interval, tau * interval * relative_error)
     return Mode(tau * interval)
 
@@ -126,9 +123,9 @@ def slowest(labels: np.ndarray, interval: int) -> Mode:
 def _is_clear(blocks: np.ndarray, tau: float, lag: int, all_looks: int) -> bool:
     """Whether the autocorrelation after two lags stands out from its noise, √(lag / looks)."""
     _, after_two_lags = _autocorrelations(blocks)
-    needed = CLEAR
+    needed = thresholds.CLEAR_CORRELATION
     if lag == 1 and tau > 1.5:  # among many combinations, noise that seems to last is easily found
-        needed = 2 * CLEAR
+        needed = 2 * thresholds.CLEAR_CORRELATION
     return not after_two_lags / math.sqrt(lag / all_looks) < needed
 
 
@@ -153,7 +150,7 @@ def _corrected_time(blocks: np.ndarray, crossed_tau: float, lag: int, all_looks:
     # Taking out the mean lowers the correlation by twice the share of τ in the whole length.
     ln_taus = np.log([fitted_tau, crossed_tau]) + 6 * fitted_tau / all_looks
     replicas = np.log([_decay_time(products, lag) for products in leave_one_out(blocks)])
-    if STEPS_PER_TAU * fitted_tau > all_looks or not np.isfinite([*ln_taus, *replicas]).all():
+    if thresholds.STEPS_PER_SLOW_TAU * fitted_tau > all_looks or not np.isfinite([*ln_taus, *replicas]).all():
         return fitted_tau, math.nan
     scatter = float(Jackknife("equal").error(np.log(fitted_tau), replicas))
     # Where the decay does not lead back to 1 at lag 0, faster modes are mixed in, and they shorten τ.

@@ -8,16 +8,12 @@ import numpy as np
 
 from landscape_pipe.analyses.relaxation import arrhenius
 from landscape_pipe.analyses.relaxation.decay import NOT_WALKED, too_short
-from landscape_pipe.analyses.relaxation.slow_mode import STEPS_PER_TAU
 from landscape_pipe.core.schema import Row
+from landscape_pipe.statistics import thresholds
 from landscape_pipe.statistics.errors import error_of_mean
 
 HEADROOM = 4  # of the steps that a reason asks for, since an untimed τ is only a hint
 
-STEEP_BARRIER = 3
-LEAST_CONTINUED_RISE = 2 / 3
-LARGEST_FALL = 2
-LARGEST_EXCUSE = 0.2
 
 TOO_FAST = "the state forgets itself from one look to the next"
 UNSEEN = "the mode that is slowest at a higher temperature has too little weight here to be seen; raise steps"
@@ -59,7 +55,7 @@ def summarise(
         elif untimed.any():
             too_slow = True
             hint = taus[untimed, t].max()
-            needed = HEADROOM * STEPS_PER_TAU * hint * steps / slow_steps
+            needed = HEADROOM * thresholds.STEPS_PER_SLOW_TAU * hint * steps / slow_steps
             reasons[t] = too_short(needed if hint < slow_steps else np.inf, steps)
         elif lost[t]:
             reasons[t] = UNSEEN
@@ -102,11 +98,11 @@ def _lost_sight(temperatures: np.ndarray, tau: np.ndarray, errors: np.ndarray) -
     lost = np.zeros(len(tau), bool)
     for k in range(1, len(known)):
         barrier = _recent_barrier(beta[:k], ln_tau[:k])
-        if barrier * beta[k - 1] > STEEP_BARRIER:
-            least_rise = LEAST_CONTINUED_RISE * barrier * (beta[k] - beta[k - 1])
+        if barrier * beta[k - 1] > thresholds.STEEP_BARRIER:
+            least_rise = thresholds.LEAST_CONTINUED_RISE * barrier * (beta[k] - beta[k - 1])
         else:
-            least_rise = -np.log(LARGEST_FALL)
-        error = np.hypot(ln_tau_errors[k], min(ln_tau_errors[k - 1], LARGEST_EXCUSE))
+            least_rise = -np.log(thresholds.LARGEST_FALL)
+        error = np.hypot(ln_tau_errors[k], min(ln_tau_errors[k - 1], thresholds.LARGEST_EXCUSE))
         if ln_tau[k] < ln_tau[k - 1] + least_rise - 2 * error:
             lost[known[k] :] = True
     return lost
