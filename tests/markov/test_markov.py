@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 import landscape_pipe as lp
 from landscape_pipe.analyses.relaxation.decay import fit_decay
-from landscape_pipe.markov import Chain, Model, barrier_tree, control, evaluate, optimal_schedule
+from landscape_pipe.markov import Chain, Model, barrier_tree, control, evaluate, levels, optimal_schedule
 
 OBJECTIVES = ["O1", "O2", "O3", "O4", "O5"]
 TREE = Model.binary_tree([9, 6, 7, 3, 4, 5, 4, 1, 2, 2, 3, 3, 0, 2, 1])
@@ -190,3 +190,41 @@ def test_wang_landau_flattens_fastest():
     np.testing.assert_allclose(
         model.levels[0], exact.levels(exact.spectrum(lp.problem("sk", size=10, couplings="antiferro")))[0]
     )
+
+
+@pytest.mark.parametrize("costs", [[1, 2, 4, 9], [0.1, 0.2, 0.3, 0.7], [1, 2**0.5, 3**0.5, np.pi]])
+@pytest.mark.parametrize("penalty", [100, 1e11])
+def test_a_large_penalty_merges_no_levels(costs, penalty):
+    couplings = np.zeros((6, 6))
+    couplings[4, 5] = penalty
+    model = Model.of(lp.ising(couplings, [*costs, 0, 0]))
+    sums = np.round(np.array(list(itertools.product([-1, 1], repeat=4))) @ costs, 9)
+    low_levels, counts = np.unique(sums, return_counts=True)
+
+    assert model.levels.values == pytest.approx([*(low_levels - penalty), *(low_levels + penalty)], abs=1e-3)
+    assert np.bincount(model.levels.indices).tolist() == 2 * (2 * counts).tolist()
+    assert model.by_rise.kinds == pytest.approx(2 * np.array([0, *costs, penalty]), abs=1e-3)
+    assert evaluate(model, "temperature", [np.inf], "O2")[-1] == pytest.approx(2 / 64)
+    assert evaluate(model, "fitness", [1] * 5, "O4")[-1] == pytest.approx(1)
+    assert barrier_tree(model).energies == pytest.approx(
+        low_levels[0] + penalty * np.array([-1, -1, 1]), abs=1e-3
+    )
+    for count, cost in enumerate(costs, 2):
+        assert model.acceptance(2 * cost, -np.inf).sum() == count
+
+
+def test_a_threshold_tells_two_large_rises_apart():
+    model = Model.tree([1e11, 0, -1], [-1, 0, 0], [1, 1, 1])
+    assert model.acceptance([0, 1e11, 1e11 + 1, np.inf], -np.inf).sum(axis=1).tolist() == [1, 2, 3, 3]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rounding_splits_no_level(seed):
+    model = Model.of(lp.problem("sk", size=12, couplings="gaussian", seed=seed))
+    assert (np.bincount(model.levels.indices) == 2).all()  # each state and its mirror image
+
+
+def test_values_closer_than_the_rounding_do_not_chain_into_one_level():
+    values = np.linspace(0, 1, 1001)
+    found = levels.distinct(values, 0.01)
+    assert np.abs(found.values[found.indices] - values).max() <= 0.01

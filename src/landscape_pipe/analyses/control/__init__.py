@@ -4,7 +4,7 @@ from landscape_pipe.analyses.base import Analysis, Stage
 from landscape_pipe.analyses.control.options import ControlOptions
 from landscape_pipe.analyses.control.variables import CONTROL
 
-METHOD_VERSION = 1  # raise when a change alters the iteration
+METHOD_VERSION = 2  # raise when a change alters the iteration
 
 ANALYSIS = Analysis(
     __name__,
