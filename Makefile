@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint envs/pins.txt --editable
 PARALLEL := --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
-.PHONY: setup run test lint validate bench pins lowest
+.PHONY: setup run test lint validate bench docs tables pins lowest
 
 setup: .venv/.installed
 
@@ -26,6 +26,12 @@ bench: .venv/.installed-dev  ## Speed beside the peers. Quick mode: make bench F
 	$(BIN)/python -m pip install --quiet --constraint envs/pins.txt openjij peapods
 	PYTHONPATH=tests/support $(BIN)/python benchmarks/kernels.py $(FLAGS)
 	PYTHONPATH=tests/support $(BIN)/python benchmarks/density.py $(FLAGS)
+
+docs: tables  ## The manual's tables and figures. One figure only: make docs FLAGS=minima
+	$(BIN)/python docs/draw_figures.py $(FLAGS)
+
+tables: setup  ## The manual's tables of options and variables, in seconds
+	$(BIN)/python docs/write_tables.py
 
 lowest:  ## The tests with every dependency at its lower bound; needs uv
 	uv venv --quiet --clear --python 3.11 .venv-lowest
