@@ -99,7 +99,7 @@ def test_stores_open_with_bare_xarray_and_say_where_they_come_from(finished):
 def test_the_reduction_of_the_docs_gives_the_stored_density(finished, monkeypatch, study):
     monkeypatch.chdir(finished.folder)
     counted, density = (finished.stores()[f"{study}/{name}.zarr"] for name in ("transitions", "density"))
-    names = run_examples("density", ("ferromagnet", study))
+    names = run_examples("reference/results", ("ferromagnet", study))
     assert (
         np.abs(names["ln_g"] - density["ln_g"].values.ravel()) < 3 * density["ln_g_err"].values.ravel()
     ).all()
@@ -129,14 +129,14 @@ def test_report_figures_and_tables(finished):
 
 def test_the_xarray_example_of_the_docs(finished, monkeypatch):
     monkeypatch.chdir(finished.folder)
-    assert 0.3 < run_examples("results")["peak"] < 1.5
-    names = run_examples("thermodynamics", ("ferromagnet", "spin-glass"))
+    assert 0.3 < run_examples("reference/results", ("ferromagnet", "lattice"))["peak"] < 1.5
+    names = run_examples("tasks/phase-transition", ("ferromagnet", "spin-glass"))
     assert ((names["error"] > 0) & (names["error"] < 0.2)).all()
 
 
 @pytest.mark.long
 def test_the_tutorial_at_a_small_size(tmp_path, monkeypatch):
-    text = (ROOT / "docs/tutorial.md").read_text()
+    text = (ROOT / "docs/tasks/glass-transition.md").read_text()
     config = yaml.safe_load(re.search(r"```yaml\n(.*?)```", text, re.DOTALL)[1])
     assert config == yaml.safe_load((ROOT / "workflow/configs/glass-3d.yaml").read_text())
     config["output"] = "results"
@@ -144,7 +144,7 @@ def test_the_tutorial_at_a_small_size(tmp_path, monkeypatch):
     config["studies"]["glass"]["density"]["proposals"] = "4e5"
     Project(tmp_path, config).run(cores=1)
     monkeypatch.chdir(tmp_path)
-    names = run_examples("tutorial", ("glass-3d/", ""))
+    names = run_examples("tasks/glass-transition", ("glass-3d/", ""))
     assert names["low"] < names["critical"] < names["high"]
     assert (
         abs(names["glass"]["average_glass_binder"][1, 0] - 0.788)
@@ -155,11 +155,11 @@ def test_the_tutorial_at_a_small_size(tmp_path, monkeypatch):
 
 def test_the_other_examples_of_the_docs(finished, monkeypatch):
     monkeypatch.chdir(finished.folder)
-    names = run_examples("python")
+    names = run_examples("reference/python")
     assert names["ground_energy"] == names["density"]["best_energy"]
-    assert 0 < run_examples("control")["best"]["value"] <= 1
+    assert 0 < run_examples("tasks/control")["best"]["value"] <= 1
     weights = {(int(i), int(j)): int(w) for i, j, w in map(str.split, GRAPH.splitlines()[1:])}
-    assert len(run_examples("optimization", weights=weights)["found"].variables) == 8
+    assert len(run_examples("tasks/optimization", weights=weights)["found"].variables) == 8
 
 
 def run_examples(page, replace=("", ""), **names):
@@ -346,7 +346,9 @@ def test_users_own_files_stay_and_our_outdated_ones_go(again):
 def test_the_workflow_as_a_module(finished, tmp_path):
     project = Project(tmp_path, {"mine": 1, "studies": {"a tour": CONFIG["studies"]["a tour"]}})
     project.snakefile = tmp_path / "Snakefile"
-    block = re.search(r"```snakemake\n(.*?)```", (ROOT / "docs/results.md").read_text(), re.DOTALL)[1]
+    block = re.search(
+        r"```snakemake\n(.*?)```", (ROOT / "docs/reference/workflow.md").read_text(), re.DOTALL
+    )[1]
     project.snakefile.write_text(
         block.replace("path/to/landscape_pipe", str(ROOT)).replace("spin-glass", "a tour")
     )
