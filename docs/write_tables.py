@@ -38,6 +38,9 @@ SECTIONS["optimize"] += dict.fromkeys(optimiser.Keys for optimiser in OPTIMISERS
 STORES = {INSTANCES.store: INSTANCES}
 STORES |= {stage.schema.store: stage.schema for analysis in ANALYSES.values() for stage in analysis.stages}
 
+# Nearly every store has these, so the manual explains them once.
+LABELS = {"name", "size", "variables", "system_index", "system_name", "system_size", "system_variables"}
+
 
 def explanation(model: type[BaseModel], key: str) -> str:
     """The docstring below a field, in the model or in the nearest base class that has one.
@@ -120,20 +123,21 @@ def kinds_table() -> str:
 
 
 def variables_table(store: str) -> str:
-    """The variables of a store. An error or a disorder average shares the row of its quantity."""
+    """The variables of a store, by dimensions. An error or an average shares the row of its quantity."""
     variables = STORES[store].variables
-    rows = []
+    rows_by_dimensions: dict[str, list[list[str]]] = {}
     for name, variable in variables.items():
         quantities = {name.removesuffix("_err"), name.removeprefix("average_")} - {name}
-        if quantities & variables.keys():
+        if name in LABELS or quantities & variables.keys():
             continue
         label = f"`{name}`"
         if f"{name}_err" in variables:
             label += " ±"
         if f"average_{name}" in variables:
             label += " (avg)"
-        rows.append([label, ", ".join(variable.dims.split()), variable.meaning])
-    return table(["Variable", "Dimensions", "Meaning"], rows)
+        row = [label, ", ".join(variable.dims.split()), variable.meaning]
+        rows_by_dimensions.setdefault(variable.dims, []).append(row)
+    return table(["Variable", "Dimensions", "Meaning"], itertools.chain(*rows_by_dimensions.values()))
 
 
 def with_fresh_tables(text: str) -> str:

@@ -99,7 +99,7 @@ def test_stores_open_with_bare_xarray_and_say_where_they_come_from(finished):
 def test_the_reduction_of_the_docs_gives_the_stored_density(finished, monkeypatch, study):
     monkeypatch.chdir(finished.folder)
     counted, density = (finished.stores()[f"{study}/{name}.zarr"] for name in ("transitions", "density"))
-    names = run_examples("reference/results", ("ferromagnet", study))
+    names = run_examples("reference/raw-data", ("ferromagnet", study))
     assert (
         np.abs(names["ln_g"] - density["ln_g"].values.ravel()) < 3 * density["ln_g_err"].values.ravel()
     ).all()
@@ -129,7 +129,7 @@ def test_report_figures_and_tables(finished):
 
 def test_the_xarray_example_of_the_docs(finished, monkeypatch):
     monkeypatch.chdir(finished.folder)
-    assert 0.3 < run_examples("reference/results", ("ferromagnet", "lattice"))["peak"] < 1.5
+    assert 0.3 < run_examples("reference/results")["peak"] < 1.5
     names = run_examples("tasks/phase-transition", ("ferromagnet", "spin-glass"))
     assert ((names["error"] > 0) & (names["error"] < 0.2)).all()
 
