@@ -48,7 +48,7 @@ def real_messages():
     real = AnnealSegment.proceed
 
     def capture(segment, *_):
-        raise Captured(real(segment, None, NEVER).counts, real(segment, None, Deadline(0)).lineage)
+        raise Captured(real(segment, None, NEVER).counts, real(segment, None, Deadline(0)).population)
 
     try:
         with mock.patch.object(AnnealSegment, "proceed", capture):
@@ -57,14 +57,14 @@ def real_messages():
         return captured.args
 
 
-def serve(folders, slept, counts, lineage):
+def serve(folders, slept, counts, population):
     def proceed(segment, state, deadline):
         done = state.steps if state else 0
         steps = min(segment.steps - done, int(1e9 * TASK_SECONDS / segment.nanoseconds))
         time.sleep(seconds := 1e-9 * steps * segment.nanoseconds)
         with slept.get_lock():
             slept.value += seconds
-        return Anneal(None if done + steps == segment.steps else lineage, done + steps, counts)
+        return Anneal(None if done + steps == segment.steps else population, done + steps, counts)
 
     async def work(address, security):
         local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "dashboard": False}

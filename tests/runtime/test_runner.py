@@ -18,7 +18,7 @@ from landscape_pipe.runtime import executors, in_memory, instances, runner, stor
 from landscape_pipe.runtime.checkpoints import Checkpoints
 from landscape_pipe.runtime.progress import Progress, StageProgress
 from landscape_pipe.runtime.tasks import Limits, Report, Task, execute, pack
-from landscape_pipe.sampling import batching as rounds
+from landscape_pipe.sampling import round_tasks as rounds
 
 
 @pytest.mark.parametrize("saving", [False, True])

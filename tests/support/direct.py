@@ -2,7 +2,7 @@
 
 from landscape_pipe.analyses.density import choice
 from landscape_pipe.analyses.density.options import DensityOptions
-from landscape_pipe.analyses.density.plan import Plan, Walk
+from landscape_pipe.analyses.density.plan import Walk
 from landscape_pipe.analyses.optimize.batches import plan
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.core.deadline import NEVER, Deadline
@@ -21,7 +21,7 @@ def sampling(instance, scales=None, seed=1, **options):
     """The sampler of the first method, before its first round."""
     options = DensityOptions(**options)
     scales = scales or probe(instance.problem, generator(instance.stream(seed), "probe"))
-    return choice.begin(Plan.make(Walk(instance, seed, options, options.methods[0]), scales))
+    return choice.begin(Walk(instance, seed, options, options.methods[0]), scales)
 
 
 def next_round(sampler):

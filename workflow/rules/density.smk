@@ -17,11 +17,32 @@ rule walk_density:
         pipeline.command("walk_density")
 
 
+rule walk_overlap:
+    """Anneal pairs of populations for the overlap."""
+    input:
+        pipeline.file("instances.zarr"),
+        pipeline.file("transitions.zarr"),
+        pipeline.settings("walk_overlap"),
+    output:
+        directory(pipeline.file("overlap.zarr")),
+    log:
+        pipeline.log("walk_overlap"),
+    wildcard_constraints:
+        study=pipeline.studies_with("walk_overlap"),
+    localrule: True
+    threads: 0
+    resources:
+        stages=pipeline.prepare_run,
+    shell:
+        pipeline.command("walk_overlap")
+
+
 rule reduce_density:
     """Solve for ln g and the thermodynamics."""
     input:
         pipeline.file("instances.zarr"),
         pipeline.file("transitions.zarr"),
+        pipeline.output_if_any("walk_overlap"),
         pipeline.settings("reduce_density"),
     output:
         directory(pipeline.file("density.zarr")),

@@ -1,126 +1,121 @@
-"""The rounds of a walk as work units.
+"""Short pieces of work that share one task and one checkpoint, so that small instances make few of both.
 
-Every segment is kept as a checkpoint. Short rounds run within one task and share one file, so that many
-small instances make few tasks and few files. In a long round each segment has a task and a file of its own.
+Whether work counts as short depends on the study, so a piece may have had a checkpoint of its own in an
+earlier run. It goes on from whichever state is further.
 """
 
-import dataclasses
+from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import cast
 
-from landscape_pipe.analyses.density import choice
-from landscape_pipe.analyses.density.methods.populations import Populations
-from landscape_pipe.analyses.density.methods.sampler import Rounds, Segment, Stepped
-from landscape_pipe.analyses.density.plan import Plan, Walk
 from landscape_pipe.core import codec
-from landscape_pipe.core.identity import generator
-from landscape_pipe.core.work import Advance, Context, WorkUnit
-from landscape_pipe.sampling.probe import Scales, probe
+from landscape_pipe.core.work import Context, Result, State, WorkUnit
 
-SHORT_ROUND = 0.06  # estimated seconds, for a lone instance; among many, more
-SHORT_SEGMENT = 0.003
-Bundle = dict[str, object]
-"""The instance's scales, the sampler that ran last, and each short segment, still encoded."""
+Entries = dict[str, bytes]
+"""The content of a shared checkpoint: states by name. They stay encoded, since few are needed at a time."""
 
 
-@dataclass(frozen=True)
-class Standing:
-    """Where a walk stands between tasks. It is finished unless segments of a long round are `waiting`."""
+class Batchable(WorkUnit[State, Result]):
+    """A work unit that can run in a `Batch` as well as on its own."""
 
-    sampler: Rounds
-    waiting: Sequence[Segment]
-    held: Sequence[Stepped] = ()
-    """The finished segments of that round, if the sampler can only take them all at once."""
+    @abstractmethod
+    def made(self, state: State) -> int:
+        """Tell how far a state has got.
 
-    def __len__(self) -> int:
-        return len(self.waiting)
+        Args:
+            state: One that does not overshoot the unit.
 
+        Returns:
+            The proposals that were made on the way to it.
+        """
 
-@dataclass(frozen=True)
-class ShortRounds(WorkUnit[Bundle, Standing]):
-    """Enter the `finished` segments of a long round, if any. If that completes it, go on up to the next."""
+    @abstractmethod
+    def finished(self, state: State) -> bool:
+        """Tell whether there is nothing left to do.
 
-    walk: Walk
-    instances: int
-    """Of the study."""
-    standing: Standing | None = None
-    finished: Sequence[Stepped] = ()
+        Args:
+            state: One that does not overshoot the unit.
 
-    @property
-    def name(self) -> str:
-        return self.walk.name
-
-    def first(self, plan: Plan) -> Rounds:
-        """How things stand before the first round."""
-        return choice.begin(plan)
-
-    def advance(self, saved: Bundle | None, context: Context) -> Advance[Bundle, Standing]:
-        bundle, worked = saved or {}, 0.0
-        before = dict(bundle)
-        sampler = self.standing.sampler if self.standing else self._begin(bundle)
-        if self.standing:
-            held, rest = [*self.standing.held, *self.finished], self.standing.waiting[len(self.finished) :]
-            if sampler.piecewise or not rest:
-                sampler, held = sampler.after(held), []
-            if rest:
-                return Advance(bundle, Standing(sampler, rest, held), 0, **_progress(sampler))
-        while (segments := sampler.segments()) and self._is_short(segments):
-            states = []
-            for segment in segments:
-                key, known = self._find(segment, bundle, context)
-                step = segment.advance(known, context)
-                if step.worked:
-                    bundle[key], worked = codec.encode(step.state), worked + step.worked
-                if not step.result or (step.worked and context.deadline.passed):
-                    return Advance(bundle, None, worked, **_progress(sampler))
-                states.append(step.result)
-            sampler = sampler.after(states)
-        waiting = [dataclasses.replace(own, known=self._bundled(own, own.key, bundle)) for own in segments]
-        progress: dict = _progress(sampler) | (
-            {} if waiting else {"total": sampler.proposals, "foreseen": True}
-        )
-        remark = self._switch(sampler, bundle)
-        changed = any(value is not before.get(key) for key, value in bundle.items())
-        return Advance(bundle, Standing(sampler, waiting), worked, changed=changed, remark=remark, **progress)
-
-    def _begin(self, bundle: Bundle) -> Rounds:
-        instance = self.walk.instance
-        if "scales" not in bundle:  # the same for all methods, so that they share their levels
-            bundle["scales"] = probe(instance.problem, generator(instance.stream(self.walk.seed), "probe"))
-        return self.first(Plan.make(self.walk, cast(Scales, bundle["scales"])))
-
-    def _is_short(self, segments: Sequence[Segment]) -> bool:
-        seconds = [segment.seconds for segment in segments]
-        return max(seconds) <= SHORT_SEGMENT or sum(seconds) <= SHORT_ROUND * min(self.instances, 64)
-
-    def _find(self, segment: Segment, bundle: Bundle, context: Context) -> tuple[str, Stepped | None]:
-        """Where the segment is kept, and the furthest state that is not beyond its end."""
-        key = segment.key
-        if key in bundle and not self._bundled(segment, key, bundle):
-            key = f"{key}.{segment.steps}"
-        known = self._bundled(segment, key, bundle)
-        if known and segment.finished(known):
-            return key, known
-        apart = cast(Stepped | None, context.load(segment.name))  # from a run in which the round was long
-        usable = [own for own in (known, apart) if own and not segment.overshoots(own)]
-        return key, max(usable, key=lambda own: own.steps, default=None)
-
-    @staticmethod
-    def _bundled(segment: Segment, key: str, bundle: Bundle) -> Stepped | None:
-        state = cast(Stepped, codec.decode(cast(bytes, bundle[key]))) if key in bundle else None
-        return None if state and segment.overshoots(state) else state
-
-    def _switch(self, sampler: Rounds, bundle: Bundle) -> str:
-        """A word for the user if an earlier run used the other sampler."""
-        now = "populations" if isinstance(sampler, Populations) else "long walkers"
-        earlier = bundle.get("sampler")
-        if isinstance(sampler, choice.Piloting) or earlier == now:
-            return ""
-        bundle["sampler"] = now
-        news = f"{self.walk.instance.name}: switching from {earlier} to {now}, so the walk starts again"
-        return news if earlier else ""
+        Returns:
+            True if it is the unit's final state.
+        """
 
 
-def _progress(sampler: Rounds) -> dict:
-    return {"done": sampler.proposals, "total": sampler.expected, "foreseen": sampler.foreseen}
+class Batch:
+    """Runs units one after the other within a task, and keeps their states in one checkpoint."""
+
+    def __init__(self, saved: Entries | None) -> None:
+        self.entries = dict(saved or {})
+        self.changed = False
+        """Whether the checkpoint must be saved."""
+        self.worked = 0.0
+        """Proposals made by this task."""
+        self.done = 0.0
+        """Proposals that the units have made so far, in any task."""
+
+    def get(self, name: str) -> object:
+        """Read an entry.
+
+        Args:
+            name: Under which it was put.
+
+        Returns:
+            Its value, or None.
+        """
+        return codec.decode(self.entries[name]) if name in self.entries else None
+
+    def put(self, name: str, value: object) -> None:
+        """Write an entry.
+
+        Args:
+            name: Any that no unit has.
+            value: What a checkpoint can hold.
+        """
+        self.entries[name] = codec.encode(value)
+        self.changed = True
+
+    def find(self, unit: Batchable[State, Result]) -> tuple[str, State | None]:
+        """Look up a unit. If a longer run has gone beyond its end, it gets an entry apart.
+
+        Args:
+            unit: Any.
+
+        Returns:
+            The name of its entry, and the state in it if there is one.
+        """
+        name = unit.name
+        state = cast(State | None, self.get(name))
+        if state is not None and (length := unit.overshoots(state)):
+            name = f"{name}.{length}"
+            state = cast(State | None, self.get(name))
+        return name, state
+
+    def complete(self, units: Sequence[Batchable[State, Result]], context: Context) -> list[Result] | None:
+        """Advance the units in turn.
+
+        Args:
+            units: Short ones.
+            context: Of the task.
+
+        Returns:
+            Their results, or None if the deadline passed first.
+        """
+        results = []
+        for unit in units:
+            name, state = self.find(unit)
+            if state is None or not unit.finished(state):
+                state = _further(unit, state, cast(State | None, context.load(unit.name)))
+            advance = unit.advance(state, context)
+            self.worked += advance.worked
+            self.done += advance.done
+            if advance.worked or advance.changed:
+                self.put(name, advance.state)
+            if advance.result is None or (advance.worked and context.deadline.passed):
+                return None
+            results.append(advance.result)
+        return results
+
+
+def _further(unit: Batchable[State, Result], one: State | None, other: State | None) -> State | None:
+    usable = [state for state in (one, other) if state is not None and not unit.overshoots(state)]
+    return max(usable, key=unit.made, default=None)

@@ -15,9 +15,9 @@ from landscape_pipe.kernels.primitives.walker import Walker
 from landscape_pipe.kernels.walkers.metropolis import BLOCK, sample_deltas, trace, walk
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.sampling.probe import Scales
+from landscape_pipe.statistics.thresholds import APART
 
 RUNGS = 96  # temperatures through which a walker is heated
-APART = 2.0  # standard deviations of the energy, from which a heated walker counts as in another phase
 MISSED_PHASE = "a known state belongs to a phase that the walk missed, and does not melt at this temperature"
 
 

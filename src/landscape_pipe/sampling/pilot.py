@@ -1,66 +1,137 @@
-"""One cheap population that finds the temperatures and the sweeps for all others, and then turns back.
+"""The pilot: one cheap population that finds the temperatures and the sweeps for all others.
 
-Cooling cannot cross a first-order transition: it stays in the old phase and looks converged. On the way
-back it stays in the new one, so the two energies at one temperature differ by the latent heat.
+It cools in steps of Δβ = 0.6 / σ(E), so that the energy distributions of neighbouring steps overlap well.
+At each it sweeps until the walkers have forgotten their energies. Then it turns back. Cooling cannot cross a
+first-order transition in time: it stays in the old phase and looks converged. On the way back it stays in the
+new phase, so the two energies at one temperature differ by the latent heat.
 """
 
+import math
+from abc import abstractmethod
 from dataclasses import dataclass, field
+from typing import Protocol, TypeVar
 
 import numpy as np
 
-from landscape_pipe.analyses.density.methods.sampler import Segment
 from landscape_pipe.core.codec import checkpointed
 from landscape_pipe.core.deadline import Deadline
 from landscape_pipe.core.identity import generator
-from landscape_pipe.kernels.populations import WALKERS, Sweeper, Sweeps
+from landscape_pipe.kernels.populations import WALKERS, Sweeper
+from landscape_pipe.sampling.annealer import Annealer, Observer, Path, SingleMoves, Step, Stretch
 from landscape_pipe.sampling.population import Population
+from landscape_pipe.sampling.probe import Scales
+from landscape_pipe.sampling.rounds import Planned, Segment
+from landscape_pipe.statistics.thresholds import GLASSY_HYSTERESIS, HYSTERESIS
 
-COOLING, HEATING = 1, -1
-"""The sign of β. Heating gives the upper half of the spectrum."""
 STRIDE = 0.6  # Δβ times the standard deviation of the energy
-LONGEST_STRIDE, COLD_STRIDE = 0.4, 0.1  # but at most this over the typical step, or this share of β
+LONGEST_STRIDE = 0.4  # Δβ is at most this over the typical |ΔE| ...
+COLD_STRIDE = 0.1  # ... or this share of β, whichever is more
 FORGOTTEN = 0.2  # the correlation with the energies after resampling, at which a step has had enough sweeps
 MOST_SWEEPS = 128  # a step that needs more is glassy
-FROZEN = 0.7  # the share of walkers in the last level at which the anneal ends
-STEEPEST = 4.0  # β times the width of a bin, beyond which its top is hardly seen
-TAIL = 6.0  # standard deviations of the energy that matter at a temperature
-HYSTERESIS, GLASSY_HYSTERESIS = 2.0, 8.0  # in those, between the way out and the way back
+LARGEST_LN_WEIGHT = 600.0  # ln Z this far from the pilot's means no equilibrium at all, and would overflow
 
 
 @checkpointed
 @dataclass
 class Pilot:
-    """What the pilot found at each temperature, in raw units."""
+    """What the pilot has found so far. The lists have an entry for each temperature, in raw units."""
 
-    lineage: Population | None
-    """None once it is back."""
+    population: Population | None
+    """None once it is back at T = ∞."""
     betas: list[float] = field(default_factory=list)
     sweeps: list[int] = field(default_factory=list)
+    """After which the walkers had forgotten their energies."""
     ln_z: list[float] = field(default_factory=list)
     means: list[float] = field(default_factory=list)
     spreads: list[float] = field(default_factory=list)
+    """The standard deviation of the energy."""
     means_back: list[float] = field(default_factory=list)
-    """From the coldest temperature on."""
+    """The mean energy on the way back, from the coldest temperature on."""
+    to_forget: np.ndarray | None = None
+    """While it sweeps at a new temperature: the energies with which the walkers got there."""
     lowest: float = np.inf
     steps: int = 0
+    """Proposals made so far."""
     needed: int = 0
-    """The least limit on its steps under which it gets this far."""
+    """The least limit on its proposals under which it gets this far."""
 
     def first_order(self) -> float | None:
-        """The mean energy at the warmest step that shows hysteresis, if any does.
+        """Look for hysteresis between the way out and the way back.
 
         A glass ages and so also comes back lower, but only where its walkers were seen to be slow.
+
+        Returns:
+            The mean energy at the warmest step that shows hysteresis, or None if the transition is smooth.
         """
         gaps = np.sign(self.betas[-1]) * (np.array(self.means) - self.means_back[::-1]) / self.spreads
         limits = np.where(np.array(self.sweeps) < MOST_SWEEPS, HYSTERESIS, GLASSY_HYSTERESIS)
-        return self.means[int(np.argmax(gaps > HYSTERESIS))] if (gaps > limits).any() else None
+        if not (gaps > limits).any():
+            return None
+        return self.means[int(np.argmax(gaps > HYSTERESIS))]
+
+
+class PopulationPlan(Planned, Protocol):
+    """What a pilot needs to know of a walk."""
+
+    @property
+    def stream(self) -> str:
+        """Names the random streams."""
+
+    @property
+    def scales(self) -> Scales:
+        """From the probe of the instance."""
+
+    @property
+    def resolution(self) -> float:
+        """The raw energy below which differences do not matter."""
+
+    @property
+    def population_nanoseconds(self) -> float:
+        """The estimated cost of a proposal in a population."""
+
+    def sweeper(self) -> Sweeper:
+        """Make the kernel for the populations.
+
+        Returns:
+            A new one, since it has scratch space that two tasks must not share.
+        """
+
+
+PlanType = TypeVar("PlanType", bound=PopulationPlan)
 
 
 @dataclass(frozen=True)
-class PilotSegment(Segment[Pilot]):
-    """Its `steps` are a limit. It may finish earlier, or have to give up."""
+class PilotSegment(Segment[PlanType, Pilot]):
+    """A pilot as a piece of work. Its `steps` are only a limit: it may finish earlier, or have to give up."""
 
     side: int
+    """`COOLING` or `HEATING`."""
+
+    @abstractmethod
+    def turns_back(self, pilot: Pilot, energies: np.ndarray, sweeper: Sweeper) -> bool:
+        """Decide whether the pilot has gone far enough.
+
+        Args:
+            pilot: With the present temperature as its last.
+            energies: Those of its walkers there.
+            sweeper: Its kernel.
+
+        Returns:
+            True if this is to be the last temperature.
+        """
+
+    def next_beta(self, pilot: Pilot) -> float:
+        """Choose the next temperature on the way out.
+
+        Args:
+            pilot: With at least one temperature.
+
+        Returns:
+            The raw β, which is negative for heating.
+        """
+        beta = abs(pilot.betas[-1])
+        longest = max(LONGEST_STRIDE / self.plan.scales.step, COLD_STRIDE * beta)
+        return self.side * (beta + min(STRIDE / pilot.spreads[-1], longest))
 
     @property
     def nanoseconds(self) -> float:
@@ -68,97 +139,135 @@ class PilotSegment(Segment[Pilot]):
 
     @property
     def seconds(self) -> float:
-        size = self.plan.problem.size
-        return 1e-9 * self.nanoseconds * WALKERS * size * usual_steps(size) * MOST_SWEEPS / 4
+        usual_sweeps = usual_steps(self.plan.problem.size) * MOST_SWEEPS / 4
+        return 1e-9 * self.nanoseconds * self.proposals_a_sweep * usual_sweeps
+
+    @property
+    def proposals_a_sweep(self) -> int:
+        """Of all walkers together."""
+        return WALKERS * self.plan.problem.size
+
+    def limit_for_a_step(self, pilot: Pilot) -> int:
+        """Find the limit on proposals under which the next step is sure to fit.
+
+        Args:
+            pilot: Between two steps.
+
+        Returns:
+            The proposals so far, and those of the longest step.
+        """
+        return pilot.steps + (MOST_SWEEPS + 1) * self.proposals_a_sweep
 
     def finished(self, state: Pilot) -> bool:
-        return not state.lineage or self._needed(state) > self.steps
+        gives_up = state.to_forget is None and self.limit_for_a_step(state) > self.steps
+        return state.population is None or gives_up
 
     def overshoots(self, saved: Pilot) -> str:
         return str(self.steps) if saved.needed > self.steps else ""
 
-    def _needed(self, state: Pilot) -> int:
-        return state.steps + (MOST_SWEEPS + 1) * self._sweep
-
-    @property
-    def _sweep(self) -> int:
-        return WALKERS * self.plan.problem.size
-
     def proceed(self, state: Pilot | None, deadline: Deadline) -> Pilot:
-        plan = self.plan
-        sweeper, counter = plan.sweeper(), plan.counter(0, float)
-        pilot = state or Pilot(Population.start(sweeper, generator(plan.stream, "pilot", self.side)))
-
-        def sweep(beta: float, count: int) -> np.ndarray:
-            assert pilot.lineage
-            sweeper.sweep(pilot.lineage.population, Sweeps(beta, count), counter)
-            pilot.steps, pilot.lowest = pilot.steps + count * self._sweep, min(pilot.lowest, counter.lowest)
-            return pilot.lineage.population.energies.copy()
-
-        while (lineage := pilot.lineage) and not self.finished(pilot):
-            pilot.needed = self._needed(pilot)
-            uniform = generator(plan.stream, "pilot", self.side, pilot.steps).random()
-            if pilot.means_back:
-                k = len(pilot.betas) - len(pilot.means_back) - 1
-                lineage.step(sweeper, pilot.betas[k] - pilot.betas[k + 1], uniform)
-                pilot.means_back.append(float(sweep(pilot.betas[k], pilot.sweeps[k]).mean()))
-                pilot.lineage = lineage if k else None
-            else:
-                beta = self._next_beta(pilot) if pilot.betas else 0.0
-                if pilot.betas:
-                    lineage.step(sweeper, beta - pilot.betas[-1], uniform)
-                before = lineage.population.energies.copy() if pilot.betas else sweep(0.0, 1)
-                made, energies = 2, sweep(beta, 2)
-                while made < MOST_SWEEPS and _correlation(before, energies) > FORGOTTEN:
-                    made, energies = 2 * made, sweep(beta, made)
-                self._note(pilot, beta, made, energies)
-                if self._is_last(pilot, energies, sweeper):
-                    pilot.means_back.append(pilot.means[-1])
-            if deadline.passed:
-                break
+        moves, pilot = SingleMoves(self.plan.sweeper()), state or Pilot(None)
+        there_and_back = _ThereAndBack(self, pilot, moves)
+        annealer = Annealer(there_and_back, moves, there_and_back)
+        pilot.population = pilot.population or annealer.begin(generator(self.plan.stream, "pilot", self.side))
+        annealer.run(pilot.population, deadline)
         return pilot
 
-    def _note(self, pilot: Pilot, beta: float, sweeps: int, energies: np.ndarray) -> None:
-        assert pilot.lineage
-        pilot.betas.append(beta)
+
+@dataclass(frozen=True)
+class _ThereAndBack(Path, Observer):
+    """The pilot's path. It is chosen from what the pilot sees, so it is its own observer."""
+
+    segment: PilotSegment
+    pilot: Pilot
+    moves: SingleMoves
+
+    @property
+    def _step_back(self) -> int:
+        """The temperature that comes next on the way back."""
+        return len(self.pilot.betas) - len(self.pilot.means_back) - 1
+
+    def _sweeps_since_arrival(self, population: Population) -> int:
+        """At T = ∞ the first sweep does not count, since it only measures the energies."""
+        return population.sweeps if self.pilot.betas else population.sweeps - 1
+
+    def next_step(self, population: Population) -> Step | None:
+        segment, pilot = self.segment, self.pilot
+        if segment.finished(pilot):
+            return None
+        pilot.needed = segment.limit_for_a_step(pilot)
+        uniform = generator(segment.plan.stream, "pilot", segment.side, pilot.steps).random()
+        if pilot.means_back:
+            return Step(pilot.betas[self._step_back], uniform)
+        return Step(segment.next_beta(pilot) if pilot.betas else 0.0, uniform)
+
+    def next_stretch(self, population: Population) -> Stretch | None:
+        pilot = self.pilot
+        if population.sweeps == 0:
+            if pilot.means_back:
+                return Stretch(pilot.sweeps[self._step_back])
+            if not pilot.betas:
+                return Stretch(1)
+            pilot.to_forget = population.energies.copy()
+        if pilot.to_forget is None:
+            return None
+        return Stretch(max(self._sweeps_since_arrival(population), 2))  # which doubles them
+
+    def look(self, population: Population) -> None:
+        pilot, energies = self.pilot, population.energies
+        pilot.lowest = min(pilot.lowest, self.moves.lowest)
+        sweeps = self._sweeps_since_arrival(population)
+        if pilot.means_back:
+            pilot.steps += sweeps * self.segment.proposals_a_sweep
+            pilot.means_back.append(float(energies.mean()))
+            if self._step_back < 0:
+                pilot.population = None
+        elif pilot.to_forget is None:
+            pilot.steps += self.segment.proposals_a_sweep
+            pilot.to_forget = energies.copy()
+        else:
+            pilot.steps += max(sweeps // 2, 2) * self.segment.proposals_a_sweep
+            if sweeps >= MOST_SWEEPS or _correlation(pilot.to_forget, energies) <= FORGOTTEN:
+                self._note_temperature(population, sweeps)
+
+    def _note_temperature(self, population: Population, sweeps: int) -> None:
+        pilot, energies = self.pilot, population.energies
+        pilot.to_forget = None
+        pilot.betas.append(population.beta)
         pilot.sweeps.append(sweeps)
-        pilot.ln_z.append(pilot.lineage.ln_z)
+        pilot.ln_z.append(population.ln_z)
         pilot.means.append(float(energies.mean()))
-        pilot.spreads.append(max(float(energies.std()), self.plan.levels.width / 2))
-
-    def _next_beta(self, pilot: Pilot) -> float:
-        beta = abs(pilot.betas[-1])
-        longest = max(LONGEST_STRIDE / self.plan.scales.step, COLD_STRIDE * beta)
-        return self.side * (beta + min(STRIDE / pilot.spreads[-1], longest))
-
-    def _is_last(self, pilot: Pilot, energies: np.ndarray, sweeper: Sweeper) -> bool:
-        """When the walkers are frozen, the bins too coarse to go on, or the user's aim has been passed."""
-        plan, beta, depths = self.plan, abs(pilot.betas[-1]), -self.side * energies
-        width = float(plan.levels.widths(np.array(plan.levels.index(-self.side * depths.max()))))
-        frozen = np.mean(depths > depths.max() - width / 2) > FROZEN and beta * plan.scales.warm > 1
-        too_cold = beta * plan.scales.cold > 3 or (plan.levels.binned and beta * width > STEEPEST)
-        sides = (COOLING, HEATING) if sweeper.mirror is not None else (self.side,)
-        return beta > 0 and (frozen or too_cold or depths.mean() > max(self._depth(pilot, s) for s in sides))
-
-    def _depth(self, pilot: Pilot, side: int) -> float:
-        """How far the aim reaches on a side, as −E for cooling and E for heating."""
-        aim, problem = self.plan.aim, self.plan.problem
-        normalising = -self.side * pilot.means[0] + TAIL * pilot.spreads[0]
-        if aim.energies:
-            return max(normalising, -side * (aim.energies[side == HEATING] - problem.offset) / problem.unit)
-        if aim.temperatures and side == HEATING:
-            return normalising
-        if aim.temperatures and pilot.betas[-1] >= (beta := problem.unit / aim.temperatures[0]):
-            k = int(np.searchsorted(pilot.betas, beta))
-            return TAIL * pilot.spreads[k] - pilot.means[k]
-        return np.inf
+        pilot.spreads.append(max(float(energies.std()), self.segment.plan.resolution / 2))
+        if self.segment.turns_back(pilot, energies, self.moves.sweeper):
+            pilot.means_back.append(pilot.means[-1])
 
 
 def usual_steps(size: int) -> float:
-    """About how many temperatures an anneal has."""
+    """Estimate how many temperatures an anneal has, before any pilot has run.
+
+    Args:
+        size: The number of variables. σ(E) grows as its root, and so does the number of steps.
+
+    Returns:
+        A rough number, for forecasts of the cost.
+    """
     return 2 * size**0.5 + 10
 
 
+def weight_from(ln_z_above_pilot: float) -> float:
+    """Weigh what a population has seen by its own estimate of Z, which makes sums over populations unbiased.
+
+    Args:
+        ln_z_above_pilot: Its ln Z less the pilot's, which only sets the scale.
+
+    Returns:
+        The weight; 0 for a population that is hopelessly far from equilibrium.
+    """
+    return math.exp(ln_z_above_pilot) if abs(ln_z_above_pilot) < LARGEST_LN_WEIGHT else 0.0
+
+
 def _correlation(before: np.ndarray, after: np.ndarray) -> float:
-    a, b = before - before.mean(), after - after.mean()
-    return float(a @ b / np.sqrt((a @ a) * (b @ b))) if np.ptp(before) and np.ptp(after) else 0.0
+    if not (np.ptp(before) and np.ptp(after)):
+        return 0.0
+    before, after = before - before.mean(), after - after.mean()
+    return float(before @ after / np.sqrt((before @ before) * (after @ after)))

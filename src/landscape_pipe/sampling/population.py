@@ -1,44 +1,125 @@
-"""The step of a population from one temperature to the next."""
+"""A population: many walkers that together stand for one ensemble (Hukushima and Iba 2003; Machta 2010).
+
+To go to another ensemble, each walker gets the weight w = p′(state) / p(state), and is then copied in
+proportion to it. The mean weight estimates Z′/Z. The product of those means is an unbiased estimate of Z,
+however little the walkers move in between.
+"""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Protocol
 
 import numpy as np
 
 from landscape_pipe.core.codec import checkpointed
 from landscape_pipe.kernels.populations import WALKERS, Sweeper, Walkers
 
+MOST_VARIABLES = 10**9 // (
+    10 * WALKERS
+)  # for which the states and the scratch space of a population fit in 1 GB
+
 
 @checkpointed
 @dataclass
 class Population:
-    """A population, with what its resampling has shown so far."""
+    """Walkers with the weights exp(−βE − λV), where V is whatever a penalty λ acts on. Units are raw."""
 
-    population: Walkers
+    walkers: Walkers
     ancestors: np.ndarray
-    """The walker at T = ∞ from which each descends."""
+    """For each walker, the walker at the start from which it descends. Those of one ancestor are a family."""
+    penalised: np.ndarray
+    """Each walker's V. It stays 0 unless the moves measure one."""
+    beta: float = 0.0
+    penalty: float = 0.0
     ln_z: float = 0.0
-    """Its own estimate of ln Z(β) − ln Z(0). Its exponential is unbiased, however short the anneal."""
+    """Its estimate of ln Z. After a uniform start, this is relative to the number of states."""
+    steps: int = 0
+    """How many ensembles of its path it has entered."""
+    sweeps: int = 0
+    """How many it has made in the present ensemble."""
 
     @classmethod
-    def start(cls, sweeper: Sweeper, rng: np.random.Generator) -> Self:
-        """At T = ∞."""
-        return cls(sweeper.start(rng), np.arange(WALKERS))
+    def of(cls, walkers: Walkers, beta: float = 0.0, ln_z: float = 0.0) -> "Population":
+        """Found a population in which each walker is a family of its own.
+
+        Args:
+            walkers: As a sweeper has drawn them.
+            beta: The inverse temperature that they stand for.
+            ln_z: ln Z at that temperature.
+
+        Returns:
+            The population before the first step of its path.
+        """
+        size = len(walkers.energies)
+        return cls(walkers, np.arange(size), np.zeros(size, int), beta, ln_z=ln_z)
+
+    @property
+    def size(self) -> int:
+        """The number of walkers."""
+        return len(self.ancestors)
+
+    @property
+    def energies(self) -> np.ndarray:
+        """The raw energy of each walker, as of its last sweep."""
+        return self.walkers.energies
 
     @property
     def families(self) -> float:
-        """The effective number of ancestors that still have descendants."""
-        return WALKERS**2 / float(np.sum(np.bincount(self.ancestors) ** 2))
+        """The effective number of families, 1 / Σ share²."""
+        return self.size**2 / float(np.sum(np.bincount(self.ancestors) ** 2))
 
-    def step(self, sweeper: Sweeper, change: float, uniform: float) -> None:
-        """Raise β by `change`."""
-        self.reweight(sweeper, -change * self.population.energies, uniform)
+    def resample(self, sweeper: Sweeper, ln_weights: np.ndarray, uniform: float) -> None:
+        """Copy each walker in proportion to its weight, and add ln of the mean weight to `ln_z`.
 
-    def reweight(self, sweeper: Sweeper, exponents: np.ndarray, uniform: float) -> None:
-        """Resampling is systematic: one `uniform` number places all offspring."""
-        peak = exponents.max()
-        cumulative = np.cumsum(np.exp(exponents - peak))
-        self.ln_z += float(peak + np.log(cumulative[-1] / WALKERS))
-        ends = np.minimum(cumulative / cumulative[-1] * WALKERS + uniform, WALKERS).astype(int)
-        ends[1:] -= ends[:-1].copy()
-        self.ancestors = self.ancestors[sweeper.resample(self.population, ends)]
+        Resampling is systematic: the walkers' weights are laid end to end, and a comb with evenly spaced
+        teeth picks from them. That adds less noise than independent draws.
+
+        Args:
+            sweeper: The kernel, which knows how the walkers are laid out.
+            ln_weights: One for each walker.
+            uniform: A random number between 0 and 1, which places the comb.
+        """
+        largest = ln_weights.max()
+        cumulative = np.cumsum(np.exp(ln_weights - largest))
+        self.ln_z += float(largest + np.log(cumulative[-1] / self.size))
+        teeth_so_far = np.minimum(cumulative / cumulative[-1] * self.size + uniform, self.size).astype(int)
+        offspring = teeth_so_far.copy()
+        offspring[1:] -= teeth_so_far[:-1]
+        parents = sweeper.resample(self.walkers, offspring)
+        self.ancestors = self.ancestors[parents]
+        self.penalised = self.penalised[parents]
+
+    def return_to(self, earlier: "Population") -> None:
+        """Become a copy that was put aside earlier, so that a path can branch.
+
+        Args:
+            earlier: That copy, which must not be used again.
+        """
+        vars(self).update(vars(earlier))
+
+
+class Start(Protocol):
+    """Where the walkers of a population begin, and ln Z there."""
+
+    def __call__(self, sweeper: Sweeper, rng: np.random.Generator) -> Population:
+        """Found a population.
+
+        Args:
+            sweeper: The kernel that will walk it, which also sets its size.
+            rng: For the states, and for the walkers' own generators.
+
+        Returns:
+            The population before the first step of its path.
+        """
+
+
+def uniform_start(sweeper: Sweeper, rng: np.random.Generator) -> Population:
+    """The `Start` at T = ∞, where all states are equally likely.
+
+    Args:
+        sweeper: The kernel that will walk the population.
+        rng: For the states, and for the walkers' own generators.
+
+    Returns:
+        Independent random states, with β = 0 and ln Z counted from there.
+    """
+    return Population.of(sweeper.start(rng))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from landscape_pipe.core.codec import checkpointed
 from landscape_pipe.core.identity import digest, generator
-from landscape_pipe.core.work import Advance, Context, WorkUnit
+from landscape_pipe.core.work import Advance, Context, Future, Part, Tasks, WorkUnit
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.sampling import low_states
 from landscape_pipe.sampling.low_states import LowState
@@ -70,3 +70,17 @@ def searches(instance: Instance, seed: int, scales: Scales, walk_seconds: float)
     each = max(SHARE_SECONDS, seconds / MOST_SHARES)
     count = min(max(math.ceil(seconds / each), 1), MOST_SHARES)
     return [Search(instance, seed, scales, k, min(each, seconds - k * each)) for k in range(count)]
+
+
+async def run(tasks: Tasks, shares: Future[list[Search]], part: Part) -> list[Future[list[LowState]]]:
+    """Complete a search.
+
+    Args:
+        tasks: Where to run it.
+        shares: From `searches`.
+        part: Under which the progress is told.
+
+    Returns:
+        What each share has found.
+    """
+    return [found async for piece in tasks.complete_each("search", shares, part) for found in piece]

@@ -15,9 +15,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.density import choice
 from landscape_pipe.analyses.density.levels import binning
 from landscape_pipe.analyses.density.methods import METHODS
+from landscape_pipe.sampling.rounds import PilotRound
 
 
 @pytest.mark.parametrize("family", long_except(landscapes.AWKWARD, "heavy tails"))
@@ -82,7 +82,7 @@ def test_walkers_that_find_deeper_energies_get_new_bins_before_counts_are_kept(m
 
     monkeypatch.setattr(binning, "_outline", too_shallow)
     first = direct.sampling(instance)
-    assert not isinstance(first, choice.Piloting)
+    assert not isinstance(first, PilotRound)
     assert direct.next_round(first).plan.outline.lowest < first.plan.outline.lowest - 900
     assert all(
         (np.abs(z) < 5).all() for z in deviations(lp.density(instance, proposals=2e7), energies, m).values()

@@ -207,14 +207,14 @@ def test_a_pilot_saved_under_a_higher_budget_is_not_used_where_a_fresh_one_would
 
 def test_several_methods_get_the_same_default_budget():
     instance, methods = lp.problem("lattice", size=16), ["parq", "wang-landau"]
-    budgets = {direct.sampling(instance, methods=order).choice.budget for order in (methods, methods[::-1])}
+    budgets = {direct.sampling(instance, methods=order).budget for order in (methods, methods[::-1])}
     assert len(budgets) == 1
 
 
 def test_enumeration_takes_no_share_of_the_default_budget():
     instance = lp.problem("lattice", size=4)
     alone, beside = (direct.sampling(instance, methods=own) for own in (["parq"], ["parq", "exact"]))
-    assert alone.choice.budget == beside.choice.budget
+    assert alone.budget == beside.budget
 
 
 def test_a_large_budget_offers_hundreds_of_populations_at_once():

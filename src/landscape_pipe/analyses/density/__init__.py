@@ -1,13 +1,13 @@
 """The density of states from transition counts, and the thermodynamics that follows from it.
 
-`stages` is the way in. A `sampler.Sampler` goes through rounds of long walkers or of populations and ends
-in a `sample.Sample`, which is what `transitions.zarr` holds. `estimate` solves that, `stored` is the
-form in which `density.zarr` keeps g, and `thermodynamics` weights it. `overlap` walks copies of its own.
+`stages` is the way in. A `plan` fixes the energy `levels`, and `choice` picks populations or long walkers
+from `methods`. They count transitions in rounds, which `transitions.zarr` holds. `estimate` solves those
+counts for ln g, `thermal` weights it at each temperature, and `dataset` puts both into `density.zarr`.
 """
 
 from landscape_pipe.analyses.base import Analysis, Stage
 from landscape_pipe.analyses.density.options import OVERLAP_KEYS, DensityOptions
-from landscape_pipe.analyses.density.variables import DENSITY, TRANSITIONS
+from landscape_pipe.analyses.density.variables import DENSITY, OVERLAPS, TRANSITIONS
 
 METHOD_VERSION = 1  # raise when a change to problems, kernels or weights alters what walkers count
 POPULATION_VERSION = 1  # likewise for populations
@@ -22,6 +22,7 @@ ANALYSIS = Analysis(
             TRANSITIONS,
             frozenset({"temperatures", "kac_ward", "overlap", *OVERLAP_KEYS}),
         ),
+        Stage("walk_overlap", "walk_overlap", OVERLAPS, frozenset({"kac_ward"}), only_with="overlap"),
         Stage("reduce_density", "reduce", DENSITY),
     ),
     versions=(METHOD_VERSION, POPULATION_VERSION),

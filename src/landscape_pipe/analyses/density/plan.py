@@ -105,6 +105,11 @@ class Plan(Walk):
         return self.outline.lowest if self.outline else math.inf
 
     @property
+    def resolution(self) -> float:
+        """The raw energy below which differences do not matter."""
+        return self.levels.width
+
+    @property
     def largest_scale(self) -> float:
         """The |ΔE| from which anneals begin."""
         return max(self.scales.step, self.levels.uneven * self.scales.largest_step / 4)

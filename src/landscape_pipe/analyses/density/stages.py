@@ -1,127 +1,135 @@
-"""instances.zarr -> transitions.zarr -> density.zarr"""
+"""The stages of the density: instances.zarr -> transitions.zarr (-> overlap.zarr) -> density.zarr"""
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
-from contextlib import aclosing
 from typing import cast
 
 import numpy as np
 import xarray as xr
 
-from landscape_pipe.analyses import starts
+from landscape_pipe.analyses import overlap, starts
 from landscape_pipe.analyses.base import Cost
-from landscape_pipe.analyses.density import choice, cost, dataset, heating
+from landscape_pipe.analyses.density import choice, cost, dataset, heating, reduction
 from landscape_pipe.analyses.density.estimate import sample, stored
-from landscape_pipe.analyses.density.estimate.ln_g import Estimate
 from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.analyses.density.methods.populations import Populations
-from landscape_pipe.analyses.density.methods.sampler import Sampler, Segment
+from landscape_pipe.analyses.density.methods.sampler import Sampler
 from landscape_pipe.analyses.density.options import DensityOptions
-from landscape_pipe.analyses.density.plan import Walk, aim_of
-from landscape_pipe.analyses.density.thermal import kac_ward, missed_phases, peaks
-from landscape_pipe.analyses.density.variables import TRANSITIONS
+from landscape_pipe.analyses.density.plan import Walk
+from landscape_pipe.analyses.density.variables import OVERLAPS, OVERLAPS_OF_A_WALK, TRANSITIONS
 from landscape_pipe.analyses.job import Job, Member, labels, systems
-from landscape_pipe.analyses.overlap import ensemble, enumerated
 from landscape_pipe.core.schema import Row
 from landscape_pipe.core.stopwatch import duration
 from landscape_pipe.core.work import Future, Part, side_by_side
 from landscape_pipe.problems.instance import Instance, Loadable
 from landscape_pipe.sampling import search
-from landscape_pipe.sampling.batching import ShortRounds, Standing
 from landscape_pipe.sampling.low_states import LowState
-
-ENTRIES_A_TASK, INSTANCES_A_TASK = 100_000, 32  # small instances are reduced together
-SHAPE_THE_GRID = 4  # instances of each system, whose peaks the default temperatures resolve
+from landscape_pipe.sampling.round_tasks import WalkSoFar, all_rounds
 
 
 async def walk(job: Job[DensityOptions]) -> None:
-    """Walk every instance with every method, and write what the walkers counted."""
+    """Walk every instance with every method, search it for low states, and write what was counted.
+
+    Args:
+        job: The study, whose `transitions.zarr` this publishes.
+    """
     options = job.options
-    firsts = [(own[0].source, len(own)) for own in systems(job.members)]
-    walk_of = functools.partial(Walk, seed=job.seed, options=options)
-    seconds = await job.fetch(await job.call("forecast", _seconds, firsts, options, job.seed))
-    sooner = ", and less where target_error is met" * bool(options.target)
+    first_instances = [(system[0].source, len(system)) for system in systems(job.members)]
+    seconds = await job.fetch(await job.call("forecast", _seconds, first_instances, options, job.seed))
+    sooner = ", and less where target_error is met" if options.target else ""
     job.say(f"up to about {duration(seconds)} of CPU time{sooner}")
 
-    async def one_method(rank: int, member: Member, method: str) -> Future[Standing]:
-        own = functools.partial(walk_of, method=method)
-        return await _all_rounds(job, ShortRounds, own, member, Part((member.system_index, method), rank))
+    async def one_method(rank: int, member: Member, method: str) -> Future[WalkSoFar]:
+        walk_of = functools.partial(_checked_walk, job.seed, options, method)
+        part = Part((member.system_index, method), rank)
+        return await all_rounds(
+            job, member.source, walk_of, choice.begin, label=method, part=part, instances=len(job.members)
+        )
 
     async def one_instance(rank: int, member: Member) -> Future[Row]:
-        ends = await side_by_side(one_method(rank, member, method) for method in options.methods)
+        walks = await side_by_side(one_method(rank, member, method) for method in options.methods)
         heated = None
-        if any(METHODS[method].walks for method in options.methods):
-            searches = await job.call("search", _searches, ends)
+        if _any_walks(options):
             part = Part((member.system_index, "search"), rank)
-            found = [share async for piece in job.complete_each("search", searches, part) for share in piece]
-            heated = await job.complete("heating", _heating, ends, found, part=part)
-        return await job.call("collect", _transitions, ends, heated, member)
+            found = await search.run(job, await job.call("search", _searches, walks), part)
+            heated = await job.complete("heating", _heating, walks, found, part=part)
+        return await job.call("collect", _transitions, walks, heated, member)
 
     await job.publish_parts([one_instance(rank, member) for rank, member in enumerate(job.members)])
 
 
-async def _all_rounds(
-    job: Job[DensityOptions],
-    unit: type[ShortRounds],
-    walk_of: Callable[..., Walk],
-    member: Member,
-    part: Part,
-) -> Future[Standing]:
-    count, label = len(job.members), cast(tuple, part.like)[1]
-    standing = await job.complete(label, _begin, unit, member.source, walk_of, count, part=part)
-    while standing.length:
-        segments = await job.call("round", _waiting, standing)
-        async with aclosing(job.complete_each("walkers", segments, part)) as pieces:
-            async for finished in pieces:
-                standing = await job.complete("merge", _go_on, unit, standing, finished, count, part=part)
-                finished.clear()  # or workers would hold them all through the next round
-    return standing
+async def walk_overlap(job: Job[DensityOptions]) -> None:
+    """Measure the overlap at the temperatures of the study. All methods that walk share the sampled one.
+
+    Args:
+        job: The study, whose `overlap.zarr` this publishes.
+    """
+    walked, options = await job.read(TRANSITIONS), job.options
+    temperatures = await reduction.temperatures(job, walked)
+    request = overlap.Request(job.seed, temperatures, options.overlap_error, options.overlap_proposals)
+
+    async def one_instance(rank: int, member: Member) -> Future[list[Row]]:
+        sampled = None
+        if _any_walks(options):
+            part = Part(member.system_index, rank)
+            pairs = await overlap.walk(job, request, member.source, part, len(job.members))
+            sampled = await job.call("collect", _sampled_overlap, pairs, walked, rank)
+        return await job.call("collect", _overlap_by_method, sampled, member.source, temperatures, options)
+
+    rows = await side_by_side(one_instance(rank, member) for rank, member in enumerate(job.members))
+    await job.publish(await job.call("store", _overlap_store, rows, temperatures, options, job.members))
+
+
+async def reduce(job: Job[DensityOptions]) -> None:
+    """Solve for ln g and the thermodynamics, from nothing but `transitions.zarr`, and add any overlaps.
+
+    Args:
+        job: The study, whose `density.zarr` this publishes.
+    """
+    walked, options = await job.read(TRANSITIONS), job.options
+    overlaps = []
+    if options.overlap:
+        measured = await job.read(OVERLAPS)
+        temperatures = await job.fetch(await job.call("plan", _temperatures_of, measured))
+        overlaps.append(await job.call("load", _overlap_rows, measured))
+    else:
+        temperatures = await reduction.temperatures(job, walked)
+    rows = await reduction.solve_all(job, walked, temperatures)
+    await job.publish(
+        await job.call("store", dataset.assemble, rows, overlaps, options.methods, temperatures, job.members)
+    )
 
 
 def forecast(instance: Instance, options: DensityOptions, seed: int, count: int) -> Cost:
-    """See `Analysis.forecast`."""
-    _known_states(instance, options)
-    walks = [Walk(instance, seed, options, method) for method in options.methods]
-    costs = [*map(cost.of_walk, walks), *map(cost.of_overlap, walks[: options.overlap])]
-    return Cost(*(count * sum(own) for own in zip(*costs, strict=True)))
+    """Estimate the cost if all budgets are spent, and refuse what a run would refuse.
+
+    Args:
+        instance: One of a system.
+        options: The study's.
+        seed: The study's.
+        count: The instances of that system.
+
+    Returns:
+        CPU time and disk space for all of them.
+    """
+    costs = [cost.of_walk(_checked_walk(seed, options, method, instance)) for method in options.methods]
+    if options.overlap:
+        costs.append(overlap.forecast(instance, options.overlap_proposals))
+    return Cost(count * sum(each.seconds for each in costs), count * sum(each.nbytes for each in costs))
 
 
-def _seconds(firsts: list[tuple[Loadable, int]], options: DensityOptions, seed: int) -> float:
-    return max(sum(forecast(own.load(), options, seed, count).seconds for own, count in firsts), 1)
+def _seconds(first_instances: list[tuple[Loadable, int]], options: DensityOptions, seed: int) -> float:
+    costs = [forecast(source.load(), options, seed, count) for source, count in first_instances]
+    return max(sum(each.seconds for each in costs), 1)
 
 
-def _begin(
-    unit: type[ShortRounds], source: Loadable, walk_of: Callable[..., Walk], count: int
-) -> ShortRounds:
-    walk = walk_of(source.load())
-    _known_states(walk.instance, walk.options)  # a wrong one is refused before the walk, and not after it
-    return unit(walk, count)
+def _any_walks(options: DensityOptions) -> bool:
+    return any(METHODS[method].walks for method in options.methods)
 
 
-def _waiting(standing: Standing) -> Sequence[Segment]:
-    return standing.waiting
-
-
-def _go_on(unit: type[ShortRounds], standing: Standing, finished: list, count: int) -> ShortRounds:
-    return unit(standing.sampler.plan, count, standing, finished)
-
-
-def _walk_seconds(ends: list[Standing]) -> float:
-    """What the walks have cost, by the fixed estimate."""
-    samplers = [end.sampler for end in ends if METHODS[end.sampler.plan.method].walks]
-    return 1e-9 * sum(s.proposals * choice.nanoseconds(s.plan, isinstance(s, Populations)) for s in samplers)
-
-
-def _searches(ends: list[Standing]) -> list[search.Search]:
-    plan = ends[0].sampler.plan
-    return search.searches(plan.instance, plan.seed, plan.scales, _walk_seconds(ends))
-
-
-def _heating(ends: list[Standing], found: list[list[LowState]]) -> heating.Heating:
-    plan = ends[0].sampler.plan
-    known = _known_states(plan.instance, plan.options)
-    return heating.after_search(_searches(ends)[0], found, known, _walk_seconds(ends))
+def _checked_walk(seed: int, options: DensityOptions, method: str, instance: Instance) -> Walk:
+    _known_states(instance, options)  # a wrong one is refused before the walk, and not after it
+    return Walk(instance, seed, options, method)
 
 
 def _known_states(instance: Instance, options: DensityOptions) -> list[np.ndarray]:
@@ -129,110 +137,72 @@ def _known_states(instance: Instance, options: DensityOptions) -> list[np.ndarra
     return [state for state in states if state is not None]
 
 
-def _transitions(ends: list[Standing], heated: Row | None, member: Member) -> Row:
-    ranges = np.array([end.sampler.plan.temperature_range() for end in ends])
-    samples = [cast(Sampler, end.sampler).result() for end in ends]
+def _samplers(walks: list[WalkSoFar]) -> list[Sampler]:
+    return [cast(Sampler, finished.rounds) for finished in walks]
+
+
+def _walk_seconds(walks: list[WalkSoFar]) -> float:
+    """What the walks have cost, by the fixed estimate."""
+    return 1e-9 * sum(
+        sampler.proposals * choice.nanoseconds(sampler.plan, isinstance(sampler, Populations))
+        for sampler in _samplers(walks)
+        if METHODS[sampler.plan.method].walks
+    )
+
+
+def _searches(walks: list[WalkSoFar]) -> list[search.Search]:
+    plan = _samplers(walks)[0].plan
+    return search.searches(plan.instance, plan.seed, plan.scales, _walk_seconds(walks))
+
+
+def _heating(walks: list[WalkSoFar], found: list[list[LowState]]) -> heating.Heating:
+    plan = _samplers(walks)[0].plan
+    known = _known_states(plan.instance, plan.options)
+    return heating.after_search(_searches(walks)[0], found, known, _walk_seconds(walks))
+
+
+def _transitions(walks: list[WalkSoFar], heated: Row | None, member: Member) -> Row:
+    """One instance's part of `transitions.zarr`."""
+    samples = [sampler.result() for sampler in _samplers(walks)]
     if heated:
         lowest = float(np.nanmin(heated["low_state_energy"]))
-        samples = [
-            dataclasses.replace(walked, best_energy=lowest)
-            if lowest < walked.best_energy - stored.rounding_of(walked)
-            else walked
-            for walked in samples
-        ]
-    row = sample.to_row(samples) | (heated or {})
-    return row | {"cold": [ranges.min()], "hot": [ranges.max()]} | labels([member])
+        for number, counted in enumerate(samples):
+            if lowest < counted.best_energy - stored.rounding_of(counted):
+                samples[number] = dataclasses.replace(counted, best_energy=lowest)
+    ranges = np.array([sampler.plan.temperature_range() for sampler in _samplers(walks)])
+    row = sample.to_row(samples) | (heated or {}) | labels([member])
+    return row | {"cold": [ranges.min()], "hot": [ranges.max()]}
 
 
-async def reduce(job: Job[DensityOptions]) -> None:
-    """Solve for ln g and the thermodynamics, from nothing but `transitions.zarr`. Then walk any overlaps."""
-    walked, options = await job.read(TRANSITIONS), job.options
-    ranks = {id(member): rank for rank, member in enumerate(job.members)}
-    firsts = [[ranks[id(m)] for m in own[:SHAPE_THE_GRID]] for own in systems(job.members)]
-    wanted = await side_by_side(
-        job.call("peaks", _resolving, walked, range(own[0], own[-1] + 1), options)
-        for own in firsts * (not options.temperatures)
-    )
-    temperatures, groups = await job.fetch(await job.call("plan", _plan_reduction, walked, options, wanted))
-
-    async def solve(group: range) -> Future[list[Row]]:
-        sources = [job.members[k].source for k in group if options.kac_ward]
-        return await job.call("solve", _solve, walked, group, temperatures, options, sources)
-
-    async def overlaps(rank: int, member: Member) -> Future[list[Row]]:
-        walk_of = functools.partial(
-            ensemble.walk_of, seed=job.seed, options=options, temperatures=temperatures
-        )
-        part, end = Part((member.system_index, "overlap"), rank), None
-        if any(METHODS[method].walks for method in options.methods):
-            end = await _all_rounds(job, ensemble.OverlapRounds, walk_of, member, part)
-        return await job.call(
-            "collect", _overlaps, end, member.source, temperatures, options.methods, walked, rank
-        )
-
-    rows = await side_by_side(map(solve, groups))
-    copies = await side_by_side(overlaps(*own) for own in enumerate(job.members) if options.overlap)
-    await job.publish(
-        await job.call("store", dataset.assemble, rows, copies, options.methods, temperatures, job.members)
-    )
+def _sampled_overlap(pairs: WalkSoFar, walked: xr.Dataset, rank: int) -> Row:
+    evidence = {name: walked[name][rank : rank + 1].values for name in ("low_state_energy", *sample.HEATED)}
+    return overlap.results(pairs, sample.heated_walkers(evidence, 0))
 
 
-def _overlaps(
-    end: Standing | None,
-    source: Loadable,
-    temperatures: np.ndarray,
-    methods: list[str],
-    walked: xr.Dataset,
-    rank: int,
+def _overlap_by_method(
+    sampled: Row | None, source: Loadable, temperatures: np.ndarray, options: DensityOptions
 ) -> list[Row]:
-    """All methods that walk share the sampled ones."""
-    rows = {}
-    if end is not None:
-        evidence = {
-            name: walked[name][rank : rank + 1].values for name in ("low_state_energy", *sample.HEATED)
-        }
-        rows[True] = cast(ensemble.Copies, end.sampler).row(sample.heated_walkers(evidence, 0))
-    if not all(METHODS[method].walks for method in methods):
-        ensemble.require_spins(source.load())
-        rows[False] = enumerated.overlaps(source.load().problem, temperatures)
-    return [rows[METHODS[method].walks] for method in methods]
+    return [
+        sampled if sampled and METHODS[method].walks else overlap.enumerated(source.load(), temperatures)
+        for method in options.methods
+    ]
 
 
-def _estimate(counted: sample.Sample, options: DensityOptions) -> Estimate:
-    return Estimate(counted, METHODS[counted.method].solve(counted), aim_of(options, counted.method))
-
-
-def _resolving(walked: xr.Dataset, group: range, options: DensityOptions) -> np.ndarray:
-    firsts = (samples[0] for samples in sample.from_store(walked, group))
-    canonicals = (missed_phases.checked(_estimate(first, options))[1] for first in firsts)
-    points = np.concatenate([peaks.resolving(canonical) for canonical in canonicals])
-    low, high = options.temperature_range or (0, np.inf)
-    return points[(low <= peaks.temperature_at(points)) & (peaks.temperature_at(points) <= high)]
-
-
-def _plan_reduction(
-    walked: xr.Dataset, options: DensityOptions, wanted: list[np.ndarray]
-) -> tuple[np.ndarray, list[range]]:
-    ends = float(walked["cold"].values.min()), float(walked["hot"].values.max())
-    temperatures = np.sort(options.temperatures or peaks.default_temperatures(*ends, np.concatenate(wanted)))
-    entries = walked["entries"].values.sum(axis=1)
-    work = np.maximum(
-        entries / ENTRIES_A_TASK, 1 if options.kac_ward else 1 / min(INSTANCES_A_TASK, len(entries) / 4)
+def _overlap_store(
+    by_instance: list[list[Row]], temperatures: np.ndarray, options: DensityOptions, members: list[Member]
+) -> xr.Dataset:
+    tables = dataset.tabulated([row for rows in by_instance for row in rows], len(options.methods))
+    return OVERLAPS.dataset(
+        labels(members) | tables | {"method": options.methods, "temperature": temperatures}
     )
-    firsts = np.unique((np.cumsum(work) - work).astype(int), return_index=True)[1].tolist()
-    return temperatures, list(map(range, firsts, [*firsts[1:], len(entries)]))
 
 
-def _solve(
-    walked: xr.Dataset,
-    group: range,
-    temperatures: np.ndarray,
-    options: DensityOptions,
-    sources: list[Loadable],
-) -> list[Row]:
-    rows = []
-    for k, samples in enumerate(sample.from_store(walked, group)):
-        exact: Row = {"exact_ln_z": kac_ward.ln_z(sources[k].load(), temperatures)} if sources else {}
-        estimates = (_estimate(own, options) for own in samples)
-        rows += [dataset.summarise(estimate, temperatures) | exact for estimate in estimates]
-    return rows
+def _temperatures_of(store: xr.Dataset) -> np.ndarray:
+    return store["temperature"].values
+
+
+def _overlap_rows(store: xr.Dataset) -> list[Row]:
+    """By instance, and then by method."""
+    tables = {name: store[name].values for name in OVERLAPS_OF_A_WALK}
+    walks = np.ndindex(store.sizes["instance"], store.sizes["method"])
+    return [{name: table[walk] for name, table in tables.items()} for walk in walks]

@@ -1,4 +1,4 @@
-"""The variables of `transitions.zarr` and `density.zarr`."""
+"""The variables of `transitions.zarr`, `overlap.zarr` and `density.zarr`."""
 
 import numpy as np
 
@@ -175,3 +175,16 @@ DENSITY = Schema(
     | with_error("average_glass_binder", _AVERAGE, "(3 − [<q⁴>] / [<q²>]²) / 2", "sample-to-sample error")
     | _STORED,
 )
+
+OVERLAPS_OF_A_WALK = {
+    name: DENSITY.variables[name]
+    for quantity in (*OVERLAP, "overlap_distribution", "magnetisation_distribution")
+    for name in (quantity, f"{quantity}_err")
+} | {
+    "overlap_reason": DENSITY.variables["overlap_reason"],
+    "suggested_overlap_proposals": DENSITY.variables["suggested_overlap_proposals"],
+    "overlap": Variable(f"{_WALK} bin", float, DENSITY.variables["overlap"].meaning),
+    "magnetisation": Variable(f"{_WALK} bin", float, DENSITY.variables["magnetisation"].meaning),
+}
+OVERLAPS = Schema("overlap.zarr", INSTANCE | TEMPERATURE | {"method": _SHARED["method"]} | OVERLAPS_OF_A_WALK)
+"""The reduction copies all of it into `density.zarr`, and adds the disorder averages."""

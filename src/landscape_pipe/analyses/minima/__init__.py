@@ -1,6 +1,7 @@
 """How many local minima there are, and the barriers between the lowest (Heilmann 2005, open question 5).
 
-`census` counts the minima with populations. The lowest that it meets seed the flood of `tree`.
+`rounds` of populations, which each make one `anneal` along the `path` of a pilot, give the `counts`. The
+lowest minima that they meet seed the flood of `tree`.
 """
 
 from landscape_pipe.analyses.base import Analysis, Stage
@@ -12,7 +13,7 @@ METHOD_VERSION = 1  # raise when a change alters what the populations count, or 
 ANALYSIS = Analysis(
     __name__,
     MinimaOptions,
-    (Stage("minima", "survey", MINIMA),),
+    (Stage("minima", "count", MINIMA),),
     versions=(METHOD_VERSION,),
     figures=("minima", "barrier_tree"),
 )

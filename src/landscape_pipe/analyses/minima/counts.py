@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from landscape_pipe.analyses.minima.census import Census
+from landscape_pipe.analyses.minima.anneal import MinimaAnneal
 from landscape_pipe.core.schema import Row
 from landscape_pipe.kernels.primitives.levels import Levels
 from landscape_pipe.problems.base import Problem
@@ -14,7 +14,7 @@ MOST_LEVELS, BINS = 2000, 64  # exact ones; and else about so many even bins
 NONE_MET = "the populations met too few minima; raise max_proposals"
 
 
-def levels_of(problem: Problem, populations: list[Census], width: float | None) -> Levels:
+def levels_of(problem: Problem, populations: list[MinimaAnneal], width: float | None) -> Levels:
     """Weights come from each minimum's own energy, so bins may be laid afterwards, at any width."""
     energies = np.concatenate([own.energies for own in populations])
     low, span = float(energies.min()), float(np.ptp(energies))
@@ -25,7 +25,9 @@ def levels_of(problem: Problem, populations: list[Census], width: float | None) 
     return Levels(low + width / 2 - (0.5 if problem.discrete else width / 1024), width, True)
 
 
-def summarise(problem: Problem, populations: list[Census], efforts: list[int], width: float | None) -> Row:
+def summarise(
+    problem: Problem, populations: list[MinimaAnneal], efforts: list[int], width: float | None
+) -> Row:
     """A population counts in proportion to its effort."""
     if not any(len(own.energies) for own in populations):
         empty = dict.fromkeys(("energy", "bin_low", "bin_high", "ln_g", "ln_g_err", "reliable"), np.zeros(0))

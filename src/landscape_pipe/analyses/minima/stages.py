@@ -1,148 +1,128 @@
 """instances.zarr -> minima.zarr"""
 
-import dataclasses
+import functools
 import json
-import math
 from collections.abc import Sequence
 
 import numpy as np
 import xarray as xr
 
 from landscape_pipe.analyses.base import Cost
-from landscape_pipe.analyses.density.choice import CPU_SECONDS
 from landscape_pipe.analyses.job import Job, Member, labels
-from landscape_pipe.analyses.minima import census, counts
-from landscape_pipe.analyses.minima.census import Census, Count
+from landscape_pipe.analyses.minima import anneal, rounds
 from landscape_pipe.analyses.minima.options import MinimaOptions
+from landscape_pipe.analyses.minima.plan import Walk
 from landscape_pipe.analyses.minima.tree import Flood
 from landscape_pipe.analyses.minima.variables import MINIMA
-from landscape_pipe.core.errors import LandscapeError
-from landscape_pipe.core.identity import generator
 from landscape_pipe.core.schema import Row, stacked
-from landscape_pipe.core.work import Future, Part, as_it_is, side_by_side
-from landscape_pipe.kernels.populations import WALKERS, instability
-from landscape_pipe.problems.base import Problem
-from landscape_pipe.problems.instance import Instance, Loadable
+from landscape_pipe.core.work import Future, Part, side_by_side
+from landscape_pipe.problems.instance import Instance
 from landscape_pipe.sampling import search
 from landscape_pipe.sampling.low_states import LowState
-from landscape_pipe.sampling.probe import probe
+from landscape_pipe.sampling.round_tasks import WalkSoFar, all_rounds
 
-POPULATIONS, LONGEST_EFFORT = 16, 16  # in the first round; each later one has twice the work
-UNASKED_SECONDS = 3600  # of the first round by its estimated cost, beyond which the user must give a budget
 CAPPED = "max_proposals was reached before target_error, or before all low levels were reliable"
+FLOOD_PASSES, LONGEST_FLOOD = 30, 300.0  # over all moves of all wanted states, under all lids; and in seconds
+BYTES = 5e6  # of an instance's checkpoints and results, roughly
+PADDING = {"reliable": 0, "barrier_exact": 0, "node_exact": 0, "leaf_state": 0, "node_parent": -1}
+"""Of the variables that cannot be padded with NaN."""
 
 
-async def survey(job: Job[MinimaOptions]) -> None:
-    """Count each instance's minima in rounds of populations, then flood from the lowest."""
-    options = job.options
+async def count(job: Job[MinimaOptions]) -> None:
+    """Count each instance's minima in rounds of populations, then flood from the lowest.
+
+    Args:
+        job: The study, whose `minima.zarr` this publishes.
+    """
+    walk_of = functools.partial(_walk, job.seed, job.options)
 
     async def one_instance(rank: int, member: Member) -> Future[Row]:
-        first, part = (
-            await job.call("plan", _first, member.source, job.seed, options),
-            Part(member.system_index, rank),
+        part = Part(member.system_index, rank)
+        counted = await all_rounds(
+            job,
+            member.source,
+            walk_of,
+            rounds.begin,
+            label="populations",
+            part=part,
+            instances=len(job.members),
         )
-        pilot, done = await job.complete("pilot", as_it_is, first, part=Part("pilot", rank)), list[Future]()
-        while (units := await job.call("round", _round, first, pilot, done, options)).length:
-            done += [own async for piece in job.complete_each("populations", units) for own in piece]
         tree = None
-        if options.leaves:
-            searches = await job.call("search", _searches, first, done)
-            found = [share async for piece in job.complete_each("search", searches, part) for share in piece]
-            tree = await job.complete("flood", _flood, first, done, found, options, part=part)
-        return await job.call("collect", _row, first, pilot, done, tree, options)
+        if job.options.leaves:
+            part = Part((member.system_index, "tree"), rank)
+            found = await search.run(job, await job.call("search", _searches, counted), part)
+            tree = await job.complete("flood", _flood, counted, found, part=part)
+        return await job.call("collect", _row, counted, tree)
 
-    rows = await side_by_side(one_instance(*own) for own in enumerate(job.members))
+    rows = await side_by_side(one_instance(rank, member) for rank, member in enumerate(job.members))
     await job.publish(await job.call("store", _assemble, rows, job.members))
 
 
 def forecast(instance: Instance, options: MinimaOptions, seed: int, count: int) -> Cost:
-    """See `Analysis.forecast`. The flood weighs every move from every state, under a few lids."""
-    _first(instance, seed, options)
-    problem = instance.problem
-    flood = 30 * options.states * problem.space.ways * problem.nanoseconds * bool(options.leaves)
-    return Cost(
-        1e-9 * count * (_budget(problem, options) * _nanoseconds(problem) + min(flood, 3e11)), count * 5e6
-    )
+    """Estimate the cost if the budget is spent, and refuse what a run would refuse.
+
+    Args:
+        instance: One of a system.
+        options: The study's.
+        seed: The study's.
+        count: The instances of that system.
+
+    Returns:
+        CPU time and disk space for all of them.
+    """
+    walk, problem = _walk(seed, options, instance), instance.problem
+    seconds = 1e-9 * walk.budget * walk.nanoseconds
+    if options.leaves:
+        flood = 1e-9 * FLOOD_PASSES * options.states * problem.space.ways * problem.nanoseconds
+        seconds += search.SEARCH_SHARE * seconds + min(flood, LONGEST_FLOOD)
+    return Cost(count * seconds, count * BYTES)
 
 
-def _nanoseconds(problem: Problem) -> float:
-    """Of a proposal, of which many are refused before their V is known."""
-    return problem.nanoseconds + instability.touched(problem) * (1 if problem.space.flips else 4)
+def _walk(seed: int, options: MinimaOptions, instance: Instance) -> Walk:
+    walk = Walk(seed, options, instance)
+    rounds.require_feasible(walk)
+    return walk
 
 
-def _budget(problem: Problem, options: MinimaOptions) -> int:
-    return options.max_proposals or int(float(f"{CPU_SECONDS * 1e9 / _nanoseconds(problem):.1e}"))
+def _populations(counted: WalkSoFar) -> rounds.MinimaPopulations:
+    assert isinstance(counted.rounds, rounds.MinimaPopulations)
+    return counted.rounds
 
 
-def _first(source: Loadable, seed: int, options: MinimaOptions) -> Count:
-    instance = source.load()
-    problem = instance.problem
-    if not problem.space.listed or math.isnan(problem.space.ln_states):
-        raise LandscapeError(
-            "minima needs discrete states, their number, and moves that are symmetric and few"
-        )
-    least = (POPULATIONS + 1) * WALKERS * census.SWEEPS * problem.size * census.usual_stages(problem.size)
-    if least > (options.max_proposals or UNASKED_SECONDS * 1e9 / _nanoseconds(problem)):
-        hours = least * _nanoseconds(problem) / 3.6e12
-        raise LandscapeError(
-            f"minima needs about {least:.1e} proposals ({hours:.2g} CPU hours) on {instance.name}; "
-            f"give max_proposals: {2 * least:.0e} to allow them"
-        )
-    scales = probe(problem, generator(instance.stream(seed), "probe"))
-    return Count(source, seed, scales, min(max(4 * options.leaves, 4), census.SEEDS))
-
-
-def _efforts(count: int) -> list[int]:
-    return [min(2 ** (k // POPULATIONS), LONGEST_EFFORT) for k in range(count)]
-
-
-def _counts(first: Count, done: list[Census], options: MinimaOptions) -> Row:
-    return counts.summarise(first.source.load().problem, done, _efforts(len(done)), options.bin_width)
-
-
-def _round(first: Count, pilot: Census, done: list[Census], options: MinimaOptions) -> list[Count]:
-    """The first is made whatever it costs."""
-    more = max(POPULATIONS, len(done) - POPULATIONS * LONGEST_EFFORT.bit_length())
-    efforts = _efforts(len(done) + more)
-    affordable = pilot.steps * (1 + sum(efforts)) <= _budget(first.source.load().problem, options)
-    if done and (not affordable or counts.is_enough(_counts(first, done, options), options.target_error)):
-        return []
-    return [
-        dataclasses.replace(first, pilot=pilot, number=k + 1, effort=efforts[k])
-        for k in range(len(done), len(efforts))
-    ]
-
-
-def _searches(first: Count, done: list[Census]) -> list[search.Search]:
+def _searches(counted: WalkSoFar) -> list[search.Search]:
     """For low minima that populations miss, since they lie behind a first-order transition."""
-    instance = first.source.load()
-    seconds = 1e-9 * _nanoseconds(instance.problem) * sum(population.steps for population in done)
-    return search.searches(instance, first.seed, first.scales, seconds)
+    populations = _populations(counted)
+    plan = populations.plan
+    seconds = 1e-9 * plan.nanoseconds * sum(populations.made.values())
+    return search.searches(plan.instance, plan.seed, plan.scales, seconds)
 
 
-def _flood(first: Count, done: list[Census], found: list[list[LowState]], options: MinimaOptions) -> Flood:
-    problem = first.source.load().problem
-    searched = [low for share in found for low in share]
-    met = [population.seeds for population in done if population.seeds is not None]
+def _flood(counted: WalkSoFar, found: list[list[LowState]]) -> Flood:
+    populations = _populations(counted)
+    plan, searched = populations.plan, [low for share in found for low in share]
+    met = [done.seeds for done in populations.anneals if done.seeds is not None]
     states = np.vstack(met + [low.state for low in searched])
     energies = np.hstack(
-        [population.seed_energies for population in done] + [[low.energy for low in searched]]
+        [done.seed_energies for done in populations.anneals] + [[low.energy for low in searched]]
     )
-    seeds = census.lowest(problem, states, energies, first.kept)[0]
-    tolerance = census.gauge_of(problem, first.scales).tolerance
-    return Flood(first.source, seeds, options.leaves, options.states, first.scales.step, tolerance)
+    seeds, _ = anneal.lowest(plan.problem, states, energies, plan.seeds)
+    options = plan.options
+    return Flood(
+        plan.instance, seeds, options.leaves, options.states, plan.scales.step, plan.penalty_shape.tolerance
+    )
 
 
-def _row(first: Count, pilot: Census, done: list[Census], tree: Row | None, options: MinimaOptions) -> Row:
-    row = _counts(first, done, options)
-    row["reason"] = row["reason"] or ("" if counts.is_enough(row, options.target_error) else CAPPED)
-    settings = json.dumps({"max_proposals": _budget(first.source.load().problem, options)})
-    return row | (tree or {}) | {"proposals": sum(own.steps for own in (pilot, *done)), "settings": settings}
+def _row(counted: WalkSoFar, tree: Row | None) -> Row:
+    populations = _populations(counted)
+    row = populations.counted() | (tree or {})
+    if not (row["reason"] or populations.target_met):
+        row["reason"] = CAPPED
+    settings = json.dumps({"max_proposals": populations.plan.budget})
+    return row | {"proposals": populations.proposals, "settings": settings}
 
 
 def _assemble(rows: Sequence[Row], members: list[Member]) -> xr.Dataset:
-    fills = {"reliable": 0, "barrier_exact": 0, "node_exact": 0, "leaf_state": 0, "node_parent": -1}
     tables = {
-        name: stacked([np.asarray(row[name]) for row in rows], fills.get(name, np.nan)) for name in rows[0]
+        name: stacked([np.asarray(row[name]) for row in rows], PADDING.get(name, np.nan)) for name in rows[0]
     }
     return MINIMA.dataset({**tables, **labels(members)})

@@ -32,7 +32,7 @@ class Run:
     """Where a last descent from `best_state` has led."""
     stopped: int = 0
     """The sweeps after which it stopped at the target, if it did."""
-    lineage: Population | None = None
+    population: Population | None = None
     """Its walkers, while it is a population."""
 
     def best(self, history: np.ndarray) -> Best:

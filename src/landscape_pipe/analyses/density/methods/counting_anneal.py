@@ -13,35 +13,50 @@ from typing import Self
 import numpy as np
 
 from landscape_pipe.analyses.density.levels.counts import Counts
-from landscape_pipe.analyses.density.methods.sampler import Segment
+from landscape_pipe.analyses.density.plan import Plan
 from landscape_pipe.core.codec import checkpointed
 from landscape_pipe.core.deadline import Deadline
 from landscape_pipe.core.identity import generator
-from landscape_pipe.kernels.populations import WALKERS, Sweeps
-from landscape_pipe.sampling.pilot import Pilot
+from landscape_pipe.kernels.populations import WALKERS
+from landscape_pipe.kernels.primitives.counter import Counter
+from landscape_pipe.sampling.annealer import Annealer, Counting, Observer, Path, SingleMoves, Step, Stretch
+from landscape_pipe.sampling.pilot import Pilot, weight_from
 from landscape_pipe.sampling.population import Population
+from landscape_pipe.sampling.rounds import Segment
 
-HOPELESS = 600.0  # ln Z this far from the pilot's means no equilibrium at all, and would overflow
 BURN_IN = 0.2  # the share of a step's sweeps before counting begins, unless the walkers need less
+SMOOTHING = 5  # steps over which the pilot's sweeps are averaged, since they are noisy
+STRETCH_NANOSECONDS = 5e7  # from one look at the clock to the next
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """The temperatures of an anneal, and the sweeps at each."""
+    """The temperatures of an anneal, and the sweeps at each. Every array has an entry for each step."""
 
     betas: np.ndarray
     ln_z: np.ndarray
     """The pilot's, which only sets the scale of the weights."""
     burn_in: np.ndarray
+    """Sweeps before counting begins."""
     intervals: np.ndarray
     """Sweeps from one count to the next."""
     repeats: np.ndarray
-    """Counts."""
+    """How often the walkers are counted."""
 
     @classmethod
     def of(cls, pilot: Pilot, effort: float, interval: int) -> Self:
-        """With `effort` times the sweeps that the pilot needed. Slow walkers are counted less often."""
-        needed = np.exp(np.convolve(np.pad(np.log(pilot.sweeps), 2, "edge"), np.ones(5) / 5, "valid"))
+        """Follow a pilot. Slow walkers are counted less often.
+
+        Args:
+            pilot: A finished one.
+            effort: The sweeps, relative to those that the pilot needed.
+            interval: The sweeps between counts that suit the kernel.
+
+        Returns:
+            The schedule.
+        """
+        padded = np.pad(np.log(pilot.sweeps), SMOOTHING // 2, "edge")
+        needed = np.exp(np.convolve(padded, np.ones(SMOOTHING) / SMOOTHING, "valid"))
         intervals = np.rint(np.clip(needed / 2, max(interval / 2, 1), 4 * interval)).astype(int)
         sweeps = effort * needed
         burn_in = np.ceil(np.minimum(BURN_IN * sweeps, np.maximum(2 * needed, sweeps / 10))).astype(int)
@@ -49,19 +64,71 @@ class Schedule:
         return cls(np.array(pilot.betas), np.array(pilot.ln_z), burn_in, intervals, repeats)
 
     @cached_property
-    def ends(self) -> np.ndarray:
-        """The sweeps made by the end of each step."""
-        return np.cumsum(self.burn_in + self.intervals * self.repeats)
+    def sweeps_before(self) -> np.ndarray:
+        """The sweeps made before each step, and then the total."""
+        return np.append(0, np.cumsum(self.burn_in + self.intervals * self.repeats))
+
+    @property
+    def sweeps(self) -> int:
+        """Of the whole anneal."""
+        return int(self.sweeps_before[-1])
 
     def within(self, sweeps: int) -> int:
-        """The most sweeps, up to these, that end on a count."""
-        k = int(np.searchsorted(self.ends, sweeps))
-        if k == len(self.ends):
-            return int(self.ends[-1])
-        missing = -((sweeps - self.ends[k]) // self.intervals[k])
-        if missing < self.repeats[k]:
-            return int(self.ends[k] - missing * self.intervals[k])
-        return int(self.ends[k - 1]) if k else 0
+        """Find where to stop an anneal that does not fit into the budget.
+
+        Args:
+            sweeps: How many it may make.
+
+        Returns:
+            The most sweeps, up to those, that end on a count.
+        """
+        if sweeps >= self.sweeps:
+            return self.sweeps
+        step = int(np.searchsorted(self.sweeps_before, sweeps, "right")) - 1
+        counting_begins = self.sweeps_before[step] + self.burn_in[step]
+        counts = (sweeps - counting_begins) // self.intervals[step]
+        if counts > 0:
+            return int(counting_begins + counts * self.intervals[step])
+        return int(self.sweeps_before[step])
+
+
+@dataclass(frozen=True)
+class _CountingPath(Path):
+    """A schedule, up to `last_sweep`. Each step has a stretch of burn-in, and then stretches with counts."""
+
+    schedule: Schedule
+    uniforms: np.ndarray
+    last_sweep: int
+    longest_stretch: int
+
+    def sweeps_made(self, population: Population) -> int:
+        if not population.steps:
+            return 0
+        return int(self.schedule.sweeps_before[population.steps - 1]) + population.sweeps
+
+    def next_step(self, population: Population) -> Step | None:
+        if self.sweeps_made(population) == self.last_sweep:
+            return None
+        return Step(float(self.schedule.betas[population.steps]), self.uniforms[population.steps])
+
+    def next_stretch(self, population: Population) -> Stretch | None:
+        schedule, step = self.schedule, population.steps - 1
+        if population.sweeps == 0:
+            return Stretch(int(schedule.burn_in[step]))
+        interval = int(schedule.intervals[step])
+        left = min(int(schedule.sweeps_before[step + 1]), self.last_sweep) - self.sweeps_made(population)
+        if not left:
+            return None
+        return Stretch(interval, counts=min(max(self.longest_stretch // interval, 1), left // interval))
+
+
+@dataclass(frozen=True)
+class _CountTransitions(Observer):
+    counter: Counter
+    pilot_ln_z: np.ndarray
+
+    def counting(self, population: Population) -> Counting:
+        return Counting(self.counter, weight_from(population.ln_z - self.pilot_ln_z[population.steps - 1]))
 
 
 @checkpointed
@@ -69,15 +136,16 @@ class Schedule:
 class Anneal:
     """A population as far as it has got, and its weighted counts."""
 
-    lineage: Population | None
+    population: Population | None
     """None once the whole schedule is done."""
     steps: int = 0
+    """Proposals made so far."""
     counts: Counts | None = None
 
 
 @dataclass(frozen=True)
-class AnnealSegment(Segment[Anneal]):
-    """The last one within a budget may stop at a warm temperature, and go on when the budget grows."""
+class AnnealSegment(Segment[Plan, Anneal]):
+    """One anneal. The last of a budget may stop at a warm temperature, and go on if the budget grows."""
 
     schedule: Schedule
 
@@ -86,34 +154,28 @@ class AnnealSegment(Segment[Anneal]):
         return self.plan.population_nanoseconds
 
     def proceed(self, state: Anneal | None, deadline: Deadline) -> Anneal:
-        plan, schedule, problem = self.plan, self.schedule, self.plan.problem
-        sweeper, sweep = plan.sweeper(), WALKERS * problem.size
-        counter = plan.counter(len(problem.observables) * (1 if sweeper.mirror is None else 2), float)
-        anneal = state or Anneal(
-            Population.start(sweeper, generator(plan.stream, "population", self.key.removeprefix(plan.tag)))
+        plan, schedule, sweeper = self.plan, self.schedule, self.plan.sweeper()
+        proposals_a_sweep = WALKERS * plan.problem.size
+        identity = self.key.removeprefix(plan.tag)  # the random numbers do not depend on the bins
+
+        observables = len(plan.problem.observables)
+        counter = plan.counter(observables if sweeper.mirror is None else 2 * observables, float)
+        if state and state.counts:
+            state.counts.restore(counter)
+        path = _CountingPath(
+            schedule,
+            uniforms=generator(plan.stream, "resampling", identity).random(len(schedule.betas)),
+            last_sweep=self.steps // proposals_a_sweep,
+            longest_stretch=math.ceil(STRETCH_NANOSECONDS / self.nanoseconds / proposals_a_sweep),
         )
-        if anneal.counts:
-            anneal.counts.restore(counter)
-        uniforms = generator(plan.stream, "resampling", self.key.removeprefix(plan.tag)).random(
-            len(schedule.betas)
+        annealer = Annealer(path, SingleMoves(sweeper), _CountTransitions(counter, schedule.ln_z))
+
+        population = (
+            state.population if state else annealer.begin(generator(plan.stream, "population", identity))
         )
-        lineage, made, last = anneal.lineage, anneal.steps // sweep, self.steps // sweep
-        assert lineage
-        for stride in deadline.strides(math.ceil(2e7 / self.nanoseconds / sweep)):
-            k = int(np.searchsorted(schedule.ends, made, "right"))
-            beta, interval = float(schedule.betas[k]), int(schedule.intervals[k])
-            if made == (schedule.ends[k - 1] if k else 0):
-                if k:
-                    lineage.step(sweeper, beta - schedule.betas[k - 1], uniforms[k])
-                sweeper.sweep(lineage.population, Sweeps(beta, int(schedule.burn_in[k])), counter)
-                made += int(schedule.burn_in[k])
-            repeats = min(max(stride // interval, 1), (min(int(schedule.ends[k]), last) - made) // interval)
-            gap = lineage.ln_z - schedule.ln_z[k]
-            weight = math.exp(gap) if abs(gap) < HOPELESS else 0.0
-            sweeper.sweep(
-                lineage.population, Sweeps(beta, interval, repeats, weight, lineage.families), counter
-            )
-            made += repeats * interval
-            if made == last:
-                break
-        return Anneal(None if made == schedule.ends[-1] else lineage, made * sweep, Counts.of(counter))
+        assert population
+        annealer.run(population, deadline)
+        sweeps = path.sweeps_made(population)
+        return Anneal(
+            None if sweeps == schedule.sweeps else population, sweeps * proposals_a_sweep, Counts.of(counter)
+        )

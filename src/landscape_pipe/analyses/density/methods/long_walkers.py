@@ -1,9 +1,10 @@
 """The base of all methods that send a few long walkers through the spectrum, in rounds."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import ClassVar, cast
+from typing import ClassVar
 
 import numpy as np
 from pydantic import JsonValue
@@ -35,6 +36,7 @@ class LongWalkers(Sampler[LongWalker]):
     and by period. Whenever rounds double in length, neighbouring periods merge.
     """
 
+    sampler_name = "long walkers"
     keys: ClassVar[tuple[str, ...]] = ()
     """The options that only this method and its like read."""
     walks = True
@@ -111,6 +113,7 @@ class LongWalkers(Sampler[LongWalker]):
         return [WalkerSegment(self.plan, f"{prefix}.{k}", self.steps, *pair) for k, pair in enumerate(pairs)]
 
     def add(self, states: list[LongWalker]) -> None:
+        """Enter a round. Attributes must be replaced, not changed in place."""
         parts, kept = [state.counts for state in states if state.counts], min(self.chains, MOST_CHAINS)
         groups = [
             total([counts for k, counts in enumerate(parts) if k % self.chains % kept == chain])
@@ -128,7 +131,9 @@ class LongWalkers(Sampler[LongWalker]):
             vars(self).pop(derived, None)
 
     def after(self, states: list[LongWalker]) -> Sampler:
-        later, target = cast(Sampler, super().after(states)), self.plan.options.target
+        later, target = copy.copy(self), self.plan.options.target
+        later.proposals += sum(state.steps for state in states)
+        later.add(states)
         lowest = min((state.counts.lowest for state in states if state.counts), default=np.inf)
         if deeper := self.deeper(lowest, later.proposals):
             return deeper

@@ -9,7 +9,6 @@ import numpy as np
 
 from landscape_pipe.analyses.density.estimate.weights import Weights, canonical
 from landscape_pipe.analyses.density.levels.counts import Counts
-from landscape_pipe.analyses.density.methods.sampler import Segment
 from landscape_pipe.analyses.density.plan import Plan
 from landscape_pipe.core.codec import checkpointed
 from landscape_pipe.core.deadline import Deadline
@@ -19,6 +18,7 @@ from landscape_pipe.kernels.primitives.walker import Walker
 from landscape_pipe.kernels.walkers.adaptive import Memory, Rule
 from landscape_pipe.kernels.walkers.heat_bath import HeatBath
 from landscape_pipe.kernels.walkers.weighted import WeightedWalk
+from landscape_pipe.sampling.rounds import Segment
 
 ANNEAL_STAGES = 64  # temperatures in each direction
 REFRESH = 1 << 20  # steps after which a walker on uneven bins sheds its rounding errors
@@ -68,7 +68,7 @@ class Dynamics(Protocol):
 
 
 @dataclass(frozen=True)
-class WalkerSegment(Segment[LongWalker]):
+class WalkerSegment(Segment[Plan, LongWalker]):
     """Follow the dynamics from `start`."""
 
     dynamics: Dynamics

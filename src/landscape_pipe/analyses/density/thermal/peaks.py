@@ -7,7 +7,8 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from landscape_pipe.analyses.density.thermal.thermodynamics import ENERGY, HEAT_CAPACITY, Canonical, Thermal
-from landscape_pipe.sampling.melting import APART, HeatedWalkers
+from landscape_pipe.sampling.melting import HeatedWalkers
+from landscape_pipe.statistics.thresholds import APART
 
 PER_DECADE = 48  # points of the default grid, which are numbered from T = 1
 FIRST_SPACING = 4  # of the search, in those points

@@ -1,4 +1,8 @@
-"""Population annealing (Hukushima and Iba 2003): cool many walkers, and multiply those that lie low."""
+"""Population annealing (Hukushima and Iba 2003) as an optimiser.
+
+Many walkers are cooled together. From one temperature to the next, each is copied in proportion to
+exp(−Δβ E), so those that lie low multiply and the others die out.
+"""
 
 import dataclasses
 from dataclasses import dataclass
@@ -11,14 +15,15 @@ from landscape_pipe.analyses.optimize.methods.tsallis import ends, temperatures
 from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request
 from landscape_pipe.analyses.optimize.runs import Run
 from landscape_pipe.core.identity import generator
-from landscape_pipe.kernels.populations import WALKERS, Sweeps, sweeper_for
+from landscape_pipe.kernels.populations import WALKERS, Sweeper, sweeper_for
 from landscape_pipe.kernels.primitives.best import BEST, TOLERANCE, VISITS
-from landscape_pipe.kernels.primitives.counter import Counter
-from landscape_pipe.kernels.primitives.levels import Levels
 from landscape_pipe.problems.base import Problem
+from landscape_pipe.sampling.annealer import Annealer, Observer, Path, SingleMoves, Step, Stretch
 from landscape_pipe.sampling.population import Population
 
-RUN_SECONDS = 1.0  # by the kernels' estimated costs, which set the default length
+RUN_SECONDS = 1.0  # by the kernels' estimated costs, which set the default length ...
+FEWEST_SWEEPS, MOST_SWEEPS = 20, 1000  # ... within these limits
+COLDEST = 1e-9  # of the typical |ΔE|: the temperature that stands for 0
 
 
 @dataclass(frozen=True)
@@ -32,11 +37,10 @@ class PopulationAnnealing(Optimiser):
     @classmethod
     def prepare(cls, method: str, request: Request) -> Self:
         problem = request.problem.guided or request.problem
-        sweep = WALKERS * problem.size
-        usual = int(
-            np.clip(1e9 * RUN_SECONDS / (sweep * sweeper_for(problem).nanoseconds(problem)), 20, 1000)
-        )
-        schedule = dataclasses.replace(temperatures(request), sweeps=request.length(sweep) or usual)
+        proposals_a_sweep = WALKERS * problem.size
+        affordable = 1e9 * RUN_SECONDS / (proposals_a_sweep * sweeper_for(problem).nanoseconds(problem))
+        sweeps = request.length(proposals_a_sweep) or int(np.clip(affordable, FEWEST_SWEEPS, MOST_SWEEPS))
+        schedule = dataclasses.replace(temperatures(request), sweeps=sweeps)
         return cls(method, schedule, request.tolerance, request.scales.step)
 
     def settings(self, problem: Problem) -> dict[str, JsonValue]:
@@ -52,29 +56,55 @@ class PopulationAnnealing(Optimiser):
         return problem.size
 
     def sweep(self, problem: Problem, runs: list[Run], controls: np.ndarray, history: np.ndarray) -> None:
-        (run,), sweeper = runs, sweeper_for(problem)(problem, self.step, True)
-        unused, record = Counter(Levels(0.0, 1e300, True), 1, 0, float), run.record
-        lineage = run.lineage = run.lineage or Population.start(sweeper, generator(run.walker.rng))
-        sweeps = run.sweeps + np.arange(len(controls))
-        betas, before = (
-            1 / np.maximum(own, 1e-9 * self.step)
-            for own in (controls, self.schedule(np.maximum(sweeps - 1, 0)))
-        )
-        for k, beta in enumerate(betas):
-            if beta != before[k]:
-                lineage.step(sweeper, beta - before[k], generator(run.walker.rng, sweeps[k]).random())
-            sweeper.sweep(lineage.population, Sweeps(float(beta), 1), unused)
-            energies = lineage.population.energies
-            if energies.min() < record[BEST] - record[TOLERANCE]:
-                record[VISITS] = 0
-            if energies.min() < record[BEST]:
-                record[BEST] = energies.min()
-                run.best_state = sweeper.states(lineage.population)[:, energies.argmin()].copy()
-            record[VISITS] += np.count_nonzero(energies <= record[BEST] + record[TOLERANCE])
-            history[k] = record[BEST]
-        run.walker.state = sweeper.states(lineage.population)[:, energies.argmin()].copy()
-        run.walker.energy = float(energies.min())
+        (run,) = runs
+        sweeper = sweeper_for(problem)(problem, self.step, binned=True)
+        path = _SweepAtEach(run, 1 / np.maximum(controls, COLDEST * self.step))
+        annealer = Annealer(path, SingleMoves(sweeper), _KeepBest(run, sweeper, history))
+        run.population = run.population or annealer.begin(generator(run.walker.rng))
+        annealer.run(run.population)
+        run.walker.state = _lowest_state(run.population, sweeper)
+        run.walker.energy = float(run.population.energies.min())
 
     def finish(self, problem: Problem, run: Run) -> None:
         super().finish(problem, run)
-        run.lineage = None
+        run.population = None
+
+
+@dataclass(frozen=True)
+class _SweepAtEach(Path):
+    """One sweep at each of the `betas`, which follow the sweeps that the run has made."""
+
+    run: Run
+    betas: np.ndarray
+
+    def next_step(self, population: Population) -> Step | None:
+        done = population.steps - self.run.sweeps
+        if done == len(self.betas):
+            return None
+        # An optimiser needs no Z, so the random states are simply put at the first temperature.
+        uniform = generator(self.run.walker.rng, population.steps).random() if population.steps else None
+        return Step(float(self.betas[done]), uniform)
+
+    def next_stretch(self, population: Population) -> Stretch | None:
+        return None if population.sweeps else Stretch(1)
+
+
+@dataclass(frozen=True)
+class _KeepBest(Observer):
+    run: Run
+    sweeper: Sweeper
+    history: np.ndarray
+
+    def look(self, population: Population) -> None:
+        record, lowest = self.run.record, population.energies.min()
+        if lowest < record[BEST] - record[TOLERANCE]:
+            record[VISITS] = 0
+        if lowest < record[BEST]:
+            record[BEST] = lowest
+            self.run.best_state = _lowest_state(population, self.sweeper)
+        record[VISITS] += np.count_nonzero(population.energies <= record[BEST] + record[TOLERANCE])
+        self.history[population.steps - self.run.sweeps - 1] = record[BEST]
+
+
+def _lowest_state(population: Population, sweeper: Sweeper) -> np.ndarray:
+    return sweeper.states(population.walkers)[:, population.energies.argmin()].copy()
