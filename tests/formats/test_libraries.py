@@ -257,7 +257,7 @@ def test_a_damaged_file_gives_a_result_or_a_message(name, tmp_path):
 
 @pytest.mark.parametrize("packer", [gzip, bz2, lzma])
 def test_a_small_packed_file_cannot_expand_past_the_limit(tmp_path, monkeypatch, packer):
-    for name, size in (("KEPT", 100_000), ("MOST_BYTES", 200_000)):
+    for name, size in (("MEASURED_FROM", 100_000), ("MOST_BYTES", 200_000)):
         monkeypatch.setattr(f"landscape_pipe.formats.text.{name}", size)
     file = tmp_path / f"a.txt.{ {gzip: 'gz', bz2: 'bz2', lzma: 'xz'}[packer] }"
     file.write_bytes(packer.compress(b"1 2 5\n" + b"\n" * 150_000 + b"2 3 1\n"))

@@ -1,6 +1,10 @@
 """Readers of instance files: a path in, arrays out, or else an error with file, line and cause.
 
 A file's format is decided once. Every line is then used, a comment, a title, or the cause of a message.
+
+`text` opens a file. Formats of keywords and numbers build on `tokens`, and tables on `table`, which finds its
+way through `separator`, `layout` and `cells`. Every graph format gives a `listing.Listing`. A new one is a
+file with a `listing.GraphFormat`, and a line in `GRAPH_FORMATS`.
 """
 
 from typing import TYPE_CHECKING

@@ -1,4 +1,7 @@
-"""Which columns of an edge list are its source, target and weight."""
+"""Which columns of an edge list are its source, target and weight.
+
+Names of columns are compared in their plain form: in lower case, without spaces and underscores.
+"""
 
 import re
 from collections.abc import Sequence
@@ -8,47 +11,76 @@ from landscape_pipe.formats.table import Table
 from landscape_pipe.formats.text import is_number
 
 ROLES = ("source", "target", "weight")
-END_NAMES = [("source", "target"), ("from", "to"), ("src", "dst"), ("fromnodeid", "tonodeid")]
-END_NAMES += [("row", "col"), ("row", "column")]
+DIRECTIONS = [("source", "target"), ("from", "to"), ("src", "dst")]
+END_NAMES = [*DIRECTIONS, ("fromnodeid", "tonodeid"), ("row", "col"), ("row", "column")]
 DOUBTFUL_ENDS = [("u", "v"), ("i", "j"), ("node1", "node2")]  # nodes can have these names too
 # A word for a node, with one of these marks before or after it, as in site1 and site2, or from_id and to_id.
 NODE = r"(?:node|vertex|site|spin|atom|var|variable|qubit|city|town|user|v|x|col|column)?(?:id|name)?"
-MARKS = [*END_NAMES[:3], ("start", "end"), ("left", "right"), ("first", "second")]
+MARKS = [*DIRECTIONS, ("start", "end"), ("left", "right"), ("first", "second")]
 MARKS += [("0", "1"), ("1", "2"), ("a", "b"), ("i", "j"), ("i", "k"), ("u", "v")]
+# Of a column that only numbers the rows.
 ROW_NAMES = {"id", "index", "unnamed:0", "no", "nr", "edge", "edgeid", "bond", "link"}
 NO_WEIGHT = re.compile(r"(?i)time|date|year|day|id$|label|type|name")
+DEFAULT_NAME = re.compile(r"(v|x|col|column)?\d*")  # what programs call a column that nobody has named
 
 
 def is_header(cells: list[str], given: Sequence[str]) -> bool:
-    """Whether a line surely names the columns."""
-    names = list(map(_plain, cells))
-    if any(set(own) <= set(names) for own in [*END_NAMES, *[list(map(_plain, given))] * bool(given)]):
+    """Tell whether a line surely names the columns of an edge list.
+
+    Args:
+        cells: The line's cells.
+        given: The user's `columns`, if any.
+
+    Returns:
+        Whether it has the given names, or usual names for the two ends of an edge.
+    """
+    names = [_plain(cell) for cell in cells]
+    if given and {_plain(name) for name in given} <= set(names):
+        return True
+    if any(set(ends) <= set(names) for ends in END_NAMES):
         return True
     if any(map(is_number, cells)):
         return False
-    return any(set(own) <= set(names) for own in DOUBTFUL_ENDS) or bool(
-        set(WEIGHT_NAMES) & set(names) and _pair(names)
-    )
+    if any(set(ends) <= set(names) for ends in DOUBTFUL_ENDS):
+        return True
+    return bool(set(WEIGHT_NAMES) & set(names) and _end_names(names))
 
 
 def as_given(table: Table, given: Sequence[str]) -> list[int]:
-    """The header's names for source, target and weight; or without a header, the role of each column."""
+    """Find the columns that the user has named.
+
+    Args:
+        table: The edge list.
+        given: The header's names for source, target and weight; or without a header, the role of each column.
+
+    Returns:
+        The places of source and target, and of the weight if there is one.
+    """
     if table.names:
-        columns = [table.column([name], role) for name, role in zip(given, ROLES, strict=False)]
-        if len(given) in (2, 3) and min(columns) >= 0:
-            return columns
-        raise table.text.error(None, _to_name(table))
-    if not set(ROLES[:2]) <= set(given) or len(given) > table.width:
+        places = [table.column([name], role) for name, role in zip(given, ROLES, strict=False)]
+        columns = [place for place in places if place is not None]
+        if len(given) not in (2, 3) or len(columns) < len(given):
+            raise table.text.error(None, _how_to_name(table))
+        return columns
+    if not {"source", "target"} <= set(given) or len(given) > table.width:
         cause = f"with no header, columns should say which of the {table.width} is source, target and weight"
         raise table.text.error(None, cause)
     return [given.index(role) for role in ROLES if role in given]
 
 
 def find(table: Table, reading: Reading) -> list[int]:
-    """Where the two nodes are, and the weight if there is one."""
+    """Find the columns by their names, or else by their order. If there is any doubt, refuse.
+
+    Args:
+        table: The edge list.
+        reading: What the problem wants.
+
+    Returns:
+        The places of source and target, and of the weight if there is one and it is wanted.
+    """
     if table.width < 2:
         raise table.text.error(table.lines[0], "expected rows of `i j` or `i j weight`")
-    if _may_be_shifted(table) and table.counts_the_rows(0):
+    if _header_is_one_short(table) and table.counts_the_rows(0):
         raise table.text.error(None, "the header may be shifted by a column of row numbers; name all columns")
     if table.names:
         return _by_name(table, reading)
@@ -61,78 +93,105 @@ def find(table: Table, reading: Reading) -> list[int]:
     )
 
 
-def _may_be_shifted(table: Table) -> bool:
-    """Whether there is a header that is one name short."""
+def _header_is_one_short(table: Table) -> bool:
+    """Tell whether there is a header with one name too few. It may have been taken for a title."""
     if table.names:
-        return bool(table.names[0]) and not (table.names[-1] or table.blanks(table.width - 1).any())
-    return any(len(own) == table.width - 1 and _pair(list(map(_plain, own))) for own in table.title[-1:])
+        last_is_unnamed = not table.names[-1] and not table.blanks(table.width - 1).any()
+        return bool(table.names[0]) and last_is_unnamed
+    if not table.title:
+        return False
+    names = [_plain(cell) for cell in table.title[-1]]
+    return len(names) == table.width - 1 and bool(_end_names(names))
 
 
 def _by_name(table: Table, reading: Reading) -> list[int]:
-    names, needed = list(map(_plain, table.names)), reading.meaning in ("ising", "bqm")
-    if names.count("j") == 2 and "i" in names:  # i, j and J
-        first, second = (k for k, name in enumerate(names) if name == "j")
-        cases = [table.names[k].isupper() for k in (names.index("i"), first, second)]
-        swapped = cases[0] == cases[2] != cases[1]
-        return [names.index("i"), *((second, first) if swapped else (first, second))]
+    names = [_plain(name) for name in table.names]
+    if names.count("j") == 2 and "i" in names:
+        return _i_j_and_coupling(table, names)
+
     weight = table.column(WEIGHT_NAMES, "weight")
-    if weight < 0 and "j" in names and _pair([name for name in names if name != "j"]):
+    if weight is None and "j" in names and _end_names([name for name in names if name != "j"]):
         weight = names.index("j")
-    pair = _pair([name for k, name in enumerate(names) if k != weight])
+    end_names = _end_names([name for k, name in enumerate(names) if k != weight])
     others = [k for k in range(table.width) if k != weight and not _numbers_the_rows(table, k)]
-    if pair:
-        ends = [table.column([table.names[names.index(name)]], "node") for name in pair]
+    if end_names:
+        ends = [names.index(name) for name in end_names]
+        for end in ends:
+            table.column([table.names[end]], "node")  # which refuses two columns of this name
     else:
         ends = _unnamed_ends(table, others, weight)
-    others = [k for k in others if k not in ends and table.is_numeric(k) and names[k] not in ROW_NAMES]
-    if not reading.weighted or (weight < 0 and not others):
+
+    if not reading.weighted:
         return ends
-    if weight >= 0:
+    if weight is not None:
         return [*ends, weight]
-    name, is_title = names[others[0]], table.separator == " " and not pair
-    plain = needed or is_title or name == "j" or re.fullmatch(r"(v|x|col|column)?\d*", name)
-    if len(others) == 1 and plain and not NO_WEIGHT.search(name):
-        return [*ends, *others]
-    example = ", ".join(table.names[k] for k in [*ends, others[0]])
-    raise table.text.error(
-        table.lines[0],
-        f"it is unclear whether column {table.describe(others[:1])} is the weight; set `columns: [{example}]`"
-        + " if it is, and else leave out the last" * (not needed),
-    )
+    candidates = [k for k in others if k not in ends and table.is_numeric(k) and names[k] not in ROW_NAMES]
+    if not candidates:
+        return ends
+
+    # A single further column of numbers is the weight, unless its name may well mean something else.
+    name = names[candidates[0]]
+    header_may_be_title = table.separator == " " and not end_names
+    is_likely = reading.has_fields or header_may_be_title or name == "j" or DEFAULT_NAME.fullmatch(name)
+    if len(candidates) == 1 and is_likely and not NO_WEIGHT.search(name):
+        return [*ends, *candidates]
+    example = ", ".join(table.names[k] for k in [*ends, candidates[0]])
+    advice = f"set `columns: [{example}]`"
+    if not reading.has_fields:
+        advice += " if it is, and else leave out the last"
+    cause = f"it is unclear whether column {table.describe(candidates[:1])} is the weight; {advice}"
+    raise table.text.error(table.lines[0], cause)
 
 
-def _unnamed_ends(table: Table, others: list[int], weight: int) -> list[int]:
-    """The first two, if nothing speaks against that. With spaces, the header may also be a title."""
-    spaced, columns = table.separator == " ", [*others, *[weight] * (weight >= 0)]
-    if spaced and columns != [k for k, name in enumerate(table.names) if name]:
+def _i_j_and_coupling(table: Table, names: list[str]) -> list[int]:
+    """Of the columns j and J, the node is the one in the letter case of i, and else the first."""
+    source = names.index("i")
+    first, second = (k for k, name in enumerate(names) if name == "j")
+    case = {k: table.names[k].isupper() for k in (source, first, second)}
+    if case[second] == case[source] and case[first] != case[source]:
+        return [source, second, first]
+    return [source, first, second]
+
+
+def _unnamed_ends(table: Table, others: list[int], weight: int | None) -> list[int]:
+    """Take the first two of the `others` for the nodes, if nothing speaks against that."""
+    spaced = table.separator == " "  # the header may then be a title, whose words say nothing
+    in_usual_order = others if weight is None else [*others, weight]
+    if spaced and in_usual_order != [k for k, name in enumerate(table.names) if name]:
         fits = False
-    elif len(others) == 3 and weight < 0:
-        fits = table.is_numeric(others[2]) and (spaced or _plain(table.names[others[0]]) not in ROW_NAMES)
+    elif len(others) == 3 and weight is None:
+        first, _, last = others
+        fits = table.is_numeric(last) and (spaced or _plain(table.names[first]) not in ROW_NAMES)
     else:
         fits = len(others) == 2
     if not fits:
-        cause = f"it is unclear which columns are the nodes; {_to_name(table)}"
+        cause = f"it is unclear which columns are the nodes; {_how_to_name(table)}"
         raise table.text.error(table.lines[0], cause)
     return others[:2]
 
 
 def _numbers_the_rows(table: Table, column: int) -> bool:
+    """Tell whether a column is an index, and so neither a node nor the weight."""
+    if table.width <= 2:
+        return False
     name = _plain(table.names[column])
-    if not name and not (column and table.is_numeric(column)):
-        return table.width > 2
-    return table.width > 2 and name in ("", *ROW_NAMES) and table.counts_the_rows(column)
+    if not name and (column == 0 or not table.is_numeric(column)):
+        return True
+    return name in ("", *ROW_NAMES) and table.counts_the_rows(column)
 
 
-def _pair(names: list[str]) -> tuple[str, ...] | None:
-    """The names of source and target among these."""
-    for pair in (*END_NAMES, *DOUBTFUL_ENDS):
-        if set(pair) <= set(names):
-            return pair
-    for first, second in MARKS:
-        for name in names:
-            found = re.fullmatch(rf"({NODE}){first}({NODE})", name)
-            if found and (other := found[1] + second + found[2]) in names:
-                return name, other
+def _end_names(names: list[str]) -> tuple[str, str] | None:
+    """Find the names of source and target among these plain names."""
+    for ends in (*END_NAMES, *DOUBTFUL_ENDS):
+        if set(ends) <= set(names):
+            return ends
+    for source_mark, target_mark in MARKS:
+        for source in names:
+            match = re.fullmatch(rf"(?P<before>{NODE}){source_mark}(?P<after>{NODE})", source)
+            if match:
+                target = match["before"] + target_mark + match["after"]
+                if target in names:
+                    return source, target
     return None
 
 
@@ -140,5 +199,5 @@ def _plain(name: str) -> str:
     return re.sub(r"[\s_]", "", name.lower())
 
 
-def _to_name(table: Table) -> str:
+def _how_to_name(table: Table) -> str:
     return f"columns should name source, target and any weight among {', '.join(map(repr, table.names))}"

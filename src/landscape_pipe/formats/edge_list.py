@@ -1,4 +1,8 @@
-"""Rows of `i j [weight]` below an optional line `nodes [edges]`, as in Gset, rudy and dimod's COO."""
+"""Rows of `i j [weight]` below an optional line `nodes [edges]`, as in Gset, rudy and dimod's COO.
+
+A file that no other format claims is read here. So most of this code refuses files that could be understood
+in two ways, and says how to settle the doubt.
+"""
 
 import re
 from typing import NamedTuple
@@ -6,12 +10,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.limits import MOST_EDGES, MOST_VARIABLES
 from landscape_pipe.formats import edge_columns, matrix
 from landscape_pipe.formats.edge_columns import ROLES
-from landscape_pipe.formats.listing import GraphFormat, Listing, Reading, numbered, occurring
+from landscape_pipe.formats.layout import CountLine
+from landscape_pipe.formats.listing import GraphFormat, Listing, Reading, is_loop, numbered, occurring
 from landscape_pipe.formats.table import Table, folded
-from landscape_pipe.formats.text import Text, is_number
+from landscape_pipe.formats.text import QUOTED, Text, is_number, line_at
 
 VARTYPE = r"#\W*vartype\W*(\w*)"
 # Formats whose lines could pass for those of an edge list, by their opening lines.
@@ -21,153 +27,229 @@ UNREAD = {
     "an adjacency list": r"^#.*\n# GMT .*\n# ",
     "Graphviz": r"^\s*(strict\s+)?(di)?graph\b[^\n]*\{",
 }
+KONECT_BIPARTITE = r"^% *bip\b"
+WIDEST_SURE_LIST = 8  # columns; a wider table with the columns i and j may be a matrix with the names a, b, …
+_NAME_WITH_PUNCTUATION = re.compile(r"[\[({]'?\w+'?|'?\w+'?[\])}]|\d+:")  # as in (1, 2) or 1: 2
 
 
 class Rows(NamedTuple):
-    """The two `ends` of each are node numbers, or places among the `names`."""
+    """The rows of an edge list."""
 
     names: np.ndarray | None
+    """Of the nodes; None if the file numbers them."""
     ends: np.ndarray
+    """The two nodes of each row: the file's numbers, or places among the `names`."""
     weights: np.ndarray | None
     lines: np.ndarray
 
 
 def declared_vartype(text: Text) -> str | None:
-    """From a line `# vartype=SPIN` or `BINARY`, as dimod writes it."""
-    if not (found := text.head(VARTYPE)):
+    """Look for a line `# vartype=SPIN` or `BINARY`, as dimod writes it.
+
+    Args:
+        text: The file.
+
+    Returns:
+        "spin" or "binary", or None if there is no such line.
+    """
+    match = text.head(VARTYPE)
+    if not match:
         return None
-    if found[1].lower() not in ("spin", "binary"):
+    vartype = match[1]
+    if vartype.lower() not in ("spin", "binary"):
         raise text.error(
-            text.opening.count("\n", 0, found.end()), f"vartype must be SPIN or BINARY, not {found[1]!r}"
+            line_at(text.opening, match.end()), f"vartype must be SPIN or BINARY, not {vartype!r}"
         )
-    return found[1].lower()
+    return vartype.lower()
 
 
 def read(text: Text, reading: Reading) -> Listing:
-    """Without a line of counts, the nodes are those that occur."""
-    for form, signature in UNREAD.items():
+    """Read a table as an edge list, or as a matrix if it is one and the user has not said otherwise.
+
+    Args:
+        text: The file.
+        reading: What the problem wants.
+
+    Returns:
+        Its edges. Without a line of counts, the nodes are those that occur.
+    """
+    for other_format, signature in UNREAD.items():
         if not reading.named and text.head(signature):
-            raise text.error(None, f"this is {form}, which is not read; networkx can convert it to GraphML")
+            cause = f"this is {other_format}, which is not read; networkx can convert it to GraphML"
+            raise text.error(None, cause)
     given = [name.lower() for name in reading.columns or ()]
     table = Table(text, lambda cells: edge_columns.is_header(cells, given))
-    headed = edge_columns.is_header(table.names, given)
-    lettered = table.width > 8 or matrix.by_name(table)  # a matrix can have the columns i and j too
-    if not (reading.named or given or (headed and not lettered)) and matrix.is_square(table):
+    if not (reading.named or given or _has_header_of_list(table)) and matrix.is_square(table):
         return matrix.of_table(table)
+
     columns = edge_columns.as_given(table, given) if given else edge_columns.find(table, reading)
-    if len(columns) < 3 and reading.meaning in ("ising", "bqm"):
-        raise text.error(table.lines[0], "expected `i j weight`, but there is no column of weights")
-    rows = Rows(
-        *table.nodes(columns[:2], reading.named),
-        table.numbers(columns[2]) if len(columns) > 2 else None,
-        table.lines,
-    )
-    counts, form = table.counts, f"an edge list with the columns {table.describe(columns)}"
-    if rows.names is not None and not reading.named:
-        _refuse_doubtful_names(table, rows, rows.names, [table.names[k] for k in columns if table.names])
+    rows = _rows(table, columns, reading)
     if not given:
         _refuse_doubtful_start(table, rows)
-    if not (given or table.names or counts) and rows.names is None:
-        if text.head(r"^% *bip\b"):  # KONECT numbers each side from 1
-            sides, ends = occurring(2 * rows.ends + [0, 1])
-            names = np.array([f"{'LR'[own % 2]}{own // 2}" for own in sides.tolist()], object)
-            rows, form = rows._replace(names=names, ends=ends), f"{form}, between the sides L and R"
-        elif table.width == 2 and _is_counts(text, rows.lines[0], rows.ends):
-            counts, rows = [(rows.lines[0], table.first_row)], Rows(None, rows.ends[1:], None, rows.lines[1:])
-    labels, pairs = _nodes(text, counts, rows, reading)
-    ignored, vartype = table.notes(columns), declared_vartype(text)
-    return Listing(form, labels, pairs, rows.weights, rows.lines, ignored=ignored, vartype=vartype)
+
+    form = f"an edge list with the columns {table.describe(columns)}"
+    counts = table.counts
+    has_only_numbers = rows.names is None and not (given or table.names or counts)
+    if has_only_numbers and text.head(KONECT_BIPARTITE):
+        rows = _with_sides(rows)
+        form += ", between the sides L and R"
+    elif has_only_numbers and table.width == 2 and _starts_with_counts(text, rows):
+        counts = [CountLine(rows.lines[0], table.first_row)]
+        rows = Rows(None, rows.ends[1:], None, rows.lines[1:])
+
+    if counts:
+        labels, pairs = _announced_nodes(text, counts, rows, reading)
+    elif rows.names is None:
+        labels, pairs = occurring(rows.ends)
+    else:
+        labels, pairs = rows.names, rows.ends
+    ignored = table.notes(columns)
+    return Listing(
+        form, labels, pairs, rows.weights, rows.lines, ignored=ignored, vartype=declared_vartype(text)
+    )
+
+
+def _has_header_of_list(table: Table) -> bool:
+    if table.width > WIDEST_SURE_LIST or matrix.columns_by_name(table):
+        return False
+    return edge_columns.is_header(table.names, given=())
+
+
+def _rows(table: Table, columns: list[int], reading: Reading) -> Rows:
+    source, target, *weight = columns
+    if not weight and reading.has_fields:
+        raise table.text.error(table.lines[0], "expected `i j weight`, but there is no column of weights")
+    names, ends = table.nodes([source, target], mixed=reading.named)
+    rows = Rows(names, ends, table.numbers(weight[0]) if weight else None, table.lines)
+    if names is not None and not reading.named:
+        header = [table.names[k] for k in columns] if table.names else []
+        _refuse_doubtful_names(table, rows, names, header)
+    return rows
+
+
+def _with_sides(rows: Rows) -> Rows:
+    """Name the nodes L1, L2, … and R1, R2, …, since KONECT numbers each side of a bipartite graph from 1."""
+    codes, ends = occurring(2 * rows.ends + [0, 1])
+    names = [f"{'R' if code % 2 else 'L'}{code // 2}" for code in codes.tolist()]
+    return rows._replace(names=np.array(names, object), ends=ends)
 
 
 def _refuse_doubtful_start(table: Table, rows: Rows) -> None:
     """A header must not become an edge, nor an edge a title."""
-    error, first, (names, ends, weights, _) = table.text.error, table.lines[0], rows
-    roles = f"set `columns: [{', '.join(ROLES[: table.width])}]`"
-    if table.may_have_numbered_columns() and len(ends) > 1:
-        remarked = table.title or table.text.head(r"\A\s*[#%]")  # pandas writes nothing above its header
-        repeated = names is None and (np.sort(ends[1:]) == [0, 1]).all(axis=1).any()
-        if not (table.width == 2 and (remarked or repeated)):
-            fix = f"{roles} for an edge, or `[{', '.join(table.first_row)}]` for a header"
-            raise error(first, f"this may be an edge or the header of pandas; {fix}")
-    if names is None:
-        sizes = table.width == 3 and not (table.names or table.counts) and (ends[0] == ends.max()).all()
-        if sizes and table.numbers(2)[0] == len(ends) - 1:
-            raise error(first, f"this may be an entry or a matrix's sizes; remove it, or {roles}")
+    error, first_line = table.text.error, table.lines[0]
+    first_edge, later_edges = rows.ends[0], rows.ends[1:]
+    set_roles = f"set `columns: [{', '.join(ROLES[: table.width])}]`"
+    if table.may_have_numbered_columns and len(later_edges) and not _surely_starts_with_edge(table, rows):
+        advice = f"{set_roles} for an edge, or `[{', '.join(table.first_row)}]` for a header"
+        raise error(first_line, f"this may be an edge or the header of pandas; {advice}")
+
+    if rows.names is None:
+        # Matrix Market without its banner starts with `rows columns entries`.
+        is_bare = table.width == 3 and not (table.names or table.counts)
+        if is_bare and (first_edge == rows.ends.max()).all() and table.numbers(2)[0] == len(later_edges):
+            raise error(first_line, f"this may be an entry or a matrix's sizes; remove it, or {set_roles}")
         return
-    if weights is None and not table.names and len(ends) > 2 and not np.isin(ends[0], ends[1:]).any():
-        raise error(first, "this may be an edge or a header; head the columns source and target")
-    known = set(names) if table.title else set()
+
+    is_bare = rows.weights is None and not table.names
+    if is_bare and len(later_edges) > 1 and not np.isin(first_edge, later_edges).any():
+        raise error(first_line, "this may be an edge or a header; head the columns source and target")
+    if table.title:
+        _refuse_row_in_title(table, set(rows.names))
+
+
+def _surely_starts_with_edge(table: Table, rows: Rows) -> bool:
+    """Tell whether a first row `0,1` is an edge, since it has a remark above it or comes again."""
+    if table.width != 2:
+        return False
+    if table.title or table.text.head(r"\A\s*[#%]"):
+        return True
+    return rows.names is None and bool((np.sort(rows.ends[1:]) == [0, 1]).all(axis=1).any())
+
+
+def _refuse_row_in_title(table: Table, nodes: set[str]) -> None:
+    """Refuse a title that names a node, since it may be a row with a field too many or too few."""
     for cells in table.title:
-        spills = table.width < len(cells) <= table.width + 2 and is_number(cells[-1]) and known & set(cells)
-        if spills or (len(cells) <= table.width + 1 and not is_number(cells[0]) and cells[0] in known):
-            cause = f"{' '.join(cells)[:40]!r} has {len(cells)} fields, and the other rows {table.width}"
-            raise error(None, cause)
+        surplus = len(cells) - table.width
+        has_spaces_in_names = surplus in (1, 2) and is_number(cells[-1]) and bool(nodes & set(cells))
+        starts_with_node = surplus <= 1 and not is_number(cells[0]) and cells[0] in nodes
+        if has_spaces_in_names or starts_with_node:
+            cause = f"{' '.join(cells)[:QUOTED]!r} has {len(cells)} fields, and the other rows {table.width}"
+            raise table.text.error(None, cause)
 
 
 def _refuse_doubtful_names(table: Table, rows: Rows, names: np.ndarray, header: list[str]) -> None:
     """Neither punctuation, a tag, a header nor a second spelling may become a node."""
 
-    def refuse(name: str, cause: str) -> None:
+    def doubt(name: str, cause: str) -> LandscapeError:
         line = rows.lines[(rows.ends == names.tolist().index(name)).any(axis=1)][0]
-        raise table.text.error(line, f"{cause}; if the names are as meant, set format: edge-list")
+        return table.text.error(line, f"{cause}; if the names are as meant, set format: edge-list")
 
-    for column, name in enumerate(names[rows.ends[0]]):
-        if re.fullmatch(r"[\[({]'?\w+'?|'?\w+'?[\])}]|\d+:", name):
-            refuse(name, f"{name!r} has a bracket or colon, which would be part of a node's name")
-        between_numbers = table.width == 3 and not header and table.is_numeric(1 - column)
-        if between_numbers and (rows.ends[:, column] == rows.ends[0, column]).all():
-            roles = ", ".join([*ROLES[:column], "skip", *ROLES[column:2]])
-            refuse(name, f"every row has {name!r}, which `columns: [{roles}]` would skip")
-    common = [name for name in header if len(header) == 2 and (names == name).any()]
-    if len(common) == 2 or (common and len(common[0]) == 1):
-        refuse(common[0], f"{common[0]!r} names both a column and a node")
-    plain = folded(names)
-    if (again := pd.Index(plain, object).duplicated()).any():
-        name, other = names[again.argmax()], names[plain.index(plain[again.argmax()])]
-        refuse(name, f"{other!r} and {name!r} may be one node")
+    for side, name in enumerate(names[rows.ends[0]]):
+        if _NAME_WITH_PUNCTUATION.fullmatch(name):
+            raise doubt(name, f"{name!r} has a bracket or colon, which would be part of a node's name")
+        # As in `e 1 2`, or `1 -> 2`.
+        among_numbers = table.width == 3 and not header and table.is_numeric(1 - side)
+        if among_numbers and (rows.ends[:, side] == rows.ends[0, side]).all():
+            roles = ["source", "target"]
+            roles.insert(side, "skip")
+            raise doubt(name, f"every row has {name!r}, which `columns: [{', '.join(roles)}]` would skip")
+
+    if len(header) == 2:  # with no weights, a header looks just like a row
+        also_nodes = [name for name in header if (names == name).any()]
+        if len(also_nodes) == 2 or (also_nodes and len(also_nodes[0]) == 1):
+            raise doubt(also_nodes[0], f"{also_nodes[0]!r} names both a column and a node")
+
+    spellings = folded(names)
+    is_repeat = pd.Index(spellings, object).duplicated()
+    if is_repeat.any():
+        later = is_repeat.argmax()
+        earlier = spellings.index(spellings[later])
+        raise doubt(names[later], f"{names[earlier]!r} and {names[later]!r} may be one node")
 
 
-def _is_counts(text: Text, line: int, pairs: np.ndarray) -> bool:
-    """Whether the first of several unweighted pairs is `nodes edges`."""
-    (size, count), rest = pairs[0], pairs[1:]
-    if not len(rest) or size < rest.max():
+def _starts_with_counts(text: Text, rows: Rows) -> bool:
+    """Tell whether the first of several unweighted pairs is `nodes edges`, and refuse one that may be."""
+    nodes, edges = rows.ends[0]
+    later = rows.ends[1:]
+    if not len(later) or nodes < later.max():
         return False
-    if count > size and count <= 2 * len(rest) + 2:
+    # The second number is no node, and is plausible as a count. Whether it is right is checked later.
+    if nodes < edges <= 2 * len(later) + 2:
         return True
-    if count == len(rest) or (size > rest.max() and 0 < count - len(rest) <= max(2, count / 10)):
+    lacks_a_few_rows = nodes > later.max() and 0 < edges - len(later) <= max(2, edges / 10)
+    if edges == len(later) or lacks_a_few_rows:
         raise text.error(
-            line,
-            f"`{size} {count}` may be an edge or a header; "
+            rows.lines[0],
+            f"`{nodes} {edges}` may be an edge or a header; "
             "set `columns: [source, target]` for an edge, or remove it",
         )
     return False
 
 
-def _nodes(
-    text: Text, counts: list[tuple[int, list[str]]], rows: Rows, reading: Reading
+def _announced_nodes(
+    text: Text, counts: list[CountLine], rows: Rows, reading: Reading
 ) -> tuple[np.ndarray, np.ndarray]:
-    names, ends, _, lines = rows
-    if not counts:
-        return occurring(ends) if names is None else (names, ends)
-    line, (nodes, *edges) = counts[0]
+    """Check the rows against the counts above them. Returns the labels, and the pairs counted from 0."""
+    first, *later_lines = counts
+    line = first.line
     if reading.meaning == "bqm" and not (reading.named or declared_vartype(text)):
         cause = "the counts suggest Biq Mac or the OR-Library, which count each pair twice"
         raise text.error(line, f"{cause}; set format to biqmac, or-library or edge-list")
-    size = text.whole(line, nodes, MOST_VARIABLES, "nodes")
-    for count in (
-        text.whole(line, own, MOST_EDGES, "edges")
-        for own in [*edges, *(c for _, cells in counts[1:] for c in cells)]
-    ):
-        between = np.count_nonzero(ends[:, 0] != ends[:, 1])
-        if count not in (len(ends), between, between / 2):
-            raise text.error(line, f"the header announces {count} edges, but {len(ends)} follow")
-    if names is None:
-        return numbered(
-            text, lines, ends, size, int(ends.min() > 0 or (reading.meaning == "cut" and bool(edges)))
-        )
-    if len(names) != size:
-        raise text.error(line, f"the header announces {size} nodes, but {len(names)} are named")
-    return names, ends
+    node_count, *edge_counts = first.cells
+    size = text.whole(line, node_count, MOST_VARIABLES, "nodes")
+    for cell in edge_counts + [cell for later in later_lines for cell in later.cells]:
+        announced = text.whole(line, cell, MOST_EDGES, "edges")
+        without_loops = np.count_nonzero(~is_loop(rows.ends))
+        if announced not in (len(rows.ends), without_loops, without_loops / 2):
+            raise text.error(line, f"the header announces {announced} edges, but {len(rows.ends)} follow")
+
+    if rows.names is None:
+        is_gset = reading.meaning == "cut" and bool(edge_counts)  # which always counts from 1
+        base = 1 if is_gset or rows.ends.min() > 0 else 0
+        return numbered(text, rows.lines, rows.ends, size, base)
+    if len(rows.names) != size:
+        raise text.error(line, f"the header announces {size} nodes, but {len(rows.names)} are named")
+    return rows.names, rows.ends
 
 
 FORMAT = GraphFormat(read, signature="", has_columns=True)

@@ -1,222 +1,280 @@
-"""What the first and last lines of a table say: its separator, title, header and counts."""
+"""What the first and last lines of a table say: its separator, title, header and counts.
 
-import csv
+The last lines of a file are surely rows, so they show what a row looks like. The first lines are then sorted
+by that into a title, a header of column names, lines of counts such as `nodes edges`, and the first row.
+"""
+
 import re
 from collections import Counter
 from collections.abc import Callable
 from itertools import islice, pairwise
+from typing import NamedTuple
 
-from landscape_pipe.formats.text import COMMENT_LINE, NUMBER, Text, is_number, line_at, without_comments
+from landscape_pipe.formats.separator import find_separator, split
+from landscape_pipe.formats.text import (
+    COMMENT_LINE,
+    NUMBER,
+    QUOTED,
+    Text,
+    is_number,
+    line_at,
+    without_comments,
+)
 
-MISSING = {"", "na", "n/a", "#n/a", "null", "none", "nan", "?", "-"}
-SAMPLE = 60  # lines
-_TWO_NUMBERS = re.compile(r"[\d.]\s+[-+−.\d]+(\s|$)")
-_NAME_WITH_SPACES = re.compile(rf'\n *([^\W\d][^\n"]*?) +(?={NUMBER}(?: +{NUMBER})+\n)')
-_PARAMETER = re.compile(rf"\s*[^\W\d]\w*\s*=\s*{NUMBER}\s*")
+MISSING = {"", "na", "n/a", "#n/a", "null", "none", "nan", "?", "-"}  # how programs write a missing value
+SAMPLE = 60  # lines that are looked at, at either end
+MOST_LINES_ABOVE_ROWS = 1000
+MOST_COUNT_LINES = 2
+TRIANGLE_ROWS = 4  # last rows that must each be one cell longer, to make a triangular matrix
+
+_LINE = re.compile(r"\n([^\n]*)")
+_NAME_WITH_SPACES = re.compile(rf'\n *([^\W\d][^\n"]*?) +(?={NUMBER}(?: +{NUMBER})+\n)')  # New York 3.5 7
+_PARAMETER = re.compile(rf"\s*[^\W\d]\w*\s*=\s*{NUMBER}\s*")  # N = 100
+_HEADER_OF_R = re.compile(r'\n("[^\W\d][^"]*".?)+\n"')  # quoted names, above a quoted row name
+_HEADER_PRINTED_BY_PANDAS = re.compile(r"\n  +[^\W\d].*\n0")  # indented names, above the row 0
 
 IsHeader = Callable[[list[str]], bool]
 """Whether these cells name the columns that a reader wants."""
 
 
+class CountLine(NamedTuple):
+    """A short line of numbers above the rows."""
+
+    line: int
+    cells: list[str]
+
+
 class Layout:
-    """The lines above the rows, sorted; and the text of the rows."""
+    """The lines above the rows of a table, sorted; and the text of the rows.
+
+    Args:
+        text: The file.
+        is_header: Recognises the header that the reader expects.
+        long_names: Whether a row's first cell may hold spaces, even where spaces part the cells.
+    """
+
+    separator: str
+    title: list[list[str]]
+    """The cells of each line that is ignored."""
+    names: list[str]
+    """Of the columns; empty if there is no header."""
+    counts: list[CountLine]
+    first_row: list[str]
+    first_line: int
+    """The line of the first row."""
+    rows: bytes
+    """The text from the line end before the first row on."""
+    width: int
+    """The number of columns."""
+    padded_width: int
+    """The cells of every line, if empty ones are written out as by a spreadsheet; else 0."""
+    numeric: list[bool]
+    """For each column, whether most of its cells are numbers."""
+    is_triangle: bool
+    """Whether each row is one cell longer than the one before."""
+    sample: list[list[str]]
+    """Some of the last rows, filled up with empty cells."""
 
     def __init__(self, text: Text, is_header: IsHeader, long_names: bool) -> None:
-        """With `long_names`, a row's first cell may hold spaces."""
-        self.text, self._is_header, whole = text, is_header, text.whole_text()
-        content = without_comments(whole)
-        if not (last := _last_lines(content)):
+        self._text = text
+        self._is_header = is_header
+        as_written = text.whole_text()
+        content = without_comments(as_written)
+        last_lines = _last_lines(content)
+        if not last_lines:
             raise text.error(None, "holds no rows")
-        opening = [found[0] for found in islice(re.finditer(r"[^\n]+", content), SAMPLE)]
-        self.separator = _separator(last[len(last) // 2 :], opening)
+        first_lines = [match[0] for match in islice(re.finditer(r"[^\n]+", content), SAMPLE)]
+        self.separator = find_separator(last_lines[len(last_lines) // 2 :], first_lines)
         if self.separator == " ":
             content = content.replace("\t", " ")
-            content = _NAME_WITH_SPACES.sub(r'\n"\1" ', content) if long_names else content
-            last = _last_lines(content)
-        self.names: list[str] = []
-        """Of the columns, if there is a header."""
-        self.counts: list[tuple[int, list[str]]] = []
-        """Short lines of numbers above the rows, with their line numbers."""
-        self.title: list[list[str]] = []
-        self.width = 0
-        self.numeric: list[bool] = []
-        """For each column, whether most of its cells are numbers."""
-        self._measure(list(map(self.split, last)), _last_lines(whole)[-(len(last) + 1) // 2 :])
-        start = self._find_rows(content, whole)
+            if long_names:
+                content = _NAME_WITH_SPACES.sub(r'\n"\1" ', content)
+            last_lines = _last_lines(content)
+
+        later_half = len(last_lines) // 2 + 1
+        self._measure_padding(_last_lines(as_written)[-later_half:])
+        self._measure_rows([self._split(line) for line in last_lines])
+        start = self._sort_first_lines(content, as_written)
         self.first_line = line_at(content, start)
-        self._check_comments(whole)
-        del whole
-        self.width = max(self.width, self.padded, len(self.names))
-        self.names += [""] * (self.width - len(self.names)) * bool(self.names)
+        if any(mark in as_written for mark in "#%/"):
+            if self.names:
+                self._refuse_comments_like_rows(as_written)
+            else:
+                self._find_header_in_comments(as_written)
+        del as_written  # a file may fill much of the memory
+
+        self.width = max(self.width, self.padded_width, len(self.names))
+        if self.names:
+            self.names = self._filled(self.names)
         self.numeric += [False] * (self.width - len(self.numeric))
         self.rows = content[start - 1 :].encode()
 
-    def split(self, line: str) -> list[str]:
-        """The cells of one line."""
-        return _split(line, self.separator)
-
-    def _measure(self, last: list[list[str]], as_written: list[str]) -> None:
-        """From the last lines, without and with the empty cells at their ends."""
-        written, lengths = {len(self.split(line)) for line in as_written}, list(map(len, last))
-        self.padded = written.pop() if len(written) == 1 and self.separator != " " else 0
-        """The cells of every line, if empty ones are written out as by a spreadsheet; else 0."""
-        self.is_triangle = len(last) > 3 and all(a + 1 == b for a, b in pairwise(lengths[-4:]))
-        self._usual = Counter(lengths[::-1]).most_common(1)[0][0]
-        self.width = max(own for own in lengths if own <= max(self.padded, self._usual))
-        self.width = lengths[-1] if self.is_triangle and lengths[-1] > self.width else self.width
-        full = [self._filled(cells) for cells in last if self._usual <= len(cells) <= self.width]
-        self.sample = full[len(full) > 1 :]
-        self.numeric = [
-            2 * sum(map(is_number, column)) > sum(map(bool, column))
-            for column in zip(*self.sample, strict=True)
-        ]
-        self._row_names = [cells[0] for cells in last[1:]]
+    def _split(self, line: str) -> list[str]:
+        return split(line, self.separator)
 
     def _filled(self, cells: list[str]) -> list[str]:
         return cells + [""] * (self.width - len(cells))
 
-    def _find_rows(self, content: str, whole: str) -> int:
-        """Sort the opening lines, and return where the rows begin."""
-        certain, width = False, self.width
-        lines = zip(re.finditer(r"\n([^\n]*)", content), re.finditer(r"\n([^\n]*)", whole), strict=False)
-        for found, written in islice((pair for pair in lines if pair[0][1]), 1000):
-            cells = self.split(found[1])
-            if len(cells) == 1 and all(map(is_number, cells[0].split() or [""])):  # counts, parted by spaces
-                cells = cells[0].split()
-            numbers = list(map(is_number, cells))
-            if len(self.split(written[1])) == self.padded and (
-                len(cells) >= self._usual or self._is_header(cells) or len(cells) == width - 1 > 2
-            ):
+    def _measure_padding(self, lines_as_written: list[str]) -> None:
+        """Set `padded_width`, from some last lines that still have the empty cells at their ends."""
+        widths = {len(self._split(line)) for line in lines_as_written}
+        self.padded_width = widths.pop() if len(widths) == 1 and self.separator != " " else 0
+
+    def _measure_rows(self, last_rows: list[list[str]]) -> None:
+        """Learn what a row looks like. In a short file, the `last_rows` include the lines above the rows."""
+        lengths = [len(cells) for cells in last_rows]
+        grows = all(before + 1 == after for before, after in pairwise(lengths[-TRIANGLE_ROWS:]))
+        self.is_triangle = len(lengths) >= TRIANGLE_ROWS and grows
+        ((self._usual_length, _),) = Counter(reversed(lengths)).most_common(1)  # of a tie, the latest
+        self.width = max(length for length in lengths if length <= max(self.padded_width, self._usual_length))
+        if self.is_triangle:
+            self.width = max(self.width, lengths[-1])
+
+        full = [self._filled(cells) for cells in last_rows if self._usual_length <= len(cells) <= self.width]
+        self.sample = full[1:] if len(full) > 1 else full  # the first may be the header
+        self.numeric = [
+            2 * sum(map(is_number, column)) > sum(map(bool, column))
+            for column in zip(*self.sample, strict=True)
+        ]
+        self._row_names = [cells[0] for cells in last_rows[1:]]
+
+    def _sort_first_lines(self, content: str, as_written: str) -> int:
+        """Set `title`, `names`, `counts` and `first_row`. Returns the place where the rows begin."""
+        self.title, self.names, self.counts = [], [], []
+        has_sure_header = False
+        lines = zip(_LINE.finditer(content), _LINE.finditer(as_written), strict=False)
+        filled_lines = ((match, written[1]) for match, written in lines if match[1])
+        for match, written in islice(filled_lines, MOST_LINES_ABOVE_ROWS):
+            line = match[1]
+            cells = self._split(line)
+            if len(cells) == 1 and cells[0] and all(map(is_number, cells[0].split())):
+                cells = cells[0].split()  # counts may be parted by spaces, whatever parts the rows
+            only_numbers = all(map(is_number, cells))
+            if self._has_lost_empty_cells(cells, written):
                 cells = self._filled(cells)
-            around = content[found.start() : found.end() + 2]
-            if not certain and self._is_surely_header(cells, around):
-                self.title += [self.names] * bool(self.names)
-                self.names, certain = [""] * self._lacks_index(cells, around) + cells, True
-            elif not certain and _PARAMETER.fullmatch(found[1]):
+            in_context = content[match.start() : match.end() + 2]
+
+            if not has_sure_header and self._is_surely_header(cells, in_context):
+                self._take_header(["", *cells] if self._lacks_index(cells, in_context) else cells)
+                has_sure_header = True
+            elif not has_sure_header and _PARAMETER.fullmatch(line):
                 self.title.append(cells)
-            elif all(numbers) and len(cells) < min(width, 3) and not certain and self._may_count(cells):
-                self.counts.append((line_at(content, found.end()), cells))
-            elif certain or self.counts or all(numbers) or self._is_row(cells):
+            elif not has_sure_header and only_numbers and self._may_be_counts(cells):
+                self.counts.append(CountLine(line_at(content, match.end()), cells))
+            elif has_sure_header or self.counts or only_numbers or self._is_row(cells):
                 self.first_row = cells
-                return found.start(1)
-            elif len(cells) == width:
-                self.title, self.names = self.title + [self.names] * bool(self.names), cells
+                return match.start(1)
+            elif len(cells) == self.width:
+                self._take_header(cells)
             else:
                 self.title.append(cells)
-        raise self.text.error(None, "holds no rows of data")
+        raise self._text.error(None, "holds no rows of data")
 
-    def _may_count(self, cells: list[str]) -> bool:
-        return cells == [str(self.width)] if self.is_triangle else len(self.counts) < 2
+    def _take_header(self, names: list[str]) -> None:
+        """Take these for the names of the columns. What was taken for them before was a title."""
+        if self.names:
+            self.title.append(self.names)
+        self.names = names
 
-    def _is_surely_header(self, cells: list[str], around: str) -> bool:
-        """`around` is the line, and the first character of the next. Above row names it may lack a cell."""
-        width, rows = self.width, self._row_names[1 - self.width :]
-        if self._is_header(cells) and (self.separator != " " or len(cells) in (width, width - 1)):
-            return True
-        if width < 2 or len(cells) not in (width, width - 1):
+    def _has_lost_empty_cells(self, cells: list[str], written: str) -> bool:
+        """Tell whether a line ended in empty cells that belong to it, unlike those after a title."""
+        if len(self._split(written)) != self.padded_width:
             return False
-        if len(cells) == width and not cells[0] and rows[-1:] != [""] and all(cells[1:]):  # pandas' index
-            return True
-        if len(cells) == width - 1 > 1 and re.fullmatch(r'\n("[^\W\d][^"]*".?)+\n"', around):  # R's
-            return rows[-1:] != [""] and (self.numeric[0] or width > 3)
-        if len(cells) == width - 1 > 1 and re.match(r"\n  +[^\W\d].*\n0", around) and self._is_counted():
-            return True  # as pandas prints it
-        # A matrix's repeats the first column; but so does the first row of any symmetric one.
-        is_row = len(cells) == width and (is_number(cells[0]) or cells[0].lower() in MISSING)
-        return not is_row and len(set(rows)) == len(rows) > 2 and cells[-len(rows) :] == rows
+        return len(cells) >= self._usual_length or self._is_header(cells) or len(cells) == self.width - 1 > 2
 
-    def _is_counted(self) -> bool:
-        """Whether the first column goes up by one from each of the last rows to the next."""
+    def _may_be_counts(self, numbers: list[str]) -> bool:
+        if len(numbers) >= min(self.width, 3):
+            return False
+        if self.is_triangle:  # whose first rows are short too
+            return numbers == [str(self.width)]
+        return len(self.counts) < MOST_COUNT_LINES
+
+    def _is_surely_header(self, cells: list[str], in_context: str) -> bool:
+        """Tell whether a line can only be a header. Above a column of row names, it may lack a cell.
+
+        `in_context` is the line between its line ends, and the first character of the next.
+        """
+        is_full = len(cells) == self.width
+        is_one_short = len(cells) == self.width - 1
+        if self._is_header(cells) and (self.separator != " " or is_full or is_one_short):
+            return True
+        if self.width < 2 or not (is_full or is_one_short):
+            return False
+
+        row_names = self._row_names[1 - self.width :]
+        rows_have_names = row_names[-1:] != [""]
+        if is_full and not cells[0] and rows_have_names and all(cells[1:]):
+            return True  # pandas leaves the cell above its index empty
+        if is_one_short and len(cells) > 1:
+            if _HEADER_OF_R.fullmatch(in_context):
+                return rows_have_names and (self.numeric[0] or self.width > 3)
+            if _HEADER_PRINTED_BY_PANDAS.match(in_context) and self._rows_are_numbered():
+                return True
+
+        # A matrix's header repeats the first column; but so does the first row of any symmetric one.
+        if is_full and (is_number(cells[0]) or cells[0].lower() in MISSING):
+            return False
+        return len(set(row_names)) == len(row_names) > 2 and cells[-len(row_names) :] == row_names
+
+    def _rows_are_numbered(self) -> bool:
+        """Tell whether the first column goes up by one from each of the last rows to the next."""
         firsts = [cells[0] for cells in self.sample]
         return all(map(str.isdecimal, firsts)) and all(int(a) + 1 == int(b) for a, b in pairwise(firsts))
 
-    def _lacks_index(self, header: list[str], around: str) -> bool:
-        """Whether a header is a cell short for the rows' names, rather than for their last column."""
+    def _lacks_index(self, header: list[str], in_context: str) -> bool:
+        """Tell whether a header is a cell short for the rows' names, rather than for their last column."""
         firsts = [cells[0] for cells in self.sample]
         if len(header) != self.width - 1 or len(set(firsts)) < len(firsts):
             return False
-        is_printed = self.separator == " " and self._is_counted()
-        if not (is_printed or around.endswith('"') or header[-1:] == self._row_names[-1:]):
+        is_of_pandas = self.separator == " " and self._rows_are_numbered()
+        is_of_r = in_context.endswith('"')
+        is_of_matrix = header[-1:] == self._row_names[-1:]
+        if not (is_of_pandas or is_of_r or is_of_matrix):
             cause = f"the header has {len(header)} names for {self.width} columns; name them all"
-            raise self.text.error(None, cause)
+            raise self._text.error(None, cause)
         return True
 
     def _is_row(self, cells: list[str]) -> bool:
-        """A row with a slip or a missing value in it must not pass for a title or a header."""
-        numbers = list(map(is_number, cells))
+        """Tell whether a line is a row. One with a slip or a missing value must not pass for a title."""
         if len(cells) == self.width:
-            wanted = [cell for cell, numeric in zip(cells, self.numeric, strict=True) if numeric]
-            missing = sum(cell.lower() in MISSING for cell in wanted)
-            return 2 * missing >= len(wanted) or any(map(is_number, wanted))
-        short = len(cells) == self.width - 1 > 1 and not self.numeric[0] and self.separator != " "
-        return (
-            all(numbers[:2])
-            or (len(cells) > 2 and all(numbers[-2:]))
-            or ((short or self.is_triangle) and numbers[-1])
-        )
+            values = [cell for cell, numeric in zip(cells, self.numeric, strict=True) if numeric]
+            missing = sum(cell.lower() in MISSING for cell in values)
+            return 2 * missing >= len(values) or any(map(is_number, values))
+        numbers = [is_number(cell) for cell in cells]
+        if all(numbers[:2]) or (len(cells) > 2 and all(numbers[-2:])):
+            return True
+        lacks_a_name = len(cells) == self.width - 1 > 1 and not self.numeric[0] and self.separator != " "
+        return (lacks_a_name or self.is_triangle) and numbers[-1]
 
-    def _check_comments(self, whole: str) -> None:
-        """Under a header, refuse a comment that would do as a row. Else a comment may be the header."""
-        if not ("#" in whole or "%" in whole or "/" in whole):
-            return
-        named = bool(self.names)
-        for found in COMMENT_LINE.finditer(whole):
-            cells = self.split(found[0].strip())
-            if named and found[0].lstrip('\n\t "').startswith("#") and self._would_do(cells):
-                cause = f"{cells[0][:40]!r} starts a comment that would do as a row; remove # or the line"
-                raise self.text.error(line_at(whole, found.end()), cause)
-            if not named:
-                if line_at(whole, found.end()) > self.first_line:
-                    return
-                cells = self.split(found[0].lstrip("\n\t #%/"))
-                self.names = cells if len(cells) == self.width and self._is_header(cells) else self.names
+    def _find_header_in_comments(self, as_written: str) -> None:
+        """Take the names from a comment above the rows, such as `# source target weight`."""
+        for comment in COMMENT_LINE.finditer(as_written):
+            if line_at(as_written, comment.end()) > self.first_line:
+                return
+            cells = self._split(comment[0].lstrip("\n\t #%/"))
+            if len(cells) == self.width and self._is_header(cells):
+                self.names = cells
 
-    def _would_do(self, cells: list[str]) -> bool:
-        if not self._usual <= len(cells) <= max(self.width, self.padded) or cells[0] == "#":
+    def _refuse_comments_like_rows(self, as_written: str) -> None:
+        """Under a header, a line that starts with # may be a row whose first name starts so."""
+        for comment in COMMENT_LINE.finditer(as_written):
+            cells = self._split(comment[0].strip())
+            if comment[0].lstrip('\n\t "').startswith("#") and self._would_do_as_row(cells):
+                cause = f"{cells[0][:QUOTED]!r} starts a comment that would do as a row; remove # or the line"
+                raise self._text.error(line_at(as_written, comment.end()), cause)
+
+    def _would_do_as_row(self, comment: list[str]) -> bool:
+        if not self._usual_length <= len(comment) <= max(self.width, self.padded_width) or comment[0] == "#":
             return False
-        values = [is_number(cell) for cell, own in zip(cells[1:], self.numeric[1:], strict=False) if own]
-        return all(values) if values else self.separator != " " and cells[0][1:2] != " "
+        values = [cell for cell, numeric in zip(comment[1:], self.numeric[1:], strict=False) if numeric]
+        if values:
+            return all(map(is_number, values))
+        return self.separator != " " and comment[0][1:2] != " "
 
 
 def _last_lines(content: str) -> list[str]:
+    """Give the last `SAMPLE` lines that are not empty, without splitting all of the text."""
     start = len(content)
-    for _ in range(4 * SAMPLE):
+    for _ in range(4 * SAMPLE):  # allows for empty lines between the rows
         start = max(content.rfind("\n", 0, start), 0)
     return [line for line in content[start:].split("\n") if line.strip()][-SAMPLE:]
-
-
-def _split(line: str, separator: str) -> list[str]:
-    try:
-        line = line.strip() if separator == " " else line
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    except csv.Error:
-        return [line]
-    return [cell.strip() for cell in cells]
-
-
-def _separator(lines: list[str], opening: list[str]) -> str:
-    """The first mark that parts most of these lines into cells with at most one number each; else spaces."""
-    for mark in "\t;|,":
-        rows = [_split(line, mark) for line in lines]
-        clean = [
-            len(cells) > 1 and not any(is_number(c.split()[0]) and _TWO_NUMBERS.search(c) for c in cells if c)
-            for cells in rows
-        ]
-        if 2 * sum(clean) > len(rows) and not (mark == "\t" and _tabs_only_align(rows, opening)):
-            return mark
-    return " "
-
-
-def _tabs_only_align(rows: list[list[str]], opening: list[str]) -> bool:
-    """Whether two tabs in a row are one gap. They enclose an empty cell if another line fills it."""
-    filled = {tuple(map(bool, cells)) for cells in rows}
-    if all(map(all, filled)) or len(set(map(sum, filled))) > 1:
-        return False
-    row = min(filled, key=len)
-    others = [tuple(map(bool, _split(line, "\t"))) for line in opening]
-    if len({own for own in others if sum(own) + 1 == len(own) == max(map(len, filled))}) > 2:
-        return False  # one gap that wanders, as a matrix's empty diagonal does
-    same_gaps = len(filled) == 1 and not all(row[1:])
-    return not any(
-        len(own) >= len(row) and (sum(own) > sum(row) or (same_gaps and all(own[1:]))) for own in others
-    )

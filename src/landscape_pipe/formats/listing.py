@@ -1,4 +1,8 @@
-"""Pairs of nodes with weights as a source lists them, and how they become edges."""
+"""Pairs of nodes with weights as a source lists them, and how they become edges.
+
+Each graph format only reads its file into a `Listing`. What a repeated pair or a pair (i, i) means is then
+decided once for all formats, in `arrays`.
+"""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,21 +16,39 @@ from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.limits import MOST_EDGES, MOST_VARIABLES
 from landscape_pipe.formats.text import Text
 
+# Of a column or an attribute that holds the weights, the likeliest first.
 WEIGHT_NAMES = "weight weights w coupling bias jij j_ij q value data cost strength".split()  # noqa: SIM905
+SAME_WEIGHT = 1e-12  # relative difference up to which the two listings of a pair agree
+
 Blame = Callable[[int | None, str], LandscapeError]
-"""Makes the error for a line, such as `Text.error`."""
+"""Makes the error for a line and a cause, as `Text.error` does."""
+Repeats = Literal["list", "matrix", "merge", "mirror"]
+"""Which pairs may be listed more than once.
+
+- "list": none, or else all, once from each end and with one weight.
+- "matrix": the same, but if both triangles have entries, all pairs must come twice.
+- "mirror": all pairs must come twice.
+- "merge": any, and the first listing counts.
+"""
 
 
 class Reading(NamedTuple):
     """What the problem wants of a file."""
 
     meaning: Literal["graph", "cut", "ising", "bqm"]
+    """What the weights are: those of a plain graph or of a max-cut, couplings, or dimod's biases."""
     weighted: bool = True
     columns: Sequence[str] | None = None
+    """The user's `columns`."""
     named: bool = False
     """Whether the user named the format."""
     part: int = 0
     """Which of the problems in one file."""
+
+    @property
+    def has_fields(self) -> bool:
+        """Whether the weights are couplings, and so an entry (i, i) is a field."""
+        return self.meaning in ("ising", "bqm")
 
 
 @dataclass
@@ -36,13 +58,14 @@ class Listing:
     form: str
     """The format, and any columns, in words."""
     labels: np.ndarray
+    """The user's number or name for each node."""
     pairs: np.ndarray
     weights: np.ndarray | None
     lines: np.ndarray
     """Of each entry; 0 if unknown."""
-    repeats: Literal["list", "matrix", "merge", "mirror"] = "list"
-    """In a "list" or a "matrix" all pairs may come twice, once from each end. "mirror" demands that."""
+    repeats: Repeats = "list"
     ignored: list[str] = field(default_factory=list)
+    """Notes on all that the source holds besides."""
     vartype: str | None = None
     """Of a format that says what its variables are. Such a model is for the kind bqm alone."""
     offset: float = 0.0
@@ -55,23 +78,56 @@ class GraphFormat:
     read: Callable[[Text, Reading], Listing]
     suffixes: tuple[str, ...] = ()
     signature: str | None = None
+    """A pattern for `Text.head`. The empty one matches every file."""
     has_columns: bool = False
+    """Whether the user's `columns` apply."""
 
     def recognises(self, text: Text) -> bool:
-        """Whether a file is in this format, unless an earlier one claims it."""
-        return text.suffix in self.suffixes or bool(self.signature is not None and text.head(self.signature))
+        """Tell whether a file is in this format, unless an earlier one in `GRAPH_FORMATS` claims it.
+
+        Args:
+            text: The file.
+
+        Returns:
+            Whether its suffix or its opening lines say so.
+        """
+        if text.suffix in self.suffixes:
+            return True
+        return self.signature is not None and bool(text.head(self.signature))
+
+
+class _Entries(NamedTuple):
+    """Those of a listing, while they are sifted and sorted."""
+
+    pairs: np.ndarray
+    weights: np.ndarray
+    lines: np.ndarray
 
 
 def as_labels(names: Iterable[Hashable]) -> np.ndarray:
-    """Whole numbers if all are, and else text."""
-    own = list(names)
-    if all(isinstance(name, Integral) and 0 <= int(name) < 2**63 for name in own):
-        return np.array(own, np.int64)
-    return np.array(list(map(str, own)), object)
+    """Turn the names of nodes into an array that a store can hold.
+
+    Args:
+        names: Any objects.
+
+    Returns:
+        Whole numbers if all are such, and else text.
+    """
+    names = list(names)
+    if all(isinstance(name, Integral) and 0 <= int(name) < 2**63 for name in names):
+        return np.array(names, np.int64)
+    return np.array([str(name) for name in names], object)
 
 
 def occurring(ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The numbers that occur, in rising order, and each end's place among them."""
+    """Count the nodes from 0, for a file that does not say how many there are.
+
+    Args:
+        ends: The file's numbers of nodes, in any shape.
+
+    Returns:
+        The numbers that occur, in rising order, and each end's place among them.
+    """
     places, labels = pd.factorize(ends.ravel(), sort=True)
     return labels, places.astype(np.int32).reshape(ends.shape)
 
@@ -79,88 +135,161 @@ def occurring(ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def numbered(
     text: Text, lines: np.ndarray, ends: np.ndarray, size: int, base: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The same for a file that says how many nodes there are."""
-    if (outside := (ends < base) | (ends >= base + size)).any():
+    """Count the nodes from 0, for a file that says how many there are.
+
+    Args:
+        text: The file, for errors.
+        lines: The line of each row of `ends`.
+        ends: The file's numbers of nodes, in rows.
+        size: How many nodes there are.
+        base: The file's number for the first.
+
+    Returns:
+        The numbers of all nodes, and each end's place among them.
+    """
+    outside = (ends < base) | (ends >= base + size)
+    if outside.any():
         cause = f"node {ends[outside][0]} is out of the range {base} to {base + size - 1}"
         raise text.error(lines[outside.any(axis=1)][0], cause)
     return base + np.arange(size), (ends - base).astype(np.int32)
 
 
 def pair_keys(pairs: np.ndarray, size: int) -> np.ndarray:
-    """One number for each pair, in whichever order it is given."""
+    """Give each pair of nodes one number, in whichever order it is listed.
+
+    Args:
+        pairs: Rows of two nodes, counted from 0.
+        size: The number of nodes.
+
+    Returns:
+        lower node · size + higher node, for each pair.
+    """
     return np.minimum(*pairs.T).astype(np.int64) * size + np.maximum(*pairs.T)
 
 
+def is_loop(pairs: np.ndarray) -> np.ndarray:
+    """Find the entries from a node to itself.
+
+    Args:
+        pairs: Rows of two nodes.
+
+    Returns:
+        Whether the two are the same, for each row.
+    """
+    return pairs[:, 0] == pairs[:, 1]
+
+
 def arrays(listing: Listing, reading: Reading, error: Blame) -> dict[str, np.ndarray]:
-    """Sorted `edges`, each once, with their `weights`; for spins also the `fields`, from entries (i, i)."""
-    size, pairs, lines, repeats = len(listing.labels), listing.pairs, listing.lines, listing.repeats
+    """Turn a listing into the arrays of an instance. What is left out is added to `listing.ignored`.
+
+    Args:
+        listing: The entries as their source has them.
+        reading: What the problem wants of them.
+        error: Makes the errors.
+
+    Returns:
+        The `edges`, sorted and each once, and their `weights`. For spins also the `fields`, from the entries
+        (i, i).
+    """
+    size = len(listing.labels)
     if not 2 <= size <= MOST_VARIABLES:
         raise error(None, f"{size:,} nodes; there must be from 2 to {MOST_VARIABLES:,}")
-    weights = listing.weights
+    entries, repeats = _wanted_entries(listing, reading, error)
+    keys, weights = _each_pair_once(listing, entries, repeats, reading, error)
+    most_entries = MOST_EDGES + size if reading.has_fields else MOST_EDGES
+    if len(keys) > most_entries:
+        raise error(None, f"more than the limit of {MOST_EDGES:,} edges")
+
+    pairs = np.column_stack(np.divmod(keys, size)).astype(np.int32)
+    loops = is_loop(pairs)
+    result = {"edges": pairs.compress(~loops, 0), "weights": weights[~loops]}
+    if reading.has_fields:
+        result["fields"] = np.bincount(pairs[loops, 0], weights[loops], size).astype(float)
+    return result
+
+
+def _wanted_entries(listing: Listing, reading: Reading, error: Blame) -> tuple[_Entries, Repeats]:
+    """Drop the weights and the loops if the problem has no use for them, and check the rest."""
+    pairs, weights, lines = listing.pairs, listing.weights, listing.lines
+    repeats = listing.repeats
     if weights is None or not reading.weighted:
-        listing.ignored += ["the weights"] * (weights is not None)
-        weights, repeats = np.ones(len(pairs)), "mirror" if repeats == "mirror" else "merge"
-    if (bad := ~np.isfinite(weights)).any():
+        if weights is not None:
+            listing.ignored.append("the weights")
+        weights = np.ones(len(pairs))
+        if repeats != "mirror":  # without weights, a second listing leaves no doubt
+            repeats = "merge"
+
+    bad = ~np.isfinite(weights)
+    if bad.any():
         raise error(lines[bad][0], f"{weights[bad][0]} is not a finite number")
     if not np.isfinite(listing.offset):
         raise error(None, f"the offset {listing.offset} is not a finite number")
-    loops, spins = pairs[:, 0] == pairs[:, 1], reading.meaning in ("ising", "bqm")
-    if not spins and loops.any():
-        listing.ignored.append(f"{loops.sum():,} edges from a node to itself")
-        pairs, weights, lines = pairs[~loops], weights[~loops], lines[~loops]
 
-    keys = pair_keys(pairs, size)
+    loops = is_loop(pairs)
+    if loops.any() and not reading.has_fields:
+        listing.ignored.append(f"{loops.sum():,} edges from a node to itself")
+        return _Entries(pairs[~loops], weights[~loops], lines[~loops]), repeats
+    return _Entries(pairs, weights, lines), repeats
+
+
+def _each_pair_once(
+    listing: Listing, entries: _Entries, repeats: Repeats, reading: Reading, error: Blame
+) -> tuple[np.ndarray, np.ndarray]:
+    """Merge the listings of each pair. Returns the sorted, distinct `pair_keys` and their weights."""
+    keys = pair_keys(entries.pairs, len(listing.labels))
     order = np.argsort(keys)
     keys = keys[order]
-    new = np.diff(keys, prepend=-1) != 0
-    if not new.all():  # repeats keep the file's order; two plain sorts are faster than a stable one
-        order = np.sort(new.cumsum() * len(order) + order) % len(order)
-    starts, weights = np.flatnonzero(new), weights[order]
-    if reading.meaning == "bqm" and repeats in ("list", "matrix"):  # as in dimod, and in xᵀQx
-        merged = np.add.reduceat(weights, starts) if len(starts) else weights
-    else:
-        merged = weights[starts]
-        if repeats in ("matrix", "mirror") or (repeats == "list" and len(starts) < len(keys)):
-            _check_repeats(
-                listing.labels, (pairs.take(order, 0), weights, lines[order]), starts, repeats, error
-            )
-        if len(keys) > len(starts) and repeats != "mirror":
-            listing.ignored.append(f"{len(keys) - len(starts):,} second listings of a pair")
-    if len(starts) > MOST_EDGES + size * spins:
-        raise error(None, f"more than the limit of {MOST_EDGES:,} edges")
-    edges = np.column_stack(np.divmod(keys[starts], size)).astype(np.int32)
-    loops = edges[:, 0] == edges[:, 1]
-    fields = {"fields": np.bincount(edges[loops, 0], merged[loops], size).astype(float)} if spins else {}
-    return {"edges": edges.compress(~loops, 0), "weights": merged[~loops], **fields}
+    is_first = np.diff(keys, prepend=-1) != 0
+    if not is_first.all():  # repeats keep the file's order; two plain sorts are faster than a stable one
+        order = np.sort(is_first.cumsum() * len(order) + order) % len(order)
+    firsts = np.flatnonzero(is_first)
+    weights = entries.weights[order]
+
+    if reading.meaning == "bqm" and repeats in ("list", "matrix"):  # they add up, as in dimod and in xᵀQx
+        return keys[firsts], np.add.reduceat(weights, firsts) if len(firsts) else weights
+
+    repeated = len(keys) - len(firsts)
+    if repeats in ("matrix", "mirror") or (repeats == "list" and repeated):
+        in_order = _Entries(entries.pairs.take(order, 0), weights, entries.lines[order])
+        _check_repeats(listing.labels, in_order, firsts, repeats, error)
+    if repeated and repeats != "mirror":
+        listing.ignored.append(f"{repeated:,} second listings of a pair")
+    return keys[firsts], weights[firsts]
 
 
 def _check_repeats(
-    labels: np.ndarray, entries: tuple[np.ndarray, ...], starts: np.ndarray, repeats: str, error: Blame
+    labels: np.ndarray, entries: _Entries, firsts: np.ndarray, repeats: Repeats, error: Blame
 ) -> None:
-    """For entries in the order of their pairs."""
+    """Refuse what `repeats` does not allow. The entries go by pair, each of which begins at `firsts`."""
     pairs, weights, lines = entries
-    counts, upward = np.diff(starts, append=len(pairs)), pairs[:, 0] < pairs[:, 1]
-    loops, lasts = (pairs[:, 0] == pairs[:, 1])[starts], starts + counts - 1
-    mirrored = (counts == 2) & (upward[starts] != upward[lasts])
-    same = np.abs(weights[starts] - weights[lasts]) <= 1e-12 * np.abs(weights[starts])
-    triangles = repeats == "matrix" and upward.any() and (pairs[:, 0] > pairs[:, 1]).any()
-    if np.where(loops, counts == 1, mirrored & same).all() or not (
-        counts.max() > 1 or triangles or repeats == "mirror"
-    ):
+    listings = np.diff(firsts, append=len(pairs))
+    lasts = firsts + listings - 1
+    upward = pairs[:, 0] < pairs[:, 1]
+    loops = is_loop(pairs)[firsts]
+    from_both_ends = (listings == 2) & (upward[firsts] != upward[lasts])
+    same_weight = np.abs(weights[firsts] - weights[lasts]) <= SAME_WEIGHT * np.abs(weights[firsts])
+    mirrored = from_both_ends & same_weight
+    repeated = listings > 1
+
+    if np.where(loops, listings == 1, mirrored).all():
         return
-    if repeats == "list" or (repeats == "matrix" and ((counts > 1) & ~mirrored).any()):
-        k = np.flatnonzero(counts > 1)[np.argmin((mirrored & same)[counts > 1])]
-        (i, j), earlier = (
-            labels[pairs[lasts[k]]],
-            f"on line {lines[starts[k]]}" if lines[starts[k]] else "listed",
-        )
-        advice = "list each pair once, or all pairs in both directions with one weight"
+    fills_both_triangles = repeats == "matrix" and upward.any() and (pairs[:, 0] > pairs[:, 1]).any()
+    if not (repeated.any() or fills_both_triangles or repeats == "mirror"):
+        return
+
+    if repeats == "list" or (repeats == "matrix" and (repeated & ~from_both_ends).any()):
+        culprit = np.flatnonzero(repeated)[np.argmin(mirrored[repeated])]  # if possible, one not mirrored
+        i, j = labels[pairs[lasts[culprit]]]
+        first_line = lines[firsts[culprit]]
+        earlier = f"on line {first_line}" if first_line else "listed"
         raise error(
-            lines[lasts[k]],
-            f"the pair {i} {j} is already {earlier}, and it is unclear whether the two add up; {advice}",
+            lines[lasts[culprit]],
+            f"the pair {i} {j} is already {earlier}, and it is unclear whether the two add up; "
+            "list each pair once, or all pairs in both directions with one weight",
         )
-    k = lasts[np.flatnonzero(~loops & ~(mirrored & same))[0]]
-    cause = "edge {}–{} must be listed once from each end, with one weight".format(*labels[pairs[k]])
-    raise error(
-        lines[k], f"the matrix must be symmetric or triangular: {cause}" if repeats == "matrix" else cause
-    )
+    entry = lasts[np.flatnonzero(~loops & ~mirrored)[0]]
+    i, j = labels[pairs[entry]]
+    cause = f"edge {i}–{j} must be listed once from each end, with one weight"
+    if repeats == "matrix":
+        cause = f"the matrix must be symmetric or triangular: {cause}"
+    raise error(lines[entry], cause)

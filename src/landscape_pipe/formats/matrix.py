@@ -1,6 +1,7 @@
 """A square matrix: as a table, or in NumPy's and SciPy's own files."""
 
 import io
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,152 +11,267 @@ from landscape_pipe.formats.listing import Blame, GraphFormat, Listing, Reading
 from landscape_pipe.formats.table import Table, folded
 from landscape_pipe.formats.text import Text
 
+LIST_WIDTH = 3  # columns of `i j weight`; a table that is no wider may be a list as well as a matrix
 
-def _frame(table: Table) -> tuple[int, int]:
-    """How many rows and columns only label the others."""
+
+class _Margins(NamedTuple):
+    """How many rows at the top and columns at the left of a table only label the others: 0 or 1."""
+
+    top: int
+    left: int
+
+
+class _Arrangement(NamedTuple):
+    """Where in a table the matrix is."""
+
+    labels: np.ndarray
+    """Of its rows."""
+    columns: list[int]
+    """The table's column for each of the matrix's."""
+    used: list[int]
+    """Those, and any column of labels."""
+
+
+def _margins(table: Table) -> _Margins:
     rows, width = table.shape
-    from_one = width > 3 and not table.names and table.first_row == [str(k + 1) for k in range(width)]
-    named = not table.is_numeric(0) or bool(table.names) or (rows > 3 and table.counts_the_rows(0))
-    top = rows == width + 1 and (from_one or table.may_have_numbered_columns())
-    return int(top), int(width == rows + 1 and named)
+    from_one = [str(k + 1) for k in range(width)]
+    numbered_from_one = width > LIST_WIDTH and not table.names and table.first_row == from_one
+    has_top = rows == width + 1 and (numbered_from_one or table.may_have_numbered_columns)
+    may_label_rows = (
+        not table.is_numeric(0) or table.names or (rows > LIST_WIDTH and table.counts_the_rows(0))
+    )
+    has_left = width == rows + 1 and may_label_rows
+    return _Margins(top=1 if has_top else 0, left=1 if has_left else 0)
 
 
-def by_name(table: Table) -> list[int]:
-    """If one column names the rows, and the header has a column for each of them: that one, then those."""
+def columns_by_name(table: Table) -> list[int]:
+    """Match the rows of a table with its columns by their names, in whatever order those are.
+
+    Args:
+        table: A table that may be a matrix.
+
+    Returns:
+        The column that names the rows, then the column with each row's name. Empty if they do not match.
+    """
     names = folded(table.names)
     if not 2 <= len(table.lines) < len(names) or len(set(names)) < len(names):
         return []
-    for own in (k for k, name in enumerate(names) if not (name and table.is_numeric(k))):
-        rows = folded(table.words(own))
-        if len(set(rows) & set(names) - {names[own]}) == len(rows):
-            return [own, *map(names.index, rows)]
+    for column, name in enumerate(names):
+        if name and table.is_numeric(column):
+            continue
+        row_names = folded(table.words(column))
+        if len(set(row_names) & (set(names) - {name})) == len(row_names):
+            return [column, *map(names.index, row_names)]
     return []
 
 
 def _named_alike(table: Table) -> bool:
-    """Whether the first column repeats the header. R puts a V or an X before a column's number."""
-    return table.words(0) in (table.names[1:], [name.lstrip("VX") for name in table.names[1:]])
+    """Tell whether the first column repeats the header. R puts a V or an X before a column's number."""
+    column_names = table.names[1:]
+    return table.words(0) in (column_names, [name.lstrip("VX") for name in column_names])
 
 
 def is_square(table: Table) -> bool:
-    """Whether a table is a matrix rather than a list. Up to three columns, it may be both."""
-    (top, left), (rows, width) = _frame(table), table.shape
-    if by_name(table):
+    """Tell a matrix from a list of edges or towns, and refuse a small table that may be either.
+
+    Args:
+        table: The table.
+
+    Returns:
+        Whether it is a matrix.
+    """
+    if columns_by_name(table):
         return True
-    if rows - top != width - left or not (table.is_numeric(left) or table.blanks(left)[1:].all()):
+    top, left = _margins(table)
+    rows, width = table.shape
+    size = width - left
+    if rows - top != size:
         return False
-    if sum(map(table.is_numeric, range(left, width))) < min(width - left, 3):
+    is_upper_triangle = not table.is_numeric(left) and table.blanks(left)[1:].all()
+    if not (table.is_numeric(left) or is_upper_triangle):
+        return False
+    if sum(map(table.is_numeric, range(left, width))) < min(size, LIST_WIDTH):
         return False
     if left and table.names:
-        return width > 4 or _named_alike(table)
-    if width > 3:
+        return size > LIST_WIDTH or _named_alike(table)
+    if width > LIST_WIDTH:
         return table.names[:1] != [""]  # which would be a list's index
-    if left or any(cells != [str(rows)] for _, cells in table.counts):
+    if left or any(count.cells != [str(rows)] for count in table.counts):
         return False
-    values = np.column_stack([table.numbers(k)[top:] for k in range(width)])
-    if ((values[:, :2] < 0) | (values[:, :2] % 1 != 0)).any():
+    return _is_small_matrix(table, top)
+
+
+def _is_small_matrix(table: Table, top: int) -> bool:
+    """Decide by its values on a square table that has the shape of a list too."""
+    values = np.column_stack([table.numbers(column)[top:] for column in range(table.width)])
+    nodes = values[:, :2]  # if it is a list
+    if ((nodes < 0) | (nodes % 1 != 0)).any():
         return True
-    if (values == values.T).all() or not np.tril(values, -1).any() or not np.triu(values, 1).any():
-        raise table.text.error(
-            table.lines[0], "this may be a matrix or a list; set format to matrix or edge-list"
-        )
+    is_triangular = not np.tril(values, -1).any() or not np.triu(values, 1).any()
+    if is_triangular or (values == values.T).all():
+        cause = "this may be a matrix or a list; set format to matrix or edge-list"
+        raise table.text.error(table.lines[0], cause)
     return False
 
 
 def values_of(table: Table, diagonal: bool = True) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """The labels of the rows, the matrix, and what was ignored.
+    """Read a table as a matrix.
 
-    Empty cells are NaN, and so is the diagonal unless it is wanted.
+    Args:
+        table: The table.
+        diagonal: Whether the diagonal is wanted. If not, it may hold anything.
+
+    Returns:
+        The labels of the rows; the matrix, with NaN in empty cells and on an unwanted diagonal; and notes on
+        what was ignored.
     """
-    labels, columns, used = _outline(table)
-    top, values = len(table.lines) - len(columns), np.empty((len(columns),) * 2)
+    labels, columns, used = _arrangement(table)
+    size = len(columns)
+    top = len(table.lines) - size
+    values = np.empty((size, size))
     for k, column in enumerate(columns):
-        skipped = table.blanks(column) & table.has_blanks
-        skipped[top + k] |= not diagonal
+        skipped = table.blanks(column) if table.has_blanks else np.zeros(len(table.lines), bool)
+        if not diagonal:
+            skipped[top + k] = True
         values[:, k] = table.numbers(column, skipped)[top:]
-    is_triangle = table.is_triangle or (table.is_indented and table.blanks(0)[1:].all())
-    if is_triangle and not table.names and set(table.words(columns[-1])[-1]) - set("0.,eE+-"):
-        cause = "this triangle may lack its diagonal; write 0 there, or fill it up to a square"
-        raise table.text.error(table.lines[0], cause)
-    cornered = table.names[:1] == [""] and table.is_numeric(0) and not table.counts_the_rows(0)
-    if cornered and (table.blanks(columns[0])[0] or len(set(table.names)) < table.width):
-        cause = "the line above may be a header or a row; write 0 on the diagonal"
-        raise table.text.error(table.lines[0], cause)
+    _refuse_doubtful_diagonal(table, columns)
     return labels, values, table.notes(used)
 
 
-def _outline(table: Table) -> tuple[np.ndarray, list[int], list[int]]:
-    """The labels of the rows, the columns of the matrix, and those with the column of labels."""
-    (top, left), (rows, width), error = _frame(table), table.shape, table.text.error
-    if used := by_name(table):
-        if others := [k for k in range(width) if k not in used and table.is_numeric(k)]:
-            raise error(None, f"the matrix has no row for the column {table.describe(others[:1])}")
-        return table.labels(used[0]), used[1:], used
-    if rows - top != width - left:
+def _refuse_doubtful_diagonal(table: Table, columns: list[int]) -> None:
+    """Refuse a matrix that would be read one row or column off, if its author left the diagonal out."""
+    is_triangle = table.is_triangle or (table.is_indented and table.blanks(0)[1:].all())
+    if is_triangle and not table.names:
+        last_cell = table.words(columns[-1])[-1]
+        if set(last_cell) - set("0.,eE+-"):  # it is not zero
+            cause = "this triangle may lack its diagonal; write 0 there, or fill it up to a square"
+            raise table.text.error(table.lines[0], cause)
+    # A first row that starts with an empty cell looks like the header of pandas.
+    has_empty_corner = table.names[:1] == [""] and table.is_numeric(0) and not table.counts_the_rows(0)
+    if has_empty_corner and (table.blanks(columns[0])[0] or len(set(table.names)) < table.width):
+        cause = "the line above may be a header or a row; write 0 on the diagonal"
+        raise table.text.error(table.lines[0], cause)
+
+
+def _arrangement(table: Table) -> _Arrangement:
+    error = table.text.error
+    rows, width = table.shape
+    used = columns_by_name(table)
+    if used:
+        surplus = [k for k in range(width) if k not in used and table.is_numeric(k)]
+        if surplus:
+            raise error(None, f"the matrix has no row for the column {table.describe(surplus[:1])}")
+        label_column, *columns = used
+        return _Arrangement(table.labels(label_column), columns, used)
+
+    top, left = _margins(table)
+    size = rows - top
+    if size != width - left:
         raise error(table.lines[0], f"a matrix must be square, not of {rows} rows and {width} columns")
     for line, cells in table.counts:
-        if {table.text.whole(line, cell) for cell in cells} != {rows - top}:
-            raise error(line, f"the header announces {cells[0]} rows, but {rows - top} follow")
+        if {table.text.whole(line, cell) for cell in cells} != {size}:
+            raise error(line, f"the header announces {cells[0]} rows, but {size} follow")
     if left and table.names and not _named_alike(table):
         raise error(table.lines[0], "the rows and the columns of the matrix are named differently")
-    labels = np.arange(width) + (int(table.first_row[0]) if top else 0)
-    labels = table.labels(0) if left else np.array(table.names, object) if table.names else labels
-    if len(set(labels)) < len(labels):
-        labels = np.arange(len(labels))
-    return labels, list(range(left, width)), list(range(width))
+
+    if left:
+        labels = table.labels(0)
+    elif table.names:
+        labels = np.array(table.names, object)
+    else:
+        first_label = int(table.first_row[0]) if top else 0
+        labels = first_label + np.arange(size)
+    if len(set(labels)) < size:
+        labels = np.arange(size)
+    return _Arrangement(labels, list(range(left, width)), list(range(width)))
 
 
 def of_table(table: Table) -> Listing:
-    """Its entries that are neither zero nor empty."""
+    """Read a table as the matrix of a graph.
+
+    Args:
+        table: The table.
+
+    Returns:
+        Its entries that are neither zero nor empty.
+    """
     labels, values, ignored = values_of(table)
-    empty, upper = np.isnan(values), np.triu(np.ones(values.shape, bool), 1)
+    row_lines = table.lines[-len(values) :]
+    empty = np.isnan(values)
+
     # Where zeros are written out, an empty cell is a missing value, unless a whole triangle is empty.
-    gaps = empty & (upper * ~empty[upper].all() | upper.T * ~empty[upper.T].all())
-    if gaps.any() and (values[upper | upper.T] == 0).any():
-        row, column = np.argwhere(gaps)[0]
-        raise table.text.error(table.lines[row - len(values)], f"entry {column + 1} of this row is missing")
+    upper = np.triu(np.ones(values.shape, bool), 1)
+    missing = np.zeros(values.shape, bool)
+    for triangle in (upper, upper.T):
+        if not empty[triangle].all():
+            missing |= empty & triangle
+    if missing.any() and (values[upper | upper.T] == 0).any():
+        row, column = np.argwhere(missing)[0]
+        raise table.text.error(row_lines[row], f"entry {column + 1} of this row is missing")
+
     listing = entries(np.where(empty, 0, values), "a matrix", table.text.error)
-    listing.labels, listing.ignored = labels, ignored + [f"{empty.sum():,} empty cells"] * bool(empty.any())
-    listing.lines = table.lines[-len(values) :][listing.pairs[:, 0]]
+    listing.labels = labels
+    listing.lines = row_lines[listing.pairs[:, 0]]
+    listing.ignored = [*ignored, f"{empty.sum():,} empty cells"] if empty.any() else ignored
     return listing
 
 
 def entries(values: np.ndarray | sparse.sparray, form: str, error: Blame) -> Listing:
-    """Those of an array that are not zero. Rows count from 0."""
+    """List the entries of a square array that are not zero.
+
+    Args:
+        values: The array, dense or sparse.
+        form: Its format in words.
+        error: Makes the errors.
+
+    Returns:
+        The entries, with rows counted from 0.
+    """
     if values.ndim != 2 or values.shape[0] != values.shape[1] or values.dtype.kind not in "biuf":
-        raise error(
-            None, f"expected a square matrix of real numbers, not {values.dtype} of shape {values.shape}"
-        )
-    if values.shape[0] > MOST_VARIABLES or (
-        values.nnz if isinstance(values, sparse.sparray) else np.count_nonzero(values)
-    ) > 2 * MOST_EDGES + len(values.diagonal()):
+        found = f"{values.dtype} of shape {values.shape}"
+        raise error(None, f"expected a square matrix of real numbers, not {found}")
+    size = values.shape[0]
+    count = values.nnz if isinstance(values, sparse.sparray) else np.count_nonzero(values)
+    if size > MOST_VARIABLES or count > 2 * MOST_EDGES + size:
         raise error(None, f"more than the limit of {MOST_VARIABLES:,} nodes or {MOST_EDGES:,} edges")
-    own = sparse.csr_array(values.astype(float), copy=True)
-    own.sum_duplicates()
-    own.eliminate_zeros()
-    pairs = np.column_stack(own.tocoo().coords)
-    return Listing(form, np.arange(own.shape[0]), pairs, own.data, np.zeros(len(pairs), np.int32), "matrix")
+    by_rows = sparse.csr_array(values.astype(float), copy=True)
+    by_rows.sum_duplicates()
+    by_rows.eliminate_zeros()
+    pairs = np.column_stack(by_rows.tocoo().coords)
+    lines = np.zeros(len(pairs), np.int32)
+    return Listing(form, np.arange(size), pairs, by_rows.data, lines, repeats="matrix")
 
 
 def load(text: Text) -> np.ndarray | sparse.sparray:
-    """The one array of a file from `numpy.save`, `numpy.savez` or `scipy.sparse.save_npz`."""
+    """Load a file from `numpy.save`, `numpy.savez` or `scipy.sparse.save_npz`.
+
+    Args:
+        text: The file, which must hold one array.
+
+    Returns:
+        The array.
+    """
     data = text.raw()
     with text.blamed("a NumPy or SciPy array"):
-        found = np.load(io.BytesIO(data), allow_pickle=False)
-        if isinstance(found, np.ndarray):
-            return found
-        if sum(member.file_size for member in found.zip.infolist()) > MOST_BYTES:
+        loaded = np.load(io.BytesIO(data), allow_pickle=False)
+        if isinstance(loaded, np.ndarray):
+            return loaded
+        if sum(member.file_size for member in loaded.zip.infolist()) > MOST_BYTES:
             raise text.error(None, f"its arrays are larger than the limit of {MOST_BYTES:,} bytes")
-        if "format" in found.files:
+        if "format" in loaded.files:
             return sparse.csr_array(sparse.load_npz(io.BytesIO(data)))
-        if len(found.files) != 1:
-            raise text.error(None, f"holds the arrays {', '.join(found.files)}; save just one")
-        return found[found.files[0]]
+        if len(loaded.files) != 1:
+            raise text.error(None, f"holds the arrays {', '.join(loaded.files)}; save just one")
+        return loaded[loaded.files[0]]
 
 
-def _read_table(text: Text, _: Reading) -> Listing:
-    return of_table(Table(text, lambda cells: False))
+def _read_table(text: Text, reading: Reading) -> Listing:
+    return of_table(Table(text, is_header=lambda cells: False))
+
+
+def _read_numpy(text: Text, reading: Reading) -> Listing:
+    return entries(load(text), "a NumPy matrix", text.error)
 
 
 FORMAT = GraphFormat(_read_table)
-NUMPY = GraphFormat(lambda text, _: entries(load(text), "a NumPy matrix", text.error), (".npy", ".npz"))
+NUMPY = GraphFormat(_read_numpy, suffixes=(".npy", ".npz"))

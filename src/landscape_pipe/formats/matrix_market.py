@@ -2,85 +2,156 @@
 
 import io
 import re
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.io import mmread
 
 from landscape_pipe.core.limits import MOST_EDGES, MOST_VARIABLES
 from landscape_pipe.formats import matrix
-from landscape_pipe.formats.listing import GraphFormat, Listing, Reading
+from landscape_pipe.formats.listing import GraphFormat, Listing, Reading, is_loop
 from landscape_pipe.formats.text import Text, line_at
 from landscape_pipe.formats.tokens import below_title, check_widths, token_lines
 
 BANNER = r"%+\s*MatrixMarket\W+matrix\W+(\w+)\W+(\w+)\W+([\w-]+)"
-# As in 1-2, 1.2.3 or 1e.
+# A word of the characters of numbers that is no number, such as 1-2, 1.2.3 or 1e.
 SLIP = re.compile(r"[-+.eE](?:(?<=[\d.+-][-+])|(?<=\.)\d*\.|(?<=[eE])(?![-+]?\d+\s))")
 
 
-def read(text: Text, reading: Reading) -> Listing:
-    """The matrix may be symmetric, general or a pattern. Rows count from 1."""
-    if not (banner := text.head(BANNER)):
-        raise text.error(1, "expected a first line such as `%%MatrixMarket matrix coordinate real symmetric`")
-    layout, field, symmetry = (word.lower() for word in banner.groups())
-    if (
-        field == "complex"
-        or symmetry not in ("general", "symmetric")
-        or layout not in ("array", "coordinate")
-    ):
-        raise text.error(1, f"a {field} {symmetry} {layout} is no matrix of weights")
-    content, ignored = below_title(text.spaced())
-    lines, dense = token_lines(text, content), layout == "array"
-    first = re.search(r"\S[^\n]*", content)
-    header, sizes = (lines[0], first[0].split()) if first else (None, [])
-    if not first or len(sizes) != 3 - dense or sizes[0] != sizes[1]:
-        raise text.error(header, "expected the size of a square matrix")
-    size = text.whole(lines[0], sizes[0], MOST_VARIABLES, "nodes")
-    count = size * (size + 1) // 2 if symmetry == "symmetric" else size**2
-    count = count if dense else text.whole(lines[0], sizes[2])
-    if count > 2 * MOST_EDGES + size:
-        raise text.error(header, f"more than the limit of {MOST_EDGES:,} edges")
-    width, body = 1 if dense else 2 if field == "pattern" else 3, content[first.end() :]
-    check_widths(text, lines[len(sizes) :], width, f"{width} fields")
-    if count != len(lines := lines[len(sizes) :: width]):
-        raise text.error(header, f"the header announces {count} entries, but {len(lines)} follow")
-    if slip := SLIP.search(body):
-        raise text.error(line_at(content, first.end() + slip.end()), "this is no number")
+class _Banner(NamedTuple):
+    """What the first line says."""
 
-    # Declared general, entries stay in the order of their lines.
-    kind = f"{layout} {'pattern' if width == 2 else 'real'} {symmetry if dense else 'general'}"
-    plain = f"%%MatrixMarket matrix {kind}\n{size} {size} {'' if dense else count}" + body.replace(
-        " +", " "
-    ).replace("\n+", "\n")
-    try:
-        values = mmread(io.BytesIO(plain.encode()), spmatrix=False)
-    except (ValueError, OverflowError) as error:
-        where = re.match(r"Line (\d+): (.*)", str(error))
-        raise text.error(
-            int(where[1]) - 2 + (header or 0) if where else header, where[2] if where else str(error)
-        ) from None
-    if dense:
-        listing = matrix.entries(values, "", text.error)
+    is_dense: bool
+    """Whether it lists all values (an "array"), rather than entries with their coordinates."""
+    is_pattern: bool
+    """Whether its entries have coordinates only."""
+    symmetry: str
+
+    @property
+    def fields_per_entry(self) -> int:
+        if self.is_dense:
+            return 1
+        return 2 if self.is_pattern else 3
+
+
+class _Body(NamedTuple):
+    """The file below the banner, once it has been checked."""
+
+    size_line: int
+    size: int
+    entries: str
+    """The text after the line of sizes."""
+    lines: np.ndarray
+    """Of each entry."""
+
+
+def read(text: Text, reading: Reading) -> Listing:
+    """Read a matrix that is symmetric, general or a pattern. Its rows count from 1.
+
+    Args:
+        text: The file.
+        reading: What the problem wants. For a bqm, the whole matrix is the Q of xᵀQx.
+
+    Returns:
+        Its entries that are not zero.
+    """
+    banner = _banner(text)
+    content, ignored = below_title(text.spaced())
+    body = _checked_body(text, banner, content)
+    values = _parse(text, banner, body)
+    form = f"a {banner.symmetry} Matrix Market matrix"
+    if banner.is_dense:
+        listing = matrix.entries(values, form, text.error)
     else:
-        kept = values.data != 0
-        pairs, weights, lines = np.column_stack(values.coords)[kept], values.data[kept], lines[kept]
-        if symmetry == "symmetric" and reading.meaning == "bqm":
-            weights = weights * np.where(pairs[:, 0] == pairs[:, 1], 1, 2)
-        listing = Listing(
-            "", np.zeros(0), pairs, weights, lines, "matrix" if symmetry == "general" else "list"
-        )
-        if width == 2 and reading.meaning != "bqm":
-            listing.weights = None
+        listing = _sparse_entries(values, form, banner, body, reading)
+    listing.labels = 1 + np.arange(body.size)
+    listing.ignored = ignored
+
     if reading.meaning == "graph" and reading.weighted and listing.weights is not None:
-        negative = (listing.weights < 0) & (listing.pairs[:, 0] != listing.pairs[:, 1])
+        negative = (listing.weights < 0) & ~is_loop(listing.pairs)
         if negative.any():
             cause = "a negative entry; to count every entry as 1, set weighted: false"
             raise text.error(listing.lines[negative][0], cause)
-    listing.form, listing.labels, listing.ignored = (
-        f"a {symmetry} Matrix Market matrix",
-        1 + np.arange(size),
-        ignored,
-    )
     return listing
 
 
-FORMAT = GraphFormat(read, (".mtx",), "MatrixMarket")
+def _banner(text: Text) -> _Banner:
+    match = text.head(BANNER)
+    if not match:
+        raise text.error(1, "expected a first line such as `%%MatrixMarket matrix coordinate real symmetric`")
+    layout, field, symmetry = (word.lower() for word in match.groups())
+    is_known = symmetry in ("general", "symmetric") and layout in ("array", "coordinate")
+    if field == "complex" or not is_known:
+        raise text.error(1, f"a {field} {symmetry} {layout} is no matrix of weights")
+    return _Banner(layout == "array", layout == "coordinate" and field == "pattern", symmetry)
+
+
+def _checked_body(text: Text, banner: _Banner, content: str) -> _Body:
+    """Read the line `rows columns [entries]`, and check that the right number of sound entries follows."""
+    lines = token_lines(text, content)
+    first = re.search(r"\S[^\n]*", content)
+    if not first:
+        raise text.error(None, "expected the size of a square matrix")
+    size_line = lines[0]
+    sizes = first[0].split()
+    if len(sizes) != (2 if banner.is_dense else 3) or sizes[0] != sizes[1]:
+        raise text.error(size_line, "expected the size of a square matrix")
+    size = text.whole(size_line, sizes[0], MOST_VARIABLES, "nodes")
+    if not banner.is_dense:
+        announced = text.whole(size_line, sizes[-1])
+    elif banner.symmetry == "symmetric":
+        announced = size * (size + 1) // 2
+    else:
+        announced = size**2
+    if announced > 2 * MOST_EDGES + size:
+        raise text.error(size_line, f"more than the limit of {MOST_EDGES:,} edges")
+
+    width = banner.fields_per_entry
+    check_widths(text, lines[len(sizes) :], width, f"{width} fields")
+    lines = lines[len(sizes) :: width]
+    if announced != len(lines):
+        raise text.error(size_line, f"the header announces {announced} entries, but {len(lines)} follow")
+    entries = content[first.end() :]
+    slip = SLIP.search(entries)
+    if slip:
+        raise text.error(line_at(content, first.end() + slip.end()), "this is no number")
+    return _Body(size_line, size, entries, lines)
+
+
+def _parse(text: Text, banner: _Banner, body: _Body) -> np.ndarray | sparse.coo_array:
+    """Hand SciPy a tidy copy of the file, with two lines above the entries and no plus signs."""
+    if banner.is_dense:
+        head = f"array real {banner.symmetry}\n{body.size} {body.size} "
+    else:  # declared general, the entries stay in the order of their lines
+        field = "pattern" if banner.is_pattern else "real"
+        head = f"coordinate {field} general\n{body.size} {body.size} {len(body.lines)}"
+    tidy = f"%%MatrixMarket matrix {head}" + body.entries.replace(" +", " ").replace("\n+", "\n")
+    try:
+        return mmread(io.BytesIO(tidy.encode()), spmatrix=False)
+    except (ValueError, OverflowError) as error:
+        located = re.match(r"Line (\d+): (.*)", str(error))
+        if located:
+            raise text.error(body.size_line + int(located[1]) - 2, located[2]) from None
+        raise text.error(body.size_line, str(error)) from None
+
+
+def _sparse_entries(
+    values: sparse.coo_array, form: str, banner: _Banner, body: _Body, reading: Reading
+) -> Listing:
+    kept = values.data != 0
+    pairs = np.column_stack(values.coords)[kept]
+    weights = values.data[kept]
+    if banner.symmetry == "symmetric" and reading.meaning == "bqm":  # xᵀQx has the unlisted half too
+        weights = weights * np.where(is_loop(pairs), 1, 2)
+    return Listing(
+        form,
+        labels=np.arange(body.size),
+        pairs=pairs,
+        weights=None if banner.is_pattern and reading.meaning != "bqm" else weights,
+        lines=body.lines[kept],
+        repeats="matrix" if banner.symmetry == "general" else "list",
+    )
+
+
+FORMAT = GraphFormat(read, suffixes=(".mtx",), signature="MatrixMarket")

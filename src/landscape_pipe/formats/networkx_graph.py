@@ -7,54 +7,93 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from landscape_pipe.formats.listing import WEIGHT_NAMES, Blame, GraphFormat, Listing, Reading, as_labels
-from landscape_pipe.formats.text import Text, without_comments
+from landscape_pipe.formats.text import MOST_DIGITS, Text, without_comments
 
 if TYPE_CHECKING:
     from networkx import Graph
 
+FIELD_NAMES = ("h", "field", "bias")  # attributes of nodes that the user may mean as fields
+
 
 def entries(graph: "Graph", form: str, error: Blame, reading: Reading) -> Listing:
-    """With the attribute `weight` or its like, which is 1 where it is missing. Nodes keep their order."""
-    place, edges = {node: k for k, node in enumerate(graph)}, list(graph.edges(data=True))
+    """List the edges of a graph, with the attribute `weight` or its like, which is 1 where it is missing.
+
+    Args:
+        graph: The graph, whose nodes keep their order.
+        form: The format of its file in words; empty for a graph from memory.
+        error: Makes the errors.
+        reading: What the problem wants. For spins, attributes that may be couplings or fields are refused.
+
+    Returns:
+        Its edges.
+    """
+    place = {node: k for k, node in enumerate(graph)}
+    edges = list(graph.edges(data=True))
     pairs = np.array([(place[u], place[v]) for u, v, _ in edges], np.int32).reshape(-1, 2)
-    default = graph.graph.get("edge_default", {})
-    attributes = {str(key).lower(): key for own in (default, *(own for *_, own in edges)) for key in own}
-    name = next((attributes[own] for own in (*WEIGHT_NAMES, "j") if own in attributes), None)
+    of_edges = [attributes for _, _, attributes in edges]
+    defaults = graph.graph.get("edge_default", {})
+
+    spelling = {str(key).lower(): key for attributes in (defaults, *of_edges) for key in attributes}
+    weight_key = next((spelling[name] for name in (*WEIGHT_NAMES, "j") if name in spelling), None)
+    default = defaults.get(weight_key, 1)
     try:
-        weights = np.array([own.get(name, default.get(name, 1)) for *_, own in edges], float)
+        weights = np.array([attributes.get(weight_key, default) for attributes in of_edges], float)
         weights = weights.reshape(len(edges))
     except (TypeError, ValueError):
-        raise error(None, f"an edge has a {name!r} that is no number") from None
-    others = sorted(map(repr, set(attributes.values()) - {name, "id"}))
-    of_nodes = sorted({repr(key) for own in graph.nodes.values() for key in own if key != "label"})
-    if reading.meaning in ("ising", "bqm"):
-        if name is None and others:
-            raise error(None, f"the edges have {', '.join(others)}, but no 'weight'; rename the coupling so")
-        if form and (fields := [own for own in of_nodes if own.lower().strip("'") in ("h", "field", "bias")]):
+        raise error(None, f"an edge has a {weight_key!r} that is no number") from None
+
+    edge_keys = sorted(repr(key) for key in set(spelling.values()) - {weight_key, "id"})
+    node_keys = sorted({repr(key) for node in graph.nodes.values() for key in node if key != "label"})
+    if reading.has_fields:
+        if weight_key is None and edge_keys:
+            listed = ", ".join(edge_keys)
+            raise error(None, f"the edges have {listed}, but no 'weight'; rename the coupling so")
+        fields = [key for key in node_keys if key.lower().strip("'") in FIELD_NAMES]
+        if form and fields:
             raise error(None, f"the nodes' {fields[0]} is not read; a field is an edge from a node to itself")
-    ignored = [f"the {of} {', '.join(own)}" for of, own in (("edges'", others), ("nodes'", of_nodes)) if own]
-    form += f" with the weights {name!r}" * (name not in (None, "weight"))
+
+    ignored = []
+    if edge_keys:
+        ignored.append(f"the edges' {', '.join(edge_keys)}")
+    if node_keys:
+        ignored.append(f"the nodes' {', '.join(node_keys)}")
+    if weight_key not in (None, "weight"):
+        form += f" with the weights {weight_key!r}"
     lines = np.zeros(len(pairs), np.int32)
-    return Listing(form, as_labels(graph), pairs, weights if name else None, lines, ignored=ignored)
+    return Listing(form, as_labels(graph), pairs, weights if weight_key else None, lines, ignored=ignored)
 
 
 def read_gml(text: Text, reading: Reading) -> Listing:
-    """Nodes go by their `label` if all have one of their own, and else by their `id`."""
+    """Read a GML file. Nodes go by their `label` if each has a different one, and else by their `id`.
+
+    Args:
+        text: The file.
+        reading: What the problem wants.
+
+    Returns:
+        Its edges.
+    """
     import networkx as nx  # slow to import
 
     with text.blamed("GML"):
-        graph = nx.parse_gml(text.whole_text()[1:], label=None)
-    listing, names = (
-        entries(graph, "GML", text.error, reading),
-        [str(own.get("label", "")) for own in graph.nodes.values()],
-    )
+        graph = nx.parse_gml(text.whole_text().removeprefix("\n"), label=None)
+    listing = entries(graph, "GML", text.error, reading)
+    names = [str(node.get("label", "")) for node in graph.nodes.values()]
     if all(names) and len(set(names)) == len(names):
         listing.labels = as_labels(names)
     return listing
 
 
 def read_graphml(text: Text, reading: Reading) -> Listing:
-    """A file with one graph."""
+    """Read a GraphML file, which must hold one graph.
+
+    Args:
+        text: The file.
+        reading: What the problem wants.
+
+    Returns:
+        Its edges.
+    """
     import networkx as nx
 
     with text.blamed("GraphML"):
@@ -65,28 +104,42 @@ def read_graphml(text: Text, reading: Reading) -> Listing:
 
 
 def read_edge_list(text: Text, reading: Reading) -> Listing:
-    """networkx would skip a line that is too short, so each is looked at first."""
+    """Read lines such as `a b {'weight': 2}`, as `networkx.write_edgelist` writes them.
+
+    Args:
+        text: The file.
+        reading: What the problem wants.
+
+    Returns:
+        Its edges. If all nodes are numbers, they go in rising order.
+    """
     import networkx as nx
 
-    rows: list[str] = []
-    for number, line in enumerate(without_comments(text.whole_text()).split("\n")):
-        ends, brace, attributes = line.partition("{")
-        if brace and len(names := ends.replace(",", " ").replace(";", " ").split()) == 2:
-            rows.append(f"{names[0]} {names[1]} {{{attributes}")
-        elif brace or (rows and line.strip()):
-            raise text.error(number, "expected two names without spaces, and a dict such as {'weight': 2}")
-    with text.blamed(
-        "an edge list of networkx"
-    ):  # which writes NumPy's numbers as np.float64(2.0), but cannot read that
-        rows = [re.sub(r"np\.\w+\(([^()]*)\)", r"\1", row) for row in rows]
+    form = "an edge list of networkx"
+    rows = _tidy_rows(text)
+    with text.blamed(form):
         graph = nx.parse_edgelist(rows, comments=None, create_using=nx.MultiDiGraph)
-    listing = entries(graph, "an edge list of networkx", text.error, reading)
-    if all(name.isascii() and name.isdigit() and len(name) < 19 for name in graph):
+    listing = entries(graph, form, text.error, reading)
+    if all(name.isascii() and name.isdigit() and len(name) <= MOST_DIGITS for name in graph):
         listing.labels, places = np.unique(listing.labels.astype(np.int64), return_inverse=True)
         listing.pairs = places[listing.pairs]
     return listing
 
 
-GML = GraphFormat(read_gml, (".gml",), r"^\s*graph\s*\[")
-GRAPHML = GraphFormat(read_graphml, (".graphml",), r"<graphml\b")
-EDGE_LIST = GraphFormat(read_edge_list, (), r"^[^#%\n{]+[\s,;]\{('[^\n]*)?\}")
+def _tidy_rows(text: Text) -> list[str]:
+    """Check each line below any title, since networkx would skip one that is too short."""
+    rows: list[str] = []
+    for number, line in enumerate(without_comments(text.whole_text()).split("\n")):
+        ends, brace, attributes = line.partition("{")
+        names = ends.replace(",", " ").replace(";", " ").split()
+        if brace and len(names) == 2:
+            rows.append(f"{' '.join(names)} {brace}{attributes}")
+        elif brace or (rows and line.strip()):
+            raise text.error(number, "expected two names without spaces, and a dict such as {'weight': 2}")
+    # networkx writes NumPy's numbers as np.float64(2.0), but cannot read that.
+    return [re.sub(r"np\.\w+\(([^()]*)\)", r"\1", row) for row in rows]
+
+
+GML = GraphFormat(read_gml, suffixes=(".gml",), signature=r"^\s*graph\s*\[")
+GRAPHML = GraphFormat(read_graphml, suffixes=(".graphml",), signature=r"<graphml\b")
+EDGE_LIST = GraphFormat(read_edge_list, signature=r"^[^#%\n{]+[\s,;]\{('[^\n]*)?\}")

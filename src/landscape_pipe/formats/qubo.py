@@ -1,96 +1,145 @@
-"""The lists of `i j q` in which QUBO instances are published. Each has its own count of a pair, and sign."""
+"""The lists of `i j q` in which QUBO instances are published.
+
+| Format     | First lines                                   | A pair i ≠ j counts | The sum is |
+|------------|-----------------------------------------------|---------------------|------------|
+| qbsolv     | `p qubo topology largest nodes couplers`      | once                | minimised  |
+| Biq Mac    | `variables entries`                           | twice               | minimised  |
+| OR-Library | `problems`, then `variables entries` for each | twice               | maximised  |
+"""
 
 import re
 
 import numpy as np
 
 from landscape_pipe.core.limits import MOST_EDGES, MOST_INSTANCES, MOST_VARIABLES
-from landscape_pipe.formats.listing import GraphFormat, Listing, Reading, numbered, occurring, pair_keys
+from landscape_pipe.formats.listing import (
+    GraphFormat,
+    Listing,
+    Reading,
+    is_loop,
+    numbered,
+    occurring,
+    pair_keys,
+)
 from landscape_pipe.formats.text import Text
 from landscape_pipe.formats.tokens import Tokens, below_problem_line, below_title
 
 FORM = "p qubo topology largest nodes couplers"
+ENTRY = "`i j q`"
 
 
-def _entries(text: Text, tokens: Tokens) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    rows, lines = tokens.rows(text, 3, "`i j q`")
-    return lines, text.wholes(lines.repeat(2), rows[:, :2].ravel()).reshape(-1, 2), rows[:, 2]
+def read_qbsolv(text: Text, reading: Reading) -> Listing:
+    """Read a file of qbsolv, in which each pair counts once.
 
+    Args:
+        text: The file.
+        reading: Unused, since this format leaves no choice.
 
-def read_qbsolv(text: Text, _: Reading) -> Listing:
-    """Each pair is listed once, and the sum is minimised."""
+    Returns:
+        Its biases.
+    """
     header, fields, content = below_problem_line(text, FORM)
-    if len(fields) != 5 or fields[0] != "qubo":
+    if len(fields) != len(FORM.split()) - 1 or fields[0] != "qubo":
         raise text.error(header, f"expected `{FORM}`")
-    lines, ends, weights = _entries(text, Tokens.of(text, content))
-    nodes, couplers = (text.whole(header, own, MOST_EDGES, "entries") for own in fields[3:])
-    if (nodes, couplers) != (
-        found := (int(np.sum(ends[:, 0] == ends[:, 1])), int(np.sum(ends[:, 0] != ends[:, 1])))
-    ):
+    ends, weights, lines = Tokens.of(text, content).edges(text, weighted=True, expected=ENTRY)
+    nodes, couplers = (text.whole(header, count, MOST_EDGES, "entries") for count in fields[-2:])
+    found_nodes = int(is_loop(ends).sum())
+    found_couplers = len(ends) - found_nodes
+    if (nodes, couplers) != (found_nodes, found_couplers):
         raise text.error(
             header,
-            "the header announces {} nodes and {} couplers, but {} and {} follow".format(
-                nodes, couplers, *found
-            ),
+            f"the header announces {nodes} nodes and {couplers} couplers, "
+            f"but {found_nodes} and {found_couplers} follow",
         )
-    return Listing("qbsolv", *occurring(ends), weights, lines, vartype="binary")
+    labels, pairs = occurring(ends)
+    return Listing("qbsolv", labels, pairs, weights, lines, vartype="binary")
 
 
-def _half_of_symmetric(text: Text, tokens: Tokens, form: str, sign: int) -> tuple[Listing, Tokens]:
-    """One problem, from its line `variables entries` on; and what follows it."""
-    values, lines = tokens
-    if len(lines) < 2 or np.count_nonzero(lines[:3] == lines[0]) != 2:
-        raise text.error(lines[0] if len(lines) else None, "expected a line `variables entries`")
-    size = text.whole(lines[0], f"{values[0]:.17g}", MOST_VARIABLES, "variables")
-    end = 2 + 3 * text.whole(lines[0], f"{values[1]:.17g}", MOST_EDGES, "entries")
-    if end > len(lines):
-        raise text.error(lines[0], f"the header announces {values[1]:.0f} entries, but fewer follow")
-    own, ends, weights = _entries(text, Tokens(values[2:end], lines[2:end]))
-    labels, pairs = numbered(text, own, ends, size, 1)
-    _, firsts, inverse = np.unique(pair_keys(pairs, size), True, True)
-    if len(firsts) < len(pairs):
-        raise text.error(
-            own[firsts[inverse] != np.arange(len(pairs))][0],
-            "this pair is listed twice, but the format lists half of the matrix",
-        )
-    weights = sign * weights * np.where(pairs[:, 0] == pairs[:, 1], 1, 2)
-    return Listing(form, labels, pairs, weights, own, vartype="binary"), Tokens(values[end:], lines[end:])
+def read_biqmac(text: Text, reading: Reading) -> Listing:
+    """Read a file of the Biq Mac library, which lists half of a symmetric matrix.
 
+    Args:
+        text: The file.
+        reading: Unused, since this format leaves no choice.
 
-def _read_some(text: Text, reading: Reading, form: str, several: bool) -> Listing:
+    Returns:
+        Its biases.
+    """
     content, ignored = below_title(text.spaced())
-    rest, count = Tokens.of(text, content), problems_in(text) if several else 1
-    rest, found = Tokens(rest.values[several:], rest.lines[several:]), []
-    for _ in range(count):
-        listing, rest = _half_of_symmetric(text, rest, form, -1 if several else 1)
-        found.append(listing)
-    if len(rest.lines):
-        raise text.error(rest.lines[0], "more entries follow than the header announces")
-    found[reading.part].ignored = ignored
-    return found[reading.part]
+    form = "Biq Mac, in which a pair counts twice"
+    (listing,) = _problems(text, Tokens.of(text, content), count=1, form=form, sign=1)
+    listing.ignored = ignored
+    return listing
+
+
+def read_or_library(text: Text, reading: Reading) -> Listing:
+    """Read one of the problems in a file of the OR-Library.
+
+    Args:
+        text: The file.
+        reading: Its `part` says which problem.
+
+    Returns:
+        That problem's biases, negated so that they are to be minimised.
+    """
+    content, ignored = below_title(text.spaced())
+    below_count = Tokens.of(text, content).between(1)
+    form = "OR-Library, in which a pair counts twice; negated, since it is maximised"
+    listing = _problems(text, below_count, count=problems_in(text), form=form, sign=-1)[reading.part]
+    listing.ignored = ignored
+    return listing
 
 
 def problems_in(text: Text) -> int:
-    """Of a file of the OR-Library, from its first number."""
-    first = re.search(r'\n[ \t"]*(\d[^\n]*)', text.opening)
-    if not (
-        first
-        and (alone := re.fullmatch(r'(\d+)[\s,;|"]*(#.*)?', first[1]))
-        and 0 < int(alone[1][:9]) <= MOST_INSTANCES
-    ):
-        raise text.error(
-            1, "expected a first line with the number of problems; without it, the format is biqmac"
-        )
+    """Count the problems in a file of the OR-Library, without reading all of it.
+
+    Args:
+        text: The file.
+
+    Returns:
+        Its first number, which must stand alone on its line.
+    """
+    first_line = re.search(r'\n[ \t"]*(\d[^\n]*)', text.opening)
+    alone = re.fullmatch(r'(\d+)[\s,;|"]*(#.*)?', first_line[1]) if first_line else None
+    if not alone or not 0 < int(alone[1][:9]) <= MOST_INSTANCES:  # Python refuses thousands of digits
+        cause = "expected a first line with the number of problems; without it, the format is biqmac"
+        raise text.error(1, cause)
     return int(alone[1])
 
 
-QBSOLV = GraphFormat(read_qbsolv, (), r'^[ \t"]*p[^\w\n]+qubo\W')
-BIQMAC = GraphFormat(
-    lambda text, reading: _read_some(text, reading, "Biq Mac, in which a pair counts twice", False),
-    (".sparse",),
-)
-OR_LIBRARY = GraphFormat(
-    lambda text, reading: _read_some(
-        text, reading, "OR-Library, in which a pair counts twice; negated, since it is maximised", True
-    )
-)
+def _problems(text: Text, tokens: Tokens, count: int, form: str, sign: int) -> list[Listing]:
+    """Read `count` problems, which must use up the tokens."""
+    listings = []
+    for _ in range(count):
+        listing, tokens = _half_of_symmetric(text, tokens, form, sign)
+        listings.append(listing)
+    if len(tokens.lines):
+        raise text.error(tokens.lines[0], "more entries follow than the header announces")
+    return listings
+
+
+def _half_of_symmetric(text: Text, tokens: Tokens, form: str, sign: int) -> tuple[Listing, Tokens]:
+    """Read one problem, from its line `variables entries` on. Returns it, and the tokens after it."""
+    header = tokens.lines[0] if len(tokens.lines) else 0
+    if np.count_nonzero(tokens.lines[:3] == header) != 2:
+        raise text.error(header, "expected a line `variables entries`")
+    variables, entries = tokens.values[:2]
+    size = text.whole(header, f"{variables:.17g}", MOST_VARIABLES, "variables")
+    end = 2 + 3 * text.whole(header, f"{entries:.17g}", MOST_EDGES, "entries")
+    if end > len(tokens.lines):
+        raise text.error(header, f"the header announces {entries:.0f} entries, but fewer follow")
+
+    ends, weights, lines = tokens.between(2, end).edges(text, weighted=True, expected=ENTRY)
+    labels, pairs = numbered(text, lines, ends, size, base=1)
+    _, firsts, pair_of_entry = np.unique(pair_keys(pairs, size), return_index=True, return_inverse=True)
+    if len(firsts) < len(pairs):
+        is_repeat = firsts[pair_of_entry] != np.arange(len(pairs))
+        cause = "this pair is listed twice, but the format lists half of the matrix"
+        raise text.error(lines[is_repeat][0], cause)
+    weights = sign * weights * np.where(is_loop(pairs), 1, 2)
+    return Listing(form, labels, pairs, weights, lines, vartype="binary"), tokens.between(end)
+
+
+QBSOLV = GraphFormat(read_qbsolv, signature=r'^[ \t"]*p[^\w\n]+qubo\W')
+BIQMAC = GraphFormat(read_biqmac, suffixes=(".sparse",))
+OR_LIBRARY = GraphFormat(read_or_library)

@@ -1,185 +1,249 @@
-"""A table of delimited text: pandas reads its rows, and its columns become numbers or names."""
+"""A table of delimited text, whose columns become numbers or names as a reader asks for them."""
 
 import functools
-import io
 import re
 import unicodedata
-import warnings
 from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from landscape_pipe.core.limits import MOST_EDGES
+from landscape_pipe.formats.cells import as_words, distinct_cells, read_cells
 from landscape_pipe.formats.layout import MISSING, IsHeader, Layout
-from landscape_pipe.formats.text import Text, is_number
+from landscape_pipe.formats.text import AMBIGUOUS_COMMAS, LINE_END, MOST_DIGITS, QUOTED, Text, is_number
 from landscape_pipe.formats.tokens import title_note
 
-WIDEST = 128  # bytes up to which text is held at a fixed width, which pandas reads seven times as fast
+_NUMBER_WITH_COMMAS = r"[-+−]?[\d.]+(,[\d.]+)+([eE][-+]?\d+)?"
+_THOUSANDS = r"[-+−]?[1-9]\d{0,2}(,\d{3})+"
+_NO_NAME = re.compile(r"(?m)^(#[A-Z/0]+[A!?])?$")  # an empty cell, or a spreadsheet's error such as #REF!
 
 
 class Table:
-    """Rows of cells below an optional title, header and counts."""
+    """Rows of cells below an optional title, header and counts. Empty columns without a name are left out.
+
+    Args:
+        text: The file.
+        is_header: Recognises the header that the reader expects.
+        long_names: Whether a row's first cell may hold spaces, even where spaces part the cells.
+    """
 
     def __init__(self, text: Text, is_header: IsHeader, long_names: bool = False) -> None:
-        """The arguments are those of `Layout`."""
+        # The layout holds all the text, so it is not kept, but made again in the rare case that needs it.
         self._lay_out = functools.partial(Layout, text, is_header, long_names)
         layout = self._lay_out()
-        self.text, self.separator, self.counts = text, layout.separator, layout.counts
-        self.title, self.is_triangle = layout.title, layout.is_triangle
-        self.has_blanks = bool(layout.padded) or layout.is_triangle
+        self.text = text
+        self.separator = layout.separator
+        self.title = layout.title
+        self.counts = layout.counts
+        self.is_triangle = layout.is_triangle
+        self.has_blanks = bool(layout.padded_width) or layout.is_triangle
         """Whether a cell without a value was left so on purpose."""
-        lengths = np.diff(np.flatnonzero(np.frombuffer(layout.rows, np.uint8) == 10))
-        self.lines = layout.first_line + np.flatnonzero(lengths > 1).astype(np.int32)
-        self._longest = int(lengths.max())
-        del lengths
+
+        line_lengths = np.diff(np.flatnonzero(np.frombuffer(layout.rows, np.uint8) == LINE_END))
+        self.lines = layout.first_line + np.flatnonzero(line_lengths > 1).astype(np.int32)
+        """The line of each row."""
+        self._longest_line = int(line_lengths.max())
+        del line_lengths
         if len(self.lines) > 2 * MOST_EDGES:  # an edge may be listed from both ends
             raise text.error(None, f"more than the limit of {MOST_EDGES:,} edges")
-        cells = self._read(layout, [k for k, numeric in enumerate(layout.numeric) if not numeric])
+
+        cells = self._read(layout, as_text=[k for k, numeric in enumerate(layout.numeric) if not numeric])
         names = layout.names or [""] * layout.width
-        used = [k for k, own in enumerate(cells) if layout.numeric[k] or names[k] or own.astype(bool).any()]
-        self._kept = kept = used or list(range(layout.width))
-        self.is_indented = kept[0] > 0
+        filled = [
+            k for k in range(layout.width) if layout.numeric[k] or names[k] or cells[k].astype(bool).any()
+        ]
+        self._file_columns = filled or list(range(layout.width))
+        self._cells = [cells[k] for k in self._file_columns]
+        self._numeric = [layout.numeric[k] for k in self._file_columns]
+        self.width = len(self._file_columns)
+        self.names = [names[k] for k in self._file_columns] if layout.names else []
+        """Of the columns; empty if there is no header."""
+        self.first_row = [layout.first_row[k] for k in self._file_columns if k < len(layout.first_row)]
+        self.is_indented = self._file_columns[0] > 0
         """Whether its first column was left out for being empty."""
-        self._cells, self._numeric = [cells[k] for k in kept], [layout.numeric[k] for k in kept]
-        self.width, self.names = len(kept), [names[k] for k in kept if layout.names]
-        self.first_row = [layout.first_row[k] for k in kept if k < len(layout.first_row)]
 
     def _read(self, layout: Layout, as_text: Collection[int]) -> list[np.ndarray]:
-        """Text gets the room that the last rows suggest, and if that cuts a cell short, enough for any."""
-        if (found := len(layout.first_row)) > layout.width:
-            raise self.text.error(layout.first_line, f"expected {layout.width} fields, found {found}")
-        seen = [len(cells[k].encode()) for cells in layout.sample for k in as_text if k < len(cells)]
-        for room in (max(seen, default=0) + 6, self._longest):
-            cells = self._parse(layout, dict.fromkeys(as_text, f"S{room}" if room <= WIDEST else "O"))
-            if room > WIDEST or all(np.strings.str_len(cells[k]).max() < room for k in as_text):
-                break
-        return cells
-
-    def _parse(self, layout: Layout, types: dict[int, str]) -> list[np.ndarray]:
-        try:
-            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-                cells = pd.read_csv(
-                    io.BytesIO(layout.rows),
-                    sep=r"\s+" if self.separator == " " else self.separator,
-                    names=range(layout.width),
-                    index_col=False,
-                    skipinitialspace=True,
-                    keep_default_na=False,
-                    true_values=[],
-                    dtype=types,
-                )
-        except (pd.errors.ParserError, OverflowError) as error:
-            if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
-                cause = f"expected {layout.width} fields, found {found[2]}"
-                raise self.text.error(layout.first_line + int(found[1]) - 2, cause) from None
-            cells = pd.DataFrame()
-        if len(cells) != len(self.lines):
-            cause = "its rows cannot be told apart; look for a line break within quotation marks"
-            raise self.text.error(None, cause)
-        return [cells[k].to_numpy() for k in cells]
+        return read_cells(self.text, layout, as_text, len(self.lines), self._longest_line)
 
     @property
     def shape(self) -> tuple[int, int]:
-        """Rows and columns."""
+        """The numbers of rows and of columns."""
         return len(self.lines), self.width
 
-    def notes(self, used: Collection[int]) -> list[str]:
-        """What is ignored, if these columns are used."""
-        unused = [k for k in range(self.width) if k not in used]
-        columns = [f"column{'s' * (len(unused) > 1)} {self.describe(unused)}"] * bool(unused)
-        return title_note([" ".join(cells) for cells in self.title]) + columns
+    def notes(self, used: Collection[int | None]) -> list[str]:
+        """Describe what is ignored, for the account of how the file was read.
 
-    def column(self, names: Sequence[str], role: str) -> int:
-        """Of the first of these `names` that the header has, preferably in the same letter case; or −1."""
+        Args:
+            used: The columns that the reader uses.
+
+        Returns:
+            A note on any title, and one on any other columns.
+        """
+        notes = title_note([" ".join(cells) for cells in self.title])
+        unused = [k for k in range(self.width) if k not in used]
+        if unused:
+            noun = "columns" if len(unused) > 1 else "column"
+            notes.append(f"{noun} {self.describe(unused)}")
+        return notes
+
+    def column(self, names: Sequence[str], role: str) -> int | None:
+        """Look up a column in the header, preferably in the same letter case.
+
+        Args:
+            names: What it may be called, the likeliest first.
+            role: What it holds, for the error if two columns have its name.
+
+        Returns:
+            Its place, or None if the header has none of these names.
+        """
         for fold in (str, str.lower):
             for name in names:
-                places = [k for k, own in enumerate(self.names) if fold(own) == fold(name)]
+                places = [k for k, heading in enumerate(self.names) if fold(heading) == fold(name)]
                 if len(places) > 1:
                     cause = f"two columns are named {name!r}; rename the one that is no {role}"
                     raise self.text.error(None, cause)
                 if places:
                     return places[0]
-        return -1
+        return None
 
     def describe(self, columns: Sequence[int]) -> str:
-        """Their names, or else their places."""
+        """Refer to columns in a message.
+
+        Args:
+            columns: Their places.
+
+        Returns:
+            Their names, or else their places counted from 1.
+        """
         return ", ".join(repr(self.names[k]) if self.names and self.names[k] else str(k + 1) for k in columns)
 
     def is_numeric(self, column: int) -> bool:
-        """Whether most of its cells are numbers."""
+        """Tell a column of numbers from one of names.
+
+        Args:
+            column: Its place.
+
+        Returns:
+            Whether most of its cells in the last rows are numbers.
+        """
         return self._numeric[column]
 
     def counts_the_rows(self, column: int) -> bool:
-        """Whether it holds 0, 1, 2 … or 1, 2, 3 …, in any order."""
+        """Tell whether a column only numbers the rows.
+
+        Args:
+            column: Its place.
+
+        Returns:
+            Whether it holds 0, 1, 2 … or 1, 2, 3 …, in any order.
+        """
         cells = self._cells[column]
         if cells.dtype.kind not in "if" or cells.min() not in (0, 1):
             return False
         return bool((np.sort(cells) == cells.min() + np.arange(len(cells))).all())
 
+    @property
     def may_have_numbered_columns(self) -> bool:
         """Whether the first row is 0, 1, …, as is the header that pandas writes by default."""
-        numbers = list(map(str, range(self.width)))
-        return not (self.names or self.counts) and self.separator != " " and self.first_row == numbers
+        if self.names or self.counts or self.separator == " ":
+            return False
+        return self.first_row == [str(k) for k in range(self.width)]
 
     def words(self, column: int) -> list[str]:
-        """A column as text."""
-        return _words(self._cells[column])
+        """Read a column as text.
 
-    def numbers(self, column: int, skipped: np.ndarray | None = None) -> np.ndarray:
-        """A column that must hold finite numbers, but for the `skipped` rows, which are NaN."""
-        rows = slice(None) if skipped is None else ~skipped
-        cells, lines, values = self._cells[column][rows], self.lines[rows], np.full(len(self.lines), np.nan)
-        if cells.dtype.kind in "iuf" and np.isfinite(cells).all():
-            values[rows] = cells
-            return values
-        words = pd.Series(_words(cells), dtype=str)
-        if column == self.width - 1 and (words == "").any():
-            raise self.text.error(lines[words == ""][0], f"expected {self.width} fields, found fewer")
-        plain = words.str.replace("−", "-").str.replace(r"(?<=[\d.])[dD](?=[-+\d])", "e", regex=True)
-        if (commas := words.str.fullmatch(r"[-+−]?[\d.]+(,[\d.]+)+([eE][-+]?\d+)?")).any():
-            thousands = words[commas].str.fullmatch(r"[-+−]?[1-9]\d{0,2}(,\d{3})+").all()
-            if (thousands and self.separator != ";") or words.str.contains(".", regex=False).any():
-                cause = "commas within numbers are ambiguous; use decimal points, no thousands marks"
-                raise self.text.error(lines[commas][0], cause)
-            plain = plain.where(~commas, plain.str.replace(",", "."))
-        values[rows] = [self.text.number(*own) for own in zip(lines.tolist(), plain, strict=True)]
-        return values
+        Args:
+            column: Its place.
+
+        Returns:
+            The text of each row.
+        """
+        return as_words(self._cells[column])
 
     def blanks(self, column: int) -> np.ndarray:
-        """Which of its cells are empty."""
+        """Find the empty cells of a column.
+
+        Args:
+            column: Its place.
+
+        Returns:
+            For each row, whether its cell is empty.
+        """
         if self._cells[column].dtype.kind in "iuf":
             return np.zeros(len(self.lines), bool)
         return np.array([not word for word in self.words(column)])
 
+    def numbers(self, column: int, skipped: np.ndarray | None = None) -> np.ndarray:
+        """Read a column that must hold finite numbers.
+
+        Args:
+            column: Its place.
+            skipped: For each row, whether its cell may hold anything.
+
+        Returns:
+            The number of each row; NaN for the skipped ones.
+        """
+        rows = slice(None) if skipped is None else ~skipped
+        cells = self._cells[column][rows]
+        values = np.full(len(self.lines), np.nan)
+        if cells.dtype.kind in "iuf" and np.isfinite(cells).all():
+            values[rows] = cells
+            return values
+
+        lines = self.lines[rows]
+        words = pd.Series(as_words(cells), dtype=str)
+        if column == self.width - 1 and (words == "").any():
+            raise self.text.error(lines[words == ""][0], f"expected {self.width} fields, found fewer")
+        plain = self._as_python_writes(words, lines)
+        values[rows] = [
+            self.text.number(line, word) for line, word in zip(lines.tolist(), plain, strict=True)
+        ]
+        return values
+
+    def _as_python_writes(self, words: pd.Series, lines: np.ndarray) -> pd.Series:
+        """Replace typographic minus signs, Fortran's exponents and decimal commas."""
+        plain = words.str.replace("−", "-").str.replace(r"(?<=[\d.])[dD](?=[-+\d])", "e", regex=True)
+        has_comma = words.str.fullmatch(_NUMBER_WITH_COMMAS)
+        if not has_comma.any():
+            return plain
+        may_mark_thousands = words[has_comma].str.fullmatch(_THOUSANDS).all() and self.separator != ";"
+        if may_mark_thousands or words.str.contains(".", regex=False).any():
+            raise self.text.error(lines[has_comma][0], AMBIGUOUS_COMMAS)
+        return plain.where(~has_comma, plain.str.replace(",", "."))
+
     def labels(self, column: int) -> np.ndarray:
-        """A column of names, or of whole numbers."""
+        """Read a column that labels the rows.
+
+        Args:
+            column: Its place.
+
+        Returns:
+            Whole numbers if all its cells are such, and else names.
+        """
         names, places = self.nodes([column], mixed=True)
         return places[:, 0] if names is None else names[places[:, 0]]
 
     def nodes(self, columns: Sequence[int], mixed: bool) -> tuple[np.ndarray | None, np.ndarray]:
-        """None, and their whole numbers; or the names as they first appear, and each cell's place in those.
+        """Read columns whose cells stand for nodes, by number or by name.
 
-        Unless `mixed`, a name in columns of numbers is taken for a slip.
+        Args:
+            columns: Their places.
+            mixed: Whether a name among numbers is meant. Otherwise it is taken for a slip.
+
+        Returns:
+            None, and over (row, column) the nodes' numbers. Or else the names as they first appear, and each
+            cell's place among them.
         """
         mixed = mixed or not all(map(self.is_numeric, columns))
-        wholes = [self._wholes(k, mixed) for k in columns]
-        if all(own is not None for own in wholes):
-            return None, np.column_stack([own for own in wholes if own is not None])
-        cells = [self._cells[k] for k in columns]
-        if any(map(self.is_numeric, columns)):  # as they are written, since 007 is not 7
-            again = self._read(self._lay_out(), [self._kept[k] for k in columns])
-            cells = [again[self._kept[k]] for k in columns]
-        written, places = _distinct(cells)
-        joined = "\n".join(_words(written))
-        if slip := re.search(r"(?m)^(#[A-Z/0]+[A!?])?$", joined):
-            line = self.lines[(places == joined.count("\n", 0, slip.start())).any(axis=1)][0]
-            raise self.text.error(line, f"expected a name, found {slip[0]!r}")
-        merged, names = pd.factorize(np.array(unicodedata.normalize("NFC", joined).split("\n"), object))
-        return names, places if len(names) == len(written) else merged[places].astype(np.int32)
+        numbers = [self._node_numbers(column, mixed) for column in columns]
+        numbered = [column for column in numbers if column is not None]
+        if len(numbered) == len(columns):
+            return None, np.column_stack(numbered)
+        return self._node_names(columns)
 
-    def _wholes(self, column: int, mixed: bool) -> np.ndarray | None:
-        """None for names. Numbers that are too long for 63 bits are names too."""
+    def _node_numbers(self, column: int, mixed: bool) -> np.ndarray | None:
+        """Give a column's whole numbers, or None if it holds names. Numbers beyond 63 bits are names too."""
         cells = self._cells[column]
         if cells.dtype.kind == "i" and cells.min() >= 0:
             return cells
@@ -187,51 +251,46 @@ class Table:
             return None
         if cells.dtype == object:
             words = self.words(column)
-            if all(word.isdigit() for word in words) and max(map(len, words)) > 18:
+            if all(word.isdigit() for word in words) and max(map(len, words)) > MOST_DIGITS:
                 return None
-            names = [k for k, word in enumerate(words) if word[:1].isalpha() and not is_number(word)]
-            if names and mixed:
+            named_rows = [row for row, word in enumerate(words) if word[:1].isalpha() and not is_number(word)]
+            if named_rows and mixed:
                 return None
-            if names and words[names[0]].lower() not in MISSING:
-                found = f"expected a number, found {words[names[0]][:40]!r}"
-                raise self.text.error(
-                    self.lines[names[0]], f"{found}; if it is a name, set format: edge-list"
-                )
+            if named_rows and words[named_rows[0]].lower() not in MISSING:
+                row = named_rows[0]
+                cause = f"expected a number, found {words[row][:QUOTED]!r}"
+                raise self.text.error(self.lines[row], f"{cause}; if it is a name, set format: edge-list")
         return self.text.wholes(self.lines, self.numbers(column))
+
+    def _node_names(self, columns: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+        cells = [self._cells[column] for column in columns]
+        if any(map(self.is_numeric, columns)):  # read them again as they are written, since 007 is not 7
+            file_columns = [self._file_columns[column] for column in columns]
+            all_cells = self._read(self._lay_out(), as_text=file_columns)
+            cells = [all_cells[k] for k in file_columns]
+        written, places = distinct_cells(cells)
+
+        joined = "\n".join(as_words(written))  # one long text is searched and normalised far faster
+        slip = _NO_NAME.search(joined)
+        if slip:
+            place = joined.count("\n", 0, slip.start())
+            line = self.lines[(places == place).any(axis=1)][0]
+            raise self.text.error(line, f"expected a name, found {slip[0]!r}")
+        # An accent may be encoded in two ways, which are one name.
+        new_places, names = pd.factorize(np.array(unicodedata.normalize("NFC", joined).split("\n"), object))
+        if len(names) == len(written):
+            return names, places
+        return names, new_places[places].astype(np.int32)
 
 
 def folded(names: Iterable[str]) -> list[str]:
-    """The same for names that differ only in letter case, width or a full stop."""
+    """Bring names into a form in which near spellings are equal.
+
+    Args:
+        names: The names.
+
+    Returns:
+        The same text for those that differ only in letter case, width of characters or a full stop.
+    """
     joined = unicodedata.normalize("NFKC", "\n".join(names)).casefold()
     return [name.strip(". ") for name in joined.split("\n")]
-
-
-def _words(cells: np.ndarray) -> list[str]:
-    if cells.dtype.kind == "S" and len(cells):
-        return list(map(str.strip, b"\n".join(cells.tolist()).decode().split("\n")))
-    return [str(cell).strip() for cell in cells.tolist()]
-
-
-def _distinct(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """The cells as they first appear row by row, and the place of each cell among those.
-
-    Fixed-width text is told apart as integers, a few bytes at a time beside its place by the earlier bytes.
-    """
-    shape = len(columns[0]), len(columns)
-    if columns[0].dtype == object:
-        places, distinct = pd.factorize(np.column_stack(columns).ravel(), use_na_sentinel=False)
-        return distinct, places.astype(np.int32).reshape(shape)
-    longest = max(np.strings.str_len(own).max() for own in columns)
-    places, count, done = np.zeros(shape, np.int32), 1, 0
-    while done < longest:
-        step = min((64 - (count - 1).bit_length()) // 8, longest - done)
-        keys = places.astype("<u8")
-        keys <<= np.uint64(8 * step % 64)
-        for k, own in enumerate(columns):
-            keys[:, k, None].view(np.uint8)[:, :step] = own[:, None].view(np.uint8)[:, done : done + step]
-        places = pd.factorize(keys.ravel(), size_hint=count)[0].astype(np.int32).reshape(shape)
-        count, done = int(places.max()) + 1, done + step
-    distinct = np.zeros(count, columns[0].dtype)
-    for k, own in enumerate(columns):
-        distinct[places[:, k]] = own
-    return distinct, places

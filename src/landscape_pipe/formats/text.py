@@ -1,4 +1,9 @@
-"""The text of a file that may be compressed, with errors that name it and the line."""
+"""The text of a file that may be compressed, with errors that name the file and the line.
+
+Files may have millions of lines, so readers work on the whole text at once, called `content`. It has a line
+end before the first line and after the last, so that line k follows the k-th line end. Whatever is removed
+from it, line ends stay, and an error can always name its line.
+"""
 
 import bz2
 import gzip
@@ -19,31 +24,62 @@ from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.limits import MOST_BYTES, MOST_LINES
 
 OPENERS: dict[str, Callable[..., IO[bytes]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}  # type: ignore[dict-item]
-HEAD = 1 << 16  # bytes in which a format shows itself
-KEPT = 200_000_000  # bytes from which a file is measured before it is read
+OPENING_BYTES = 1 << 16  # within which a format shows itself
+MEASURED_FROM = 200_000_000  # bytes from which a file is measured before it is held in memory
+CHUNK_BYTES = 1 << 24  # read at a time while it is measured
+QUOTED = 40  # characters of a file that a message quotes at most
+LARGEST_WHOLE = 2**53  # up to which all whole numbers are floating-point numbers
+MOST_DIGITS = 18  # of a node's number, so that it fits in 63 bits
+LINE_END = ord("\n")
+AMBIGUOUS_COMMAS = "commas within numbers are ambiguous; use decimal points, no thousands marks"
 
+# Also with a typographic minus sign, and with Fortran's exponent as in 1.5D3.
 NUMBER = r"[-+−]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+−]?\d+)?"
-# A line that starts with a mark, or the rest of a line from a mark that follows a value.
+# A line that starts with #, % or //, or with the fence of a code block in Markdown.
 COMMENT_LINE = re.compile(r'\n[ \t"]*(?:#|%|//|```)[^\n]*')
+# The rest of a line from such a mark after a value. A spreadsheet's #N/A or #REF! is a cell, not a comment.
 _COMMENT_END = re.compile(r'(?:(?<=[\d.}"])[ \t,;]+"?(?:#(?![A-Z/]+[A!?0])|%|//)|[ \t]# )[^\n]*')
-_EMPTY_CELLS = re.compile(r'[ \t,;|](?:[ \t,;|]|"")*+(?=\n)')
+_DIMACS_COMMENT_LINE = r'\n[ \t",;|]*[cC](?!\w)[^\n]*'
+_EMPTY_LAST_CELLS = re.compile(r'[ \t,;|](?:[ \t,;|]|"")*+(?=\n)')
+_FORTRAN_EXPONENT = r"(?<=[\d.])[dD](?=[-+]?\d+\s)"
+_SEMICOLON_BETWEEN_NUMBERS = r"\d;[ \"]*[-+−\d]"
+_COMMA_AND_SPACE_BETWEEN_NUMBERS = r"\n[^\n:]*?(?:\d,\d[\d.]* +[-\d]|\d +-?[\d.]+,\d)"
 
 
 class Text:
-    """One instance file."""
+    """One instance file.
+
+    Args:
+        path: The file. If its name ends with .gz, .bz2 or .xz, it is unpacked as it is read.
+    """
 
     def __init__(self, path: Path) -> None:
-        self.path, packed = path, path.suffix.lower()
-        self._open = OPENERS.get(packed, open)
-        self.suffix = Path(path.stem).suffix.lower() if packed in OPENERS else packed
+        self.path = path
+        last_suffix = path.suffix.lower()
+        self._open = OPENERS.get(last_suffix, open)
+        self.suffix = Path(path.stem).suffix.lower() if last_suffix in OPENERS else last_suffix
+        """That of the unpacked file, in lower case."""
 
     def error(self, line: int | None, cause: str) -> LandscapeError:
-        """To be raised by the reader."""
-        return LandscapeError(f"{self.path}{f', line {line}' if line else ''}: {cause}")
+        """Make an error that names the file, for a reader to raise.
+
+        Args:
+            line: The line at fault, counted from 1; None or 0 if there is no single one.
+            cause: What is wrong, and how to mend it.
+
+        Returns:
+            The error.
+        """
+        where = f"{self.path}, line {line}" if line else self.path
+        return LandscapeError(f"{where}: {cause}")
 
     @contextmanager
     def blamed(self, what: str) -> Iterator[None]:
-        """Turn a library's failure to read the file into a message."""
+        """Turn a library's failure to read the file, within a `with` block, into one of our errors.
+
+        Args:
+            what: The format that it tried, such as "GML".
+        """
         try:
             yield
         except (LandscapeError, MemoryError):
@@ -52,17 +88,28 @@ class Text:
             raise self.error(None, f"cannot be read as {what}: {error}") from None
 
     def raw(self, most: int = MOST_BYTES) -> bytes:
-        """Its bytes after unpacking: all of them, or the first few."""
+        """Read the file's bytes, after unpacking.
+
+        Args:
+            most: How many, if only the first few are wanted.
+
+        Returns:
+            The bytes.
+        """
         try:
             with self._open(self.path, "rb") as file:
-                if len(data := file.read(min(most, KEPT))) < KEPT:
-                    return data
+                chunk = file.read(min(most, MEASURED_FROM))
+                if len(chunk) < MEASURED_FROM:
+                    return chunk
+                # A small packed file can expand to more than memory holds.
                 size = lines = 0
-                while data:
-                    size, lines, data = size + len(data), lines + data.count(b"\n"), file.read(1 << 24)
+                while chunk:
+                    size += len(chunk)
+                    lines += chunk.count(b"\n")
                     if size > MOST_BYTES or lines > MOST_LINES:
                         limit = f"{MOST_BYTES:,} bytes or {MOST_LINES:,} lines"
                         raise self.error(None, f"its text is larger than the limit of {limit}")
+                    chunk = file.read(CHUNK_BYTES)
                 file.seek(0)
                 return file.read()
         except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
@@ -71,53 +118,88 @@ class Text:
     @cached_property
     def opening(self) -> str:
         """The start of the text, whatever it holds."""
-        return _decoded(self.raw(HEAD))
+        return _decoded(self.raw(OPENING_BYTES))
 
     def head(self, pattern: str) -> re.Match[str] | None:
-        """The first match in the opening lines."""
+        """Search the opening lines, in any letter case.
+
+        Args:
+            pattern: A regular expression, in which ^ is the start of any line.
+
+        Returns:
+            The first match in `opening`, if there is one.
+        """
         return re.search(pattern, self.opening, re.IGNORECASE | re.MULTILINE)
 
     def whole_text(self) -> str:
-        """With a line end before the first line and after the last, so that line k follows the k-th."""
+        """Read all of a plain text.
+
+        Returns:
+            The content, in which line k follows the k-th line end.
+        """
         content = _decoded(self.raw())
-        if (place := content.find("\0")) >= 0:
-            cause = (
-                "this is not plain text; save it as UTF-8, or end a packed file's name with .gz, .bz2 or .xz"
+        zero_byte = content.find("\0")
+        if zero_byte >= 0:
+            raise self.error(
+                line_at(content, zero_byte),
+                "this is not plain text; save it as UTF-8, or end a packed file's name with .gz, .bz2 or .xz",
             )
-            raise self.error(line_at(content, place), cause)
         return content
 
     def spaced(self, dimacs: bool = False) -> str:
-        """For formats of keywords and numbers: without comments, and with spaces for any other separator.
+        """Read a format of keywords and numbers, and bring it into one plain form.
 
-        In `dimacs` and its like, lines that start with c are comments too.
+        Args:
+            dimacs: Whether lines that start with c are comments too.
+
+        Returns:
+            The content without comments, with spaces for any separator, and with plain numbers.
         """
         content = without_comments(self.whole_text())
         if dimacs:
-            content = replaced(content, "cC", r'\n[ \t",;|]*[cC](?!\w)[^\n]*', "\n")[0]
-        if re.search(r"\d;[ \"]*[-+−\d]", content) if ";" in content else "\t" in content and "," in content:
+            content, _ = replaced(content, "cC", _DIMACS_COMMENT_LINE, "\n")
+        if _has_decimal_commas(content):
             content = re.sub(r"(?<=\d),(?=\d)", ".", content)
-        elif "," in content and (
-            mixed := re.search(r"\n[^\n:]*?(?:\d,\d[\d.]* +[-\d]|\d +-?[\d.]+,\d)", content)
-        ):
-            cause = "commas within numbers are ambiguous; use decimal points, no thousands marks"
-            raise self.error(line_at(content, mixed.end()), cause)
-        for mark, plain in (*((mark, " ") for mark in ',;|"\t'), ("−", "-")):
-            content = content.replace(mark, plain)
-        return replaced(content, "dD", r"(?<=[\d.])[dD](?=[-+]?\d+\s)", "e")[0]
+        elif "," in content:
+            mixed = re.search(_COMMA_AND_SPACE_BETWEEN_NUMBERS, content)
+            if mixed:
+                raise self.error(line_at(content, mixed.end()), AMBIGUOUS_COMMAS)
+        for separator in ',;|"\t':
+            content = content.replace(separator, " ")
+        content = content.replace("−", "-")
+        content, _ = replaced(content, "dD", _FORTRAN_EXPONENT, "e")
+        return content
 
     def number(self, line: int, field: str) -> float:
-        """The field as a finite number."""
+        """Convert a field that must be a finite number.
+
+        Args:
+            line: Where it stands, for the error.
+            field: Its text.
+
+        Returns:
+            The number.
+        """
         try:
-            value = float(field.replace("_", "?"))
+            value = float(field.replace("_", "?"))  # Python would take 1_2 for 12
         except ValueError:
-            raise self.error(line, f"expected a number, found {field[:40]!r}") from None
+            raise self.error(line, f"expected a number, found {field[:QUOTED]!r}") from None
         if not math.isfinite(value):
             raise self.error(line, f"{field} is not a finite number")
         return value
 
-    def whole(self, line: int, field: str, limit: float = 2**53, what: str = "") -> int:
-        """The field as a count of `what`."""
+    def whole(self, line: int, field: str, limit: float = LARGEST_WHOLE, what: str = "") -> int:
+        """Convert a field that must be a count.
+
+        Args:
+            line: Where it stands, for the error.
+            field: Its text.
+            limit: The largest allowed count.
+            what: What it counts, such as "nodes", for the error.
+
+        Returns:
+            The count.
+        """
         value = self.number(line, field)
         if not value.is_integer() or value < 0:
             raise self.error(line, f"expected a whole number, not negative, found {field!r}")
@@ -126,51 +208,121 @@ class Text:
         return int(value)
 
     def wholes(self, lines: np.ndarray, values: np.ndarray, least: float = 0) -> np.ndarray:
-        """The same for many numbers at once."""
-        if (bad := (values != np.rint(values)) | (values < least) | (np.abs(values) > 2**53)).any():
-            sign = ", not negative" * (least == 0)
-            raise self.error(lines[bad][0], f"expected a whole number{sign}, found {values[bad][0]}")
+        """Convert many numbers that must all be whole.
+
+        Args:
+            lines: Where each stands, for the error.
+            values: The numbers, as floats.
+            least: The smallest allowed one.
+
+        Returns:
+            The numbers as integers.
+        """
+        bad = (values != np.rint(values)) | (values < least) | (np.abs(values) > LARGEST_WHOLE)
+        if bad.any():
+            expected = "a whole number, not negative" if least == 0 else "a whole number"
+            raise self.error(lines[bad][0], f"expected {expected}, found {values[bad][0]}")
         return values.astype(np.int64)
 
 
 def _decoded(data: bytes) -> str:
+    """Decode any bytes, and unify line ends, non-breaking spaces, byte order marks and DOS's end of file."""
     content = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="backslashreplace").read()
     content = content.replace("\xa0", " ").replace("\ufeff", "").rstrip("\x1a\n")
     return f"\n{content}\n"
 
 
+def _has_decimal_commas(content: str) -> bool:
+    """Tell whether semicolons or tabs part the numbers, so that commas must be their decimal marks."""
+    if ";" in content:
+        return bool(re.search(_SEMICOLON_BETWEEN_NUMBERS, content))
+    return "\t" in content and "," in content
+
+
 def without_comments(content: str) -> str:
-    """Nor empty cells at the ends of lines, nor a last `EOF`. Lines keep their numbers."""
-    content = replaced(content, "#%/`", COMMENT_LINE, "\n")[0]
-    content = replaced(content, "#%/", _COMMENT_END, "")[0]
-    data = np.frombuffer(content.encode(), np.uint8)
-    if np.isin(data[:-1][data[1:] == 10], list(b' \t,;|"')).any():
-        content = _EMPTY_CELLS.sub("", content)
+    """Remove comments, empty cells at the ends of lines, and a last line `EOF`.
+
+    Args:
+        content: A file's text.
+
+    Returns:
+        The rest, in which lines keep their numbers.
+    """
+    content, _ = replaced(content, "#%/`", COMMENT_LINE, "\n")
+    content, _ = replaced(content, "#%/", _COMMENT_END, "")
+    codes = np.frombuffer(content.encode(), np.uint8)
+    last_of_lines = codes[:-1][codes[1:] == LINE_END]
+    if np.isin(last_of_lines, list(b' \t,;|"')).any():  # this look is far quicker than the pattern
+        content = _EMPTY_LAST_CELLS.sub("", content)
     ending = re.search(r'(?i)\n[ \t"]*EOF"?\n*$', content[-200:])
     return content[: -len(ending[0])] + "\n" if ending else content
 
 
 def end_of(content: str, marks: str) -> int:
-    """The end of the last line with any of these characters. Patterns that need one can stop there."""
-    return content.find("\n", max(map(content.rfind, marks)) + 1) + 1
+    """Find how far a pattern that needs one of some characters must search.
+
+    Args:
+        content: A file's text.
+        marks: The characters.
+
+    Returns:
+        The place after the last line that holds any of them.
+    """
+    last_mark = max(content.rfind(mark) for mark in marks)
+    return content.find("\n", last_mark + 1) + 1
 
 
 def replaced(content: str, marks: str, pattern: str | re.Pattern[str], new: str) -> tuple[str, int]:
-    """As `re.subn`, for a pattern that needs one of the `marks`."""
-    head, count = re.subn(pattern, new, content[: (end := end_of(content, marks))])
-    return head + content[end:] if count else content, count
+    """Do as `re.subn`, but spare the lines after the last one that could match.
+
+    Args:
+        content: A file's text.
+        marks: Characters of which each match holds at least one.
+        pattern: What to replace.
+        new: What to put in its place.
+
+    Returns:
+        The new content, and the number of replacements.
+    """
+    end = end_of(content, marks)
+    head, count = re.subn(pattern, new, content[:end])
+    if not count:
+        return content, 0
+    return head + content[end:], count
 
 
 def line_at(content: str, place: int) -> int:
-    """The number of the line that holds this character."""
+    """Find the line of a character.
+
+    Args:
+        content: A file's text.
+        place: The character's index.
+
+    Returns:
+        The line's number, counted from 1.
+    """
     return content.count("\n", 0, place)
 
 
 def in_full(value: float) -> str:
-    """With no exponent, and all the digits that it takes to read the same number back."""
+    """Write a number so that the same one is read back.
+
+    Args:
+        value: The number.
+
+    Returns:
+        All the digits that this takes, with no exponent.
+    """
     return np.format_float_positional(value + 0.0, trim="-")  # the sum turns −0 into 0
 
 
 def is_number(field: str) -> bool:
-    """Whether it is written as one, with a decimal point or comma."""
+    """Tell a number from a word.
+
+    Args:
+        field: The text of one cell.
+
+    Returns:
+        Whether it is written as a number, with a decimal point or comma. Infinity and NaN count.
+    """
     return bool(re.fullmatch(rf"{NUMBER}|[-+]?inf(inity)?|nan", field.replace(",", ".", 1), re.IGNORECASE))

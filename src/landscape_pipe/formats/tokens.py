@@ -7,77 +7,180 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from landscape_pipe.formats.text import NUMBER, Text, end_of, line_at
+from landscape_pipe.formats.text import LINE_END, NUMBER, QUOTED, Text, end_of, line_at
+
+SPACE = ord(" ")  # the codes of all characters that part words are at most this
 
 
 class Tokens(NamedTuple):
-    """Numbers in the order of the file."""
+    """Numbers in the order of the file, and the line of each."""
 
     values: np.ndarray
     lines: np.ndarray
 
     @classmethod
     def of(cls, text: Text, content: str) -> Self:
-        """From a part of `Text.spaced` that should hold nothing else."""
+        """Read a text that should hold nothing but numbers.
+
+        Args:
+            text: The file, for errors.
+            content: Its `Text.spaced`, with any other lines emptied.
+
+        Returns:
+            The numbers.
+        """
         lines = token_lines(text, content)
         if not len(lines):
             return cls(np.zeros(0), lines)
-        column = io.BytesIO(content.encode().replace(b" ", b"\n"))
+        one_column = io.BytesIO(content.encode().replace(b" ", b"\n"))
         try:
-            values = pd.read_csv(column, header=None, dtype=float)[0].to_numpy()
-        except ValueError:
-            values = np.array([text.number(*own) for own in zip(lines, content.split(), strict=True)])
-        if (bad := ~np.isfinite(values)).any():
-            raise text.error(lines[bad][0], "a number is too large")
+            values = pd.read_csv(one_column, header=None, dtype=float)[0].to_numpy()
+        except ValueError:  # go through them one by one, to name the line
+            words = zip(lines, content.split(), strict=True)
+            values = np.array([text.number(line, word) for line, word in words])
+        too_large = ~np.isfinite(values)
+        if too_large.any():
+            raise text.error(lines[too_large][0], "a number is too large")
         return cls(values, lines)
 
-    def rows(self, text: Text, width: int, expected: str) -> tuple[np.ndarray, np.ndarray]:
-        """As a table of this width, and the line of each row."""
+    def between(self, start: int, stop: int | None = None) -> "Tokens":
+        """Cut out some of the numbers.
+
+        Args:
+            start: The index of the first.
+            stop: The index after the last, or None for all the rest.
+
+        Returns:
+            Those numbers with their lines.
+        """
+        return Tokens(self.values[start:stop], self.lines[start:stop])
+
+    def edges(self, text: Text, weighted: bool, expected: str) -> "Edges":
+        """Read every line as `i j` or as `i j weight`.
+
+        Args:
+            text: The file, for errors.
+            weighted: Whether the lines have weights.
+            expected: What a line should look like, for the error.
+
+        Returns:
+            An edge for each line.
+        """
+        width = 3 if weighted else 2
         check_widths(text, self.lines, width, expected)
-        return self.values.reshape(-1, width), self.lines[::width]
+        rows = self.values.reshape(-1, width)
+        lines = self.lines[::width]
+        ends = text.wholes(lines.repeat(2), rows[:, :2].ravel()).reshape(-1, 2)
+        return Edges(ends, rows[:, 2] if weighted else np.ones(len(rows)), lines)
+
+
+class Edges(NamedTuple):
+    """Pairs of nodes as the file numbers them, with the weight and the line of each."""
+
+    ends: np.ndarray
+    weights: np.ndarray
+    lines: np.ndarray
+
+
+class ProblemLine(NamedTuple):
+    """The line `p …` of DIMACS and its like."""
+
+    line: int
+    fields: list[str]
+    """Those after the p, in lower case."""
+    below: str
+    """The content, with this line and all before it emptied."""
 
 
 def token_lines(text: Text, content: str) -> np.ndarray:
-    """The line of each word, all of which must be made of the characters of numbers."""
+    """Find the line of each word, and refuse one that has a character that no number has.
+
+    Args:
+        text: The file, for errors.
+        content: Its `Text.spaced`, with any other lines emptied.
+
+    Returns:
+        A line number for each word.
+    """
     data = content.encode()
-    if data.translate(None, b"0123456789 eE.+\n-") and (stray := re.search(r"[^0-9 eE.+\n-]", content)):
-        start = max(content.rfind(mark, 0, stray.start()) for mark in " \n") + 1
-        word = re.split("[ \n]", content[start : stray.end() + 40])[0]
-        text.number(line := line_at(content, stray.start()), word)
+    if data.translate(None, b"0123456789 eE.+\n-"):  # far quicker than the pattern
+        stray = re.search(r"[^0-9 eE.+\n-]", content)
+        assert stray
+        start = max(content.rfind(gap, 0, stray.start()) for gap in " \n") + 1
+        word = re.split("[ \n]", content[start : stray.end() + QUOTED])[0]
+        line = line_at(content, stray.start())
+        text.number(line, word)  # which has a better message for inf and nan
         raise text.error(line, f"expected a number, found {word!r}")
     codes = np.frombuffer(data, np.uint8)
-    starts = np.flatnonzero((codes[1:] > 32) & (codes[:-1] <= 32))
-    before = np.searchsorted(starts, np.flatnonzero(codes == 10))  # words before each line
-    return np.repeat(np.arange(1, len(before) + 1, dtype=np.int32), np.diff(before, append=len(starts)))
+    word_starts = np.flatnonzero((codes[1:] > SPACE) & (codes[:-1] <= SPACE))
+    words_before_line = np.searchsorted(word_starts, np.flatnonzero(codes == LINE_END))
+    words_in_line = np.diff(words_before_line, append=len(word_starts))
+    return np.repeat(np.arange(1, len(words_in_line) + 1, dtype=np.int32), words_in_line)
 
 
 def check_widths(text: Text, lines: np.ndarray, width: int, expected: str) -> None:
-    """Refuse a line with another number of words."""
-    counts = np.bincount(lines)
-    if len(wrong := np.flatnonzero((counts != width) & (counts > 0))):
-        raise text.error(wrong[0], f"expected {expected}, found {counts[wrong[0]]} fields")
+    """Refuse a line that has too many words or too few. Empty lines are allowed.
+
+    Args:
+        text: The file, for errors.
+        lines: The line of each word.
+        width: How many words a line must have.
+        expected: What a line should look like, for the error.
+    """
+    words_in_line = np.bincount(lines)
+    wrong = np.flatnonzero((words_in_line != width) & (words_in_line > 0))
+    if len(wrong):
+        raise text.error(wrong[0], f"expected {expected}, found {words_in_line[wrong[0]]} fields")
 
 
 def below_title(content: str) -> tuple[str, list[str]]:
-    """The text from the first line that starts with a number, and a note on any title above it."""
-    first = re.search(rf"\n *{NUMBER}\s", content)
-    title = content[: first.start()] if first else ""
+    """Remove a title, which is all that stands above the first line that starts with a number.
+
+    Args:
+        content: A file's `Text.spaced`.
+
+    Returns:
+        The content with those lines emptied, and the `title_note`.
+    """
+    first_number = re.search(rf"\n *{NUMBER}\s", content)
+    title = content[: first_number.start()] if first_number else ""
     return "\n" * title.count("\n") + content[len(title) :], title_note(title.split("\n"))
 
 
 def title_note(lines: list[str]) -> list[str]:
-    """For the account of how a file was read."""
-    kept = [line.strip() for line in lines if line.strip()]
-    return [f"the title {kept[0][:40]!r}" + f" of {len(kept)} lines" * (len(kept) > 1)] if kept else []
+    """Describe an ignored title, for the account of how a file was read.
+
+    Args:
+        lines: The title's lines.
+
+    Returns:
+        One note, or none if all lines are empty.
+    """
+    filled = [line.strip() for line in lines if line.strip()]
+    if not filled:
+        return []
+    note = f"the title {filled[0][:QUOTED]!r}"
+    return [f"{note} of {len(filled)} lines" if len(filled) > 1 else note]
 
 
-def below_problem_line(text: Text, form: str) -> tuple[int, list[str], str]:
-    """For DIMACS and its like: the number and fields of the line `p …`, and the rest without `c …`."""
+def below_problem_line(text: Text, form: str) -> ProblemLine:
+    """Read a file of DIMACS or its like, which has comments `c …`, then one line `p …`, then the data.
+
+    Args:
+        text: The file.
+        form: What the line `p …` should look like, for errors.
+
+    Returns:
+        That line, and the data below it.
+    """
     content = text.spaced(dimacs=True)
-    found = list(re.finditer(r"\n *[pP] +(\w+ +\d[^\n]*)", content[: end_of(content, "pP")]))
-    if len(found) != 1:
-        raise text.error(line_at(content, found[1].end()) if found else None, f"expected one line `{form}`")
-    line = line_at(content, found[0].end())
-    if early := re.search(r"\n *(?:[eE] +)?-?\d+ +-?\d", content[: found[0].start()]):
-        raise text.error(line_at(content, early.end()), f"data come before the line `{form}`")
-    return line, found[0][1].lower().split(), "\n" * line + content[found[0].end() :]
+    matches = list(re.finditer(r"\n *[pP] +(\w+ +\d[^\n]*)", content[: end_of(content, "pP")]))
+    if len(matches) != 1:
+        second_line = line_at(content, matches[1].end()) if matches else None
+        raise text.error(second_line, f"expected one line `{form}`")
+    (match,) = matches
+    early_data = re.search(r"\n *(?:[eE] +)?-?\d+ +-?\d", content[: match.start()])
+    if early_data:
+        raise text.error(line_at(content, early_data.end()), f"data come before the line `{form}`")
+    line = line_at(content, match.end())
+    return ProblemLine(line, match[1].lower().split(), "\n" * line + content[match.end() :])
