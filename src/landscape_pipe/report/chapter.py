@@ -13,58 +13,75 @@ from matplotlib.figure import Figure
 from landscape_pipe.report import style
 from landscape_pipe.report.contradictions import Claims
 
+MOST_ROWS = 50  # of a table on the page; the CSV files have all
+
 Table = list[dict[str, str]]
 """Rows of text by their column's heading."""
+Draw = Callable[[xr.Dataset], Figure | None]
+"""Draws one figure of a result, or returns None if the result has nothing to show in it."""
 
 
 @dataclass(frozen=True)
 class Chapter:
-    """Each function gets the analysis's result, and nothing else."""
+    """An analysis's part of the report. Each function gets the analysis's result, and nothing else."""
 
     title: str
-    figures: tuple[Callable[[xr.Dataset], Figure | None], ...]
+    figures: tuple[Draw, ...]
     """A figure's file is named after its function, whose docstring is its caption."""
     tables: Callable[[xr.Dataset], dict[str, pd.DataFrame]]
     """The CSV files, by name. An empty one is not written."""
     findings: Callable[[xr.Dataset], list[str]]
     """A sentence or two for the top of the page."""
     caveats: Callable[[xr.Dataset], list[str]]
+    """What a reader should know before quoting the result."""
     overviews: tuple[Callable[[xr.Dataset], Table], ...]
     """The tables on the page."""
     claims: Callable[[xr.Dataset], Claims] | None = None
     """What the result of one instance says that another analysis could contradict."""
 
     def writes(self, result: xr.Dataset, folder: Path) -> list[Callable[[], list[Path]]]:
-        """Steps that save the figures and tables in a study's folder, and list the files."""
+        """Prepare the saving of the figures and tables, in steps that can run one by one.
 
-        def save_figure(draw: Callable[[xr.Dataset], Figure | None]) -> list[Path]:
-            paths = [folder / "figures" / f"{draw.__name__}.{suffix}" for suffix in ("png", "pdf")]
-            with mpl.rc_context(style.RC):
-                if not (figure := draw(result)):
-                    return []
-                figure.savefig(paths[0])
-                figure.set_layout_engine("none")  # the second format can keep the layout
-                figure.savefig(paths[1], metadata={"CreationDate": None})
-            return paths
+        Args:
+            result: The analysis's result.
+            folder: The study's folder, in which `figures` and `tables` are made.
 
-        def save_tables() -> list[Path]:
-            tables = {
-                folder / "tables" / f"{name}.csv": own
-                for name, own in self.tables(result).items()
-                if len(own)
-            }
-            for path, table in tables.items():
-                _as_text(table).to_csv(path, index=False)
-            return list(tables)
+        Returns:
+            A function for each figure, and one for all tables. Each saves its files and returns their paths.
+        """
+        figures, tables = folder / "figures", folder / "tables"
+        figures.mkdir(exist_ok=True)
+        tables.mkdir(exist_ok=True)
+        save_figures = [functools.partial(_save_figure, draw, result, figures) for draw in self.figures]
+        return [*save_figures, functools.partial(self._save_tables, result, tables)]
 
-        for name in ("figures", "tables"):
-            (folder / name).mkdir(exist_ok=True)
-        return [*(functools.partial(save_figure, draw) for draw in self.figures), save_tables]
+    def _save_tables(self, result: xr.Dataset, folder: Path) -> list[Path]:
+        paths = []
+        for name, table in self.tables(result).items():
+            if len(table):
+                path = folder / f"{name}.csv"
+                _without_formulas(table).to_csv(path, index=False)
+                paths.append(path)
+        return paths
 
 
-def _as_text(table: pd.DataFrame) -> pd.DataFrame:
-    """Keep a spreadsheet from running a name as a formula."""
-    names = [column for column in table if column.endswith(("name", "observable"))]
-    return table.assign(
-        **{n: table[n].astype(str).str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for n in names}
-    )
+def _save_figure(draw: Draw, result: xr.Dataset, folder: Path) -> list[Path]:
+    png, pdf = folder / f"{draw.__name__}.png", folder / f"{draw.__name__}.pdf"
+    with mpl.rc_context(style.RC):
+        figure = draw(result)
+        if figure is None:
+            return []
+        figure.savefig(png)
+        figure.set_layout_engine("none")  # the second format can keep the layout
+        figure.savefig(pdf, metadata={"CreationDate": None})  # so that equal results give equal files
+    return [png, pdf]
+
+
+def _without_formulas(table: pd.DataFrame) -> pd.DataFrame:
+    """Put an apostrophe before any name that a spreadsheet would run as a formula."""
+    escaped = {
+        column: table[column].astype(str).str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+        for column in table
+        if column.endswith(("name", "observable"))
+    }
+    return table.assign(**escaped)

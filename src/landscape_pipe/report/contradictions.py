@@ -19,20 +19,23 @@ class Claims:
     lowest_found: float
     """The energy of a state that it has seen."""
     ground_energy: float = np.nan
-    """Below which it says that there is no state."""
+    """The energy below which it says that there is no state."""
     most_ln_z: Mapping[float, float] = field(default_factory=dict)
     """By temperature: ln Z plus `SIGMAS` error bars."""
     most_states: Mapping[float, float] = field(default_factory=dict)
-    """By energy: ln of the most states that the level may have, likewise."""
+    """By energy: ln of the most states that the level may have, within `SIGMAS` error bars."""
     fewest_states: Mapping[float, float] = field(default_factory=dict)
-    """By energy: ln of the fewest."""
+    """By energy: ln of the fewest states that the level may have, within `SIGMAS` error bars."""
 
 
 def between(claims: Mapping[str, Mapping[str, Claims]]) -> list[str]:
-    """A sentence for each contradiction.
+    """Compare the claims of every two analyses on every instance that they share.
 
     Args:
         claims: By the title of the analysis, and then by the name of the instance.
+
+    Returns:
+        A sentence for each contradiction.
     """
     return [
         f"On {name}, “{doubted}” contradicts “{witness}”: {why}."
@@ -44,23 +47,27 @@ def between(claims: Mapping[str, Mapping[str, Claims]]) -> list[str]:
 
 
 def _refutations(doubted: Claims, witness: Claims) -> Iterator[str]:
+    """Yield each way in which the states that the `witness` has seen disprove the `doubted` claims."""
     lowest = witness.lowest_found + ROUNDING * abs(witness.lowest_found)
-    state = f"a state of energy {number(witness.lowest_found, 10)} was found"
+    evidence = f"a state of energy {number(witness.lowest_found, 10)} was found"
     if lowest < doubted.ground_energy:
-        yield f"it gives {number(doubted.ground_energy, 10)} as the lowest energy, but {state}"
+        yield f"it gives {number(doubted.ground_energy, 10)} as the lowest energy, but {evidence}"
+
+    # One state of energy E proves that Z ≥ exp(−E/T).
     too_low = [temperature for temperature, ln_z in doubted.most_ln_z.items() if ln_z < -lowest / temperature]
     if too_low:
         yield (
-            f"{state}, which proves its ln Z too low up to T = {number(max(too_low), 3)}; "
+            f"{evidence}, which proves its ln Z too low up to T = {number(max(too_low), 3)}; "
             "give that state as density.known_states"
         )
-    most = {_level(energy): ln_g for energy, ln_g in doubted.most_states.items()}
-    crowded = [
-        e for e, ln_g in witness.fewest_states.items() if ln_g > most.get(_level(e), np.inf) + ROUNDING
-    ]
-    if crowded:
-        yield f"it has fewer states at the energy {number(crowded[0], 10)} than were counted there"
+
+    most_states = {_level(energy): ln_g for energy, ln_g in doubted.most_states.items()}
+    for energy, fewest in witness.fewest_states.items():
+        if fewest > most_states.get(_level(energy), np.inf) + ROUNDING:
+            yield f"it has fewer states at the energy {number(energy, 10)} than were counted there"
+            break
 
 
 def _level(energy: float) -> str:
+    """Name a level by the digits of its energy on which two analyses should agree."""
     return f"{energy:.9g}"

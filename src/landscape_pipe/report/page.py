@@ -1,4 +1,4 @@
-"""`report.html`: one file that needs nothing else."""
+"""The page `report.html`: one file with the findings, tables and figures of all studies."""
 
 import base64
 import json
@@ -8,11 +8,9 @@ from typing import NamedTuple
 import jinja2
 import xarray as xr
 
-from landscape_pipe import __version__
+from landscape_pipe.core.version import PACKAGE_VERSION
 from landscape_pipe.report import contradictions
-from landscape_pipe.report.chapter import Chapter
-
-MOST_ROWS = 50
+from landscape_pipe.report.chapter import MOST_ROWS, Chapter
 
 
 class Entry(NamedTuple):
@@ -20,14 +18,24 @@ class Entry(NamedTuple):
 
     chapter: Chapter
     store: str
+    """The name of the store that holds the result."""
     result: xr.Dataset
     figures: Path
-    """The folder with its own figures, and no others."""
+    """The folder with this analysis's figures, and no others."""
 
 
 def render(studies: dict[str, list[Entry]], failures: dict[str, str], readings: dict[str, list[str]]) -> str:
-    """The page. `failures` says why steps of the run gave no result, and `readings` how files were read."""
-    described = {study: list(map(_describe, entries)) for study, entries in studies.items()}
+    """Fill in the template `page.html`.
+
+    Args:
+        studies: The analyses of each study, by its name.
+        failures: For each step of the run that gave no result, the reason.
+        readings: For each study, the accounts of how its files were read.
+
+    Returns:
+        The page, with the figures embedded.
+    """
+    described = {study: [_describe(entry) for entry in entries] for study, entries in studies.items()}
     loader = jinja2.PackageLoader(__package__, ".")
     templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     return templates.get_template("page.html").render(
@@ -35,37 +43,43 @@ def render(studies: dict[str, list[Entry]], failures: dict[str, str], readings: 
         contradictions={study: _contradictions(entries) for study, entries in studies.items()},
         failures=failures,
         readings=readings,
-        version=__version__,
+        version=PACKAGE_VERSION,
         most_rows=MOST_ROWS,
     )
 
 
 def _contradictions(entries: list[Entry]) -> list[str]:
+    """Gather the claims of one study's analyses, and compare them."""
     if len(entries) < 2:
         return []
     claims = {}
-    for chapter, _, result, _ in entries:
-        if chapter.claims:
-            names = enumerate(result["name"].values)
-            claims[chapter.title] = {name: chapter.claims(result.isel(instance=k)) for k, name in names}
+    for entry in entries:
+        claims_of = entry.chapter.claims
+        if claims_of:
+            names = entry.result["name"].values
+            claims[entry.chapter.title] = {
+                name: claims_of(entry.result.isel(instance=k)) for k, name in enumerate(names)
+            }
     return contradictions.between(claims)
 
 
 def _describe(entry: Entry) -> dict[str, object]:
-    chapter, result = entry.chapter, entry.result.load()
-    files = {draw: entry.figures / f"{draw.__name__}.png" for draw in chapter.figures}
+    """Give what the template shows of one analysis."""
+    chapter = entry.chapter
+    result = entry.result.load()
+    settings = {"seed": result.attrs["seed"], **json.loads(result.attrs["config"])}
+    figures = []
+    for draw in chapter.figures:
+        file = entry.figures / f"{draw.__name__}.png"
+        if file.exists():
+            png = base64.b64encode(file.read_bytes()).decode()
+            figures.append({"name": file.stem, "caption": draw.__doc__, "png": png})
     return {
         "title": chapter.title,
         "store": entry.store,
-        "settings": json.dumps(
-            {"seed": result.attrs["seed"], **json.loads(result.attrs["config"])}, indent=1
-        ),
+        "settings": json.dumps(settings, indent=1),
         "findings": chapter.findings(result),
         "caveats": chapter.caveats(result),
         "overviews": [overview(result) for overview in chapter.overviews],
-        "figures": [
-            {"name": file.stem, "caption": draw.__doc__, "png": base64.b64encode(file.read_bytes()).decode()}
-            for draw, file in files.items()
-            if file.exists()
-        ],
+        "figures": figures,
     }

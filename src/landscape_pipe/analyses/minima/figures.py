@@ -1,4 +1,4 @@
-"""Figures, tables and findings of the local minima."""
+"""Figures, tables and findings of the local minima. A figure's docstring is its caption in the report."""
 
 import numpy as np
 import pandas as pd
@@ -6,22 +6,29 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from landscape_pipe.report import style, trees
-from landscape_pipe.report.chapter import Chapter, Table
+from landscape_pipe.report.chapter import MOST_ROWS, Chapter, Table
 from landscape_pipe.report.contradictions import SIGMAS, Claims
 from landscape_pipe.report.style import measured, number
+
+FEW_LEVELS = 100  # below which each level gets a marker
 
 
 def minima(result: xr.Dataset) -> Figure:
     """The number of states that no move improves, plateaus included, by energy: for the first instance of
     each system, with its error band. Gaps are withheld."""
-    figure, firsts = Figure(), np.unique(result["system_index"], return_index=True)[1][: style.MOST_CURVES]
+    _, first_of_systems = np.unique(result["system_index"], return_index=True)
+    shown = first_of_systems[: style.MOST_CURVES]
+    figure = Figure()
     axes = figure.subplots()
-    if not style.say_if_empty(axes, result["ln_g"].values[firsts]):
-        for first, colour in zip(firsts, style.colours(len(firsts)), strict=True):
-            energy, value, error, name = (
-                result[k].values[first] for k in ("energy", "ln_g", "ln_g_err", "name")
+    if not style.say_if_empty(axes, result["ln_g"].values[shown]):
+        for index, colour in zip(shown, style.colours(len(shown)), strict=True):
+            instance = result.isel(instance=index)
+            energy = instance["energy"].values
+            label = style.literal(instance["name"].item())
+            marker = "." if len(energy) < FEW_LEVELS else ""
+            style.band(
+                axes, energy, instance["ln_g"].values, instance["ln_g_err"].values, colour, label, marker
             )
-            style.band(axes, energy, value, error, colour, style.literal(name), "." * (len(energy) < 100))
     axes.set(xlabel="Energy $E$", ylabel="$\\ln$ minima")
     style.legend(axes)
     return figure
@@ -31,60 +38,61 @@ def barrier_tree(result: xr.Dataset) -> Figure:
     """The lowest minima of the last system's first instance, joined at the energies where they connect. A
     plateau is one leaf, and only if nothing lower adjoins it. Solid forks are exact. Dashed ones are upper
     bounds, and the true barrier lies between them and the dotted lid."""
-    figure, one = Figure(), result.isel(instance=int(np.argmax(result["system_index"].values)))
+    instance = result.isel(instance=int(np.argmax(result["system_index"].values)))
+    figure = Figure()
     axes = figure.subplots()
-    if not style.say_if_empty(axes, one.get("node_energy", [])):
-        one = one.dropna("node", subset=["node_energy"])
-        trees.draw(axes, *(one[f"node_{name}"].values for name in ("energy", "parent", "exact")))
-        if not one["barrier_exact"].all():
-            axes.axhline(one["lid"].item(), color="0.5", linestyle=":", linewidth=0.8)
-    axes.set(ylabel="Energy $E$", xlabel=style.literal(one["name"].item()))
+    if not style.say_if_empty(axes, instance.get("node_energy", [])):
+        tree = instance.dropna("node", subset=["node_energy"])
+        trees.draw(axes, tree["node_energy"].values, tree["node_parent"].values, tree["node_exact"].values)
+        if not tree["barrier_exact"].all():
+            axes.axhline(tree["lid"].item(), color="0.5", linestyle=":", linewidth=0.8)
+    axes.set(ylabel="Energy $E$", xlabel=style.literal(instance["name"].item()))
     return figure
 
 
 def _tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
-    def frame(*names: str) -> pd.DataFrame:
-        return result[list(names)].to_dataframe(result[names[0]].dims).reset_index()
+    def table(keys: list[str], variables: list[str]) -> pd.DataFrame:
+        frame = result[variables].to_dataframe(result[variables[0]].dims).reset_index()
+        return frame[[*keys, *variables]]
 
-    made = {
-        "minima": frame(*(totals := ("ln_minima", "ln_minima_err", "proposals", "reason")))[
-            ["name", "size", *totals]
-        ]
-    }
-    for name, columns in (
-        ("minima_by_energy", ["energy", "ln_g", "ln_g_err", "bin_low", "bin_high"]),
-        ("barrier_tree", ["node_energy", "node_parent", "node_exact"]),
-    ):
-        if columns[0] in result:
-            made[name] = frame(*columns).dropna(subset=columns[0])[
-                ["name", *["node"] * ("tree" in name), *columns]
-            ]
-    return made
+    tables = {"minima": table(["name", "size"], ["ln_minima", "ln_minima_err", "proposals", "reason"])}
+    if "energy" in result:
+        levels = table(["name"], ["energy", "ln_g", "ln_g_err", "bin_low", "bin_high"])
+        tables["minima_by_energy"] = levels.dropna(subset="energy")
+    if "node_energy" in result:
+        nodes = table(["name", "node"], ["node_energy", "node_parent", "node_exact"])
+        tables["barrier_tree"] = nodes.dropna(subset="node_energy")
+    return tables
 
 
 def _overview(result: xr.Dataset) -> Table:
     rows = []
-    for one in (result.isel(instance=k) for k in range(min(result.sizes["instance"], 51))):
+    for index in range(min(result.sizes["instance"], MOST_ROWS + 1)):  # one more tells the page to say so
+        instance = result.isel(instance=index)
         row = {
-            "Instance": one["name"].item(),
-            "ln of the states that no move improves": measured(one["ln_minima"], one["ln_minima_err"]),
+            "Instance": instance["name"].item(),
+            "ln of the states that no move improves": measured(
+                instance["ln_minima"], instance["ln_minima_err"]
+            ),
         }
-        if "lid" in one:
-            forks = one["node_exact"].values[
-                (leaves := int(one["leaf_energy"].count())) : int(one["node_energy"].count())
-            ]
-            row |= {"Leaves of the tree": str(leaves), "Exact forks": f"{forks.sum()} of {len(forks)}"}
-            row |= {"Lid": number(one["lid"], 6), "States below it": f"{int(one['flooded']):,}"}
+        if "lid" in instance:
+            leaves = int(instance["leaf_energy"].count())
+            nodes = int(instance["node_energy"].count())
+            fork_is_exact = instance["node_exact"].values[leaves:nodes]
+            row["Leaves of the tree"] = str(leaves)
+            row["Exact forks"] = f"{fork_is_exact.sum()} of {len(fork_is_exact)}"
+            row["Lid"] = number(instance["lid"], 6)
+            row["States below it"] = f"{int(instance['flooded']):,}"
         rows.append(row)
     return rows
 
 
 def _findings(result: xr.Dataset) -> list[str]:
-    one = result.isel(instance=int(np.argmax(result["variables"].values)))
-    if one["ln_minima"].isnull():
+    largest = result.isel(instance=int(np.argmax(result["variables"].values)))
+    if largest["ln_minima"].isnull():
         return []
-    count = measured(one["ln_minima"], one["ln_minima_err"])
-    return [f"In {one['name'].item()}, the number of states that no move improves is exp({count})."]
+    ln_count = measured(largest["ln_minima"], largest["ln_minima_err"])
+    return [f"In {largest['name'].item()}, the number of states that no move improves is exp({ln_count})."]
 
 
 def _caveats(result: xr.Dataset) -> list[str]:
@@ -92,22 +100,34 @@ def _caveats(result: xr.Dataset) -> list[str]:
         "The counts include every state of a plateau. The tree has one leaf for each plateau with no "
         "way down."
     ]
-    for name in {"reason", "tree_reason"} & result.keys():
-        reasons, counts = np.unique(result[name].values.tolist(), return_counts=True)
-        notes += [
-            f"On {count} of {sum(counts)} instances, {why}."
-            for why, count in zip(reasons, counts, strict=True)
-            if why
-        ]
+    for variable in ("reason", "tree_reason"):
+        if variable in result:
+            reasons, counts = np.unique(result[variable].values.tolist(), return_counts=True)
+            for reason, count in zip(reasons, counts, strict=True):
+                if reason:
+                    notes.append(f"On {count} of {sum(counts)} instances, {reason}.")
     return sorted(notes, reverse=True)
 
 
-def _claims(one: xr.Dataset) -> Claims:
-    """The first leaf stands as the lowest minimum, and each minimum is a state."""
-    lowest = np.fmin.reduce(one["leaf_energy"].values, initial=np.nan) if "leaf_energy" in one else np.nan
-    exact = (one["reliable"] & (one["bin_low"] == one["bin_high"])).values
-    fewest = (one["ln_g"] - SIGMAS * one["ln_g_err"]).values[exact]
-    return Claims(lowest, lowest, fewest_states=dict(zip(one["energy"].values[exact], fewest, strict=True)))
+def _claims(instance: xr.Dataset) -> Claims:
+    """The lowest leaf stands as the ground state, and a level has at least as many states as minima."""
+    lowest = np.nan
+    if "leaf_energy" in instance:
+        lowest = np.fmin.reduce(instance["leaf_energy"].values, initial=np.nan)
+    is_one_level = (instance["reliable"] & (instance["bin_low"] == instance["bin_high"])).values
+    energies = instance["energy"].values[is_one_level]
+    fewest = (instance["ln_g"] - SIGMAS * instance["ln_g_err"]).values[is_one_level]
+    return Claims(
+        lowest_found=lowest, ground_energy=lowest, fewest_states=dict(zip(energies, fewest, strict=True))
+    )
 
 
-CHAPTER = Chapter("Local minima", (minima, barrier_tree), _tables, _findings, _caveats, (_overview,), _claims)
+CHAPTER = Chapter(
+    title="Local minima",
+    figures=(minima, barrier_tree),
+    tables=_tables,
+    findings=_findings,
+    caveats=_caveats,
+    overviews=(_overview,),
+    claims=_claims,
+)

@@ -28,22 +28,25 @@ class ParetoOptions(Options):
     instances."""
 
     def check(self, problem: Kind, others: Mapping[str, Options]) -> None:
-        usual = 1 if problem.file else max(own.instances for own in others.values())
-        if not 2 <= (count := len(problem.systems) * (problem.instances or usual)) <= MOST_OBJECTIVES:
+        default_instances = 1 if problem.file else max(options.instances for options in others.values())
+        objectives = len(problem.systems) * (problem.instances or default_instances)
+        if not 2 <= objectives <= MOST_OBJECTIVES:
             raise ValueError(
                 "pareto takes the study's instances as its objectives, and needs 2 to "
-                f"{MOST_OBJECTIVES}, not {count}"
+                f"{MOST_OBJECTIVES}, not {objectives}"
             )
         if len(problem.size or ()) > 1:
             raise ValueError("pareto needs objectives of one size")
 
     def check_together(self, first: Instance, other: Instance) -> None:
-        space, own, both = first.problem.space, other.problem.space, f"{first.name} and {other.name}"
+        space, other_space = first.problem.space, other.problem.space
+        both = f"{first.name} and {other.name}"
         if not space.listed:
             raise LandscapeError("pareto needs discrete states, with moves that are symmetric and few")
-        if (type(own), own.size, own.moves) != (type(space), space.size, space.moves):
-            sizes = f" ({space.size} variables against {own.size})" * (space.size != own.size)
+        same_size = space.size == other_space.size
+        if not (same_size and type(space) is type(other_space) and space.moves == other_space.moves):
+            sizes = "" if same_size else f" ({space.size} variables against {other_space.size})"
             raise LandscapeError(f"{both} differ in their states or moves{sizes}, so have no front")
-        counted = just_count(first.labels) and just_count(other.labels)
-        if not counted and list(map(str, first.labels)) != list(map(str, other.labels)):
+        only_numbered = just_count(first.labels) and just_count(other.labels)
+        if not only_numbered and list(map(str, first.labels)) != list(map(str, other.labels)):
             raise LandscapeError(f"{both} must list the same variables in the same order")

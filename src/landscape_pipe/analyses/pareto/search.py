@@ -15,8 +15,8 @@ import numpy as np
 from scipy.stats.qmc import Halton
 
 from landscape_pipe.analyses.pareto import METHOD_VERSION
+from landscape_pipe.analyses.pareto.front import Front
 from landscape_pipe.analyses.pareto.options import ParetoOptions
-from landscape_pipe.core.codec import checkpointed
 from landscape_pipe.core.identity import digest, generator
 from landscape_pipe.core.work import Advance, Context, WorkUnit
 from landscape_pipe.kernels.primitives.walker import Walker
@@ -34,35 +34,13 @@ from landscape_pipe.sampling.annealing import (
     walking_tolerance,
 )
 
-MOST_POINTS, RUN_POINTS, MOST_BYTES = 10_000, 1000, 1e8  # of a front, and of one run's; and of their states
-NEIGHBOURS = 3e7  # that the local search may offer
-
-
-@checkpointed
-@dataclass
-class Front:
-    """An archive between tasks, with the walker that fills it."""
-
-    energies: np.ndarray
-    states: np.ndarray
-    fresh: np.ndarray
-    beater: int = 0
-    walker: JointWalker | None = None
-    done: int = 0
-    """Sweeps of a run, or states whose neighbours have been offered."""
-
-    def opened(self, room: int, tolerances: np.ndarray) -> Archive:
-        """With room for so many states."""
-        arrays = (
-            np.insert(own, [len(own)] * (room - len(own)), 0, 0)
-            for own in (self.energies, self.states, self.fresh)
-        )
-        return Archive(*arrays, np.array([len(self.fresh), self.beater]), tolerances)  # type: ignore[call-arg]
-
-    def keep(self, archive: Archive) -> None:
-        """The reverse of `opened`."""
-        count, self.beater = archive.counts.tolist()
-        self.energies, self.states, self.fresh = (own[:count].copy() for own in archive[:3])
+RUN_POINTS = 1000  # of the front of one run
+LEAST_SHARE = 1e-6  # of each objective in a weighted sum, so that it breaks the ties of the others
+EXTREMAL_PROPOSALS = 1e7  # of a run of `eo` by default, within the following limits
+EXTREMAL_STEPS_PER_VARIABLE = (2, 200)
+FIRST_STRIDE = 2**18  # proposals before the first look at the clock
+MOST_NEIGHBOURS = 3e7  # that the local search may offer
+GOLDEN_RATIO = 0.618034  # its multiples spread evenly over the interval from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -74,12 +52,21 @@ class Objectives:
     steps: np.ndarray
     """The typical |ΔE| of each, which is its unit in the weighted sums."""
     schedules: np.ndarray
-    """The temperatures of each, in that unit."""
+    """The default temperatures of each, in that unit."""
     tolerances: np.ndarray
+    """For each, how close two energies must be to count as equal."""
 
     @classmethod
     def of(cls, sources: list[Loadable], seed: int) -> "Objectives":
-        """From the same probes as `optimize`."""
+        """Probe each instance for its scales.
+
+        Args:
+            sources: The instances, one for each objective.
+            seed: The study's seed.
+
+        Returns:
+            The objectives.
+        """
         steps, schedules, tolerances = [], [], []
         for source in sources:
             instance = source.load()
@@ -92,42 +79,72 @@ class Objectives:
 
     @property
     def name(self) -> str:
-        """For checkpoints and random streams."""
+        """What checkpoints and random streams are named after."""
         return digest(METHOD_VERSION, [source.fingerprint for source in self.sources], self.seed)
 
     def problems(self) -> list[Problem]:
-        """To be called within a task."""
+        """Load the instances. Only a task should do this, since they may be large.
+
+        Returns:
+            The problem of each objective.
+        """
         return [source.load().problem for source in self.sources]
 
 
 def sweeps_of(problem: Problem, method: str, options: ParetoOptions) -> int:
-    """An extremal step weighs all moves, and counts as a sweep."""
-    n, ways = problem.size, problem.space.ways
-    return options.sweeps or int(
-        usual_sweeps(problem) if method == "sa" else np.clip(1e7 / ways, 2 * n, 200 * n)
-    )
+    """Choose the length of a run. An extremal step weighs all moves, and counts as a sweep.
+
+    Args:
+        problem: Any of the objectives.
+        method: "sa" or "eo".
+        options: The `pareto` section.
+
+    Returns:
+        The user's number of sweeps, or else the default.
+    """
+    if options.sweeps:
+        return options.sweeps
+    if method == "sa":
+        return usual_sweeps(problem)
+    fewest, most = (steps * problem.size for steps in EXTREMAL_STEPS_PER_VARIABLE)
+    return int(np.clip(EXTREMAL_PROPOSALS / problem.space.ways, fewest, most))
 
 
 def sweep_length(problem: Problem, method: str) -> int:
-    """In proposals."""
+    """Count the moves that one sweep weighs.
+
+    Args:
+        problem: Any of the objectives.
+        method: "sa" or "eo".
+
+    Returns:
+        The number of proposals.
+    """
     return problem.size if method == "sa" else problem.space.ways
 
 
 def direction(number: int, objectives: int) -> np.ndarray:
-    """First each objective alone, and then weights that fill the simplex ever more evenly."""
+    """Choose the shares of the objectives in a run's weighted sum.
+
+    The first runs take each objective alone. The later ones cut the interval from 0 to 1 at the coordinates
+    of a point of Halton's sequence, and so fill the simplex ever more evenly.
+
+    Args:
+        number: The run's number, from 0.
+        objectives: How many objectives there are.
+
+    Returns:
+        Shares that add up to 1.
+    """
     if number < objectives:
         return np.eye(objectives)[number]
-    cuts = Halton(objectives - 1, scramble=False).fast_forward(number - objectives + 1).random()[0]
+    (cuts,) = Halton(objectives - 1, scramble=False).fast_forward(number - objectives + 1).random()
     return np.diff([0, *np.sort(cuts), 1])
-
-
-def _room(state: np.ndarray, points: int) -> int:
-    return int(np.clip(MOST_BYTES * points / MOST_POINTS / state.nbytes, 16, points))
 
 
 @dataclass(frozen=True)
 class Run(WorkUnit[Front, Front]):
-    """One direction."""
+    """The minimisation of one weighted sum, which keeps the front of all states that it weighs."""
 
     objectives: Objectives
     method: str
@@ -139,39 +156,57 @@ class Run(WorkUnit[Front, Front]):
         return digest(self.objectives.name, self.method, self.sweeps, self.number)
 
     def advance(self, saved: Front | None, context: Context) -> Advance[Front, Front]:
-        own, problems = self.objectives, self.objectives.problems()
-        if not (front := saved):
-            start = Walker.start(problems[0], generator(own.name, self.number))
-            joint = JointWalker.at(problems, start.state, start.rng)
-            front = Front(joint.energies[None].copy(), start.state[None], np.ones(1, bool), walker=joint)
-        space, shares, before = problems[0].space, direction(self.number, len(problems)), front.done
-        weights, length = (shares + 1e-6) / own.steps, sweep_length(problems[0], self.method)
-        cooling = Schedule(
-            "landscape", np.exp(shares @ np.log(own.schedules)) * np.linalg.norm(shares), self.sweeps
-        )
-        archive = front.opened(_room(front.states[0], RUN_POINTS), own.tolerances)
-        for stride in context.deadline.strides(max(2**18 // length, 1)) if front.walker else ():
-            assert front.walker
-            sweeps, n = np.arange(front.done, min(front.done + stride, self.sweeps)), space.moves[0]
-            if self.method == "sa":
-                front.walker.bind(pareto.anneal, problems)(archive, weights, cooling(sweeps), space.size)
-            else:
-                below = power_law(n, 1 + 2 / math.log(max(n, 3))).below
-                front.walker.bind(pareto.evolve, problems)(
-                    archive, weights, below, len(sweeps), np.zeros((3, n))
-                )
-            front.done += len(sweeps)
-            if front.done == self.sweeps:
-                front.walker = None
-                break
-        front.keep(archive)
+        problems = self.objectives.problems()
+        front = saved or self._begin(problems)
+        done_before = front.done
+        length = sweep_length(problems[0], self.method)
+        if front.walker:
+            shares = direction(self.number, len(problems))
+            archive = front.opened(front.room(RUN_POINTS), self.objectives.tolerances)
+            for stride in context.deadline.strides(max(FIRST_STRIDE // length, 1)):
+                sweeps = np.arange(front.done, min(front.done + stride, self.sweeps))
+                self._walk(front.walker, problems, archive, shares, sweeps)
+                front.done += len(sweeps)
+                if front.done == self.sweeps:
+                    front.walker = None
+                    break
+            front.keep(archive)
         return Advance(
-            front,
-            None if front.walker else front,
-            length * (front.done - before),
-            length * front.done,
-            length * self.sweeps,
+            state=front,
+            result=None if front.walker else front,
+            worked=length * (front.done - done_before),
+            done=length * front.done,
+            total=length * self.sweeps,
         )
+
+    def _begin(self, problems: list[Problem]) -> Front:
+        """Start from a random state, which is the front's only point."""
+        start = Walker.start(problems[0], generator(self.objectives.name, self.number))
+        walker = JointWalker.at(problems, start.state, start.rng)
+        return Front(walker.energies[None].copy(), start.state[None], np.ones(1, bool), walker=walker)
+
+    def _walk(
+        self,
+        walker: JointWalker,
+        problems: list[Problem],
+        archive: Archive,
+        shares: np.ndarray,
+        sweeps: np.ndarray,
+    ) -> None:
+        """Make the sweeps with these numbers."""
+        space = problems[0].space
+        weights = (shares + LEAST_SHARE) / self.objectives.steps
+        if self.method == "sa":
+            # A geometric mean of the temperatures, scaled as if the objectives changed independently.
+            temperatures = np.exp(shares @ np.log(self.objectives.schedules)) * np.linalg.norm(shares)
+            cooling = Schedule("landscape", temperatures, self.sweeps)
+            walker.bind(pareto.anneal, problems)(archive, weights, cooling(sweeps), space.size)
+        else:
+            variables = space.moves[0]
+            tau = 1 + 2 / math.log(max(variables, 3))  # rank k is chosen with the weight k^−τ
+            cumulative_weights = power_law(variables, tau).below
+            scratch = np.zeros((3, variables))
+            walker.bind(pareto.evolve, problems)(archive, weights, cumulative_weights, len(sweeps), scratch)
 
 
 @dataclass(frozen=True)
@@ -187,48 +222,47 @@ class Completion(WorkUnit[Front, Front]):
         return digest(self.objectives.name, [(run.energies, run.states) for run in self.runs])
 
     def advance(self, saved: Front | None, context: Context) -> Advance[Front, Front]:
-        problems, room = self.objectives.problems(), _room(self.runs[0].states[0], MOST_POINTS)
-        front, ways = saved or self._joined(room), problems[0].space.ways
-        archive, before, most = (
-            front.opened(room, self.objectives.tolerances),
-            front.done,
-            int(NEIGHBOURS / ways) + 1,
-        )
-        while len(fresh := np.flatnonzero(archive.fresh[: archive.counts[COUNT]])) and front.done < most:
-            if front.done > before and context.deadline.passed:
+        problems = self.objectives.problems()
+        room = self.runs[0].room()
+        front = saved or self._joined(room)
+        archive = front.opened(room, self.objectives.tolerances)
+        neighbours = problems[0].space.ways
+        most_points = int(MOST_NEIGHBOURS / neighbours) + 1
+        done_before = front.done
+        unused_rng = np.zeros(4, np.uint64)
+
+        while True:
+            fresh = np.flatnonzero(archive.fresh[: archive.counts[COUNT]])
+            finished = not len(fresh) or front.done >= most_points
+            if finished or (front.done > done_before and context.deadline.passed):
                 break
-            k = fresh[
-                int(len(fresh) * (front.done * 0.618034 % 1))
-            ]  # all over the front, in case work runs out
-            archive.fresh[k], front.done = False, front.done + 1
-            JointWalker.at(problems, archive.states[k], np.zeros(4, np.uint64)).bind(
-                pareto.explore, problems
-            )(archive)
+            # Take the points from all over the front, in case the work runs out.
+            point = fresh[int(len(fresh) * (front.done * GOLDEN_RATIO % 1))]
+            archive.fresh[point] = False
+            walker = JointWalker.at(problems, archive.states[point], unused_rng)
+            walker.bind(pareto.explore, problems)(archive)
+            front.done += 1
+
         front.keep(archive)
-        finished = not len(fresh) or front.done >= most
         return Advance(
-            front,
-            front if finished else None,
-            ways * (front.done - before),
-            ways * front.done,
-            ways * (front.done if finished else most),
+            state=front,
+            result=front if finished else None,
+            worked=neighbours * (front.done - done_before),
+            done=neighbours * front.done,
+            total=neighbours * (front.done if finished else most_points),
         )
 
     def _joined(self, room: int) -> Front:
-        energies, states = (
-            np.concatenate([getattr(run, name) for run in self.runs]) for name in ("energies", "states")
-        )
+        """Keep the unbeaten points of all runs, thinned to half the `room`, by rising first energy."""
+        walked_energies = np.concatenate([run.energies for run in self.runs])
+        states = np.concatenate([run.states for run in self.runs])[moocore.is_nondominated(walked_energies)]
+
         # The walkers' sums have gathered rounding errors, by which one state could pass for several points.
-        states, problems = states[moocore.is_nondominated(energies)], self.objectives.problems()
+        problems = self.objectives.problems()
         energies = np.array([[problem.raw_energy(state) for problem in problems] for state in states])
         kept = np.flatnonzero(moocore.is_nondominated(np.rint(energies / self.objectives.tolerances)))
         if len(kept) > room // 2:
-            ends = kept[energies[kept].argmin(axis=0)]
-            kept = np.union1d(ends, generator("thinning").choice(kept, room // 2, replace=False))
+            lowest_of_each = kept[energies[kept].argmin(axis=0)]
+            kept = np.union1d(lowest_of_each, generator("thinning").choice(kept, room // 2, replace=False))
         kept = kept[np.argsort(energies[kept, 0], kind="stable")]
         return Front(energies[kept], states[kept], np.ones(len(kept), bool))
-
-
-def is_closed(front: Front) -> bool:
-    """Whether the local search has ended by itself, with room to spare."""
-    return not front.fresh.any() and len(front.fresh) < _room(front.states[0], MOST_POINTS)

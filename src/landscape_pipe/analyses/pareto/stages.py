@@ -1,4 +1,4 @@
-"""instances.zarr -> pareto.zarr"""
+"""The stage that reads `instances.zarr`, searches for the front, and writes `pareto.zarr`."""
 
 import json
 
@@ -8,13 +8,13 @@ import xarray as xr
 
 from landscape_pipe.analyses.base import Cost
 from landscape_pipe.analyses.job import Job, Member, labels
+from landscape_pipe.analyses.pareto.front import Front
 from landscape_pipe.analyses.pareto.options import MOST_OBJECTIVES, ParetoOptions
 from landscape_pipe.analyses.pareto.search import (
+    RUN_POINTS,
     Completion,
-    Front,
     Objectives,
     Run,
-    is_closed,
     sweep_length,
     sweeps_of,
 )
@@ -29,30 +29,48 @@ EXACT_UP_TO = 4  # objectives, beyond which the hypervolume is a quasi-Monte Car
 
 
 async def search(job: Job[ParetoOptions]) -> None:
-    """Each method makes its runs, and completes its own front."""
-    objectives = await job.call(
-        "plan", _objectives, [member.source for member in job.members], job.seed, job.options
-    )
+    """Let each method make its runs and complete its front, and publish the store.
+
+    Args:
+        job: The instances, which are the objectives; the options; and the means to run work.
+    """
+    sources = [member.source for member in job.members]
+    objectives = await job.call("plan", _objectives, sources, job.seed, job.options)
 
     async def one_method(method: str) -> Future[Front]:
-        units = await job.call("plan", _runs, objectives, method, job.options)
-        runs = [own async for piece in job.complete_each(method, units) for own in piece]
-        return await job.complete("neighbours", Completion, objectives, runs, part=Part("neighbours", method))
+        runs = await job.call("plan", _runs, objectives, method, job.options)
+        fronts = [front async for piece in job.complete_each(method, runs) for front in piece]
+        return await job.complete(
+            "neighbours", Completion, objectives, fronts, part=Part("neighbours", method)
+        )
 
-    fronts = await side_by_side(map(one_method, job.options.methods))
-    await job.publish(await job.call("store", _assemble, fronts, job.members, job.options))
+    completed = await side_by_side(map(one_method, job.options.methods))
+    await job.publish(await job.call("store", _assemble, completed, job.members, job.options))
 
 
 def forecast(instance: Instance, options: ParetoOptions, seed: int, count: int) -> Cost:
-    """See `Analysis.forecast`. This is the share of `count` objectives."""
-    problem, runs = instance.problem, count * options.runs
-    moves = sum(
+    """Estimate the share of some objectives in the cost of the runs.
+
+    Args:
+        instance: One objective.
+        options: The `pareto` section.
+        seed: Unused, since the cost does not depend on it.
+        count: How many objectives there are like this one.
+
+    Returns:
+        Their CPU time and disk space.
+    """
+    problem = instance.problem
+    runs = count * options.runs
+    proposals = sum(
         sweeps_of(problem, method, options) * sweep_length(problem, method) for method in options.methods
     )
-    return Cost(1e-9 * runs * moves * problem.nanoseconds, runs * len(options.methods) * 1000 * problem.size)
+    seconds = 1e-9 * runs * proposals * problem.nanoseconds
+    return Cost(seconds, nbytes=runs * len(options.methods) * RUN_POINTS * problem.size)
 
 
 def _objectives(sources: list[Loadable], seed: int, options: ParetoOptions) -> Objectives:
+    """Check that the instances can have a front, and probe them."""
     if not 2 <= len(sources) <= MOST_OBJECTIVES:
         raise LandscapeError(f"pareto needs 2 to {MOST_OBJECTIVES} objectives, not {len(sources)}")
     first, *others = (source.load() for source in sources)
@@ -67,23 +85,27 @@ def _runs(objectives: Objectives, method: str, options: ParetoOptions) -> list[R
 
 
 def _assemble(fronts: list[Front], members: list[Member], options: ParetoOptions) -> xr.Dataset:
+    """Make the store's dataset from the front of each method, with physical energies."""
     instances = [member.source.load() for member in members]
-    first, problems = instances[0], [instance.problem for instance in instances]
-    reference = np.array([own.offset + own.unit * own.mean_energy() for own in problems])
+    first = instances[0]
+    problems = [instance.problem for instance in instances]
+    reference = np.array([problem.offset + problem.unit * problem.mean_energy() for problem in problems])
     energies = [
-        np.array([[own.energy(state) for own in problems] for state in front.states]) for front in fronts
+        np.array([[problem.energy(state) for problem in problems] for state in front.states])
+        for front in fronts
     ]
-    volume = moocore.hypervolume if len(problems) <= EXACT_UP_TO else moocore.hv_approx
+    hypervolume = moocore.hypervolume if len(problems) <= EXACT_UP_TO else moocore.hv_approx
+    settings = [{"sweeps": sweeps_of(first.problem, method, options)} for method in options.methods]
     values: Row = {
         "method": options.methods,
         "energy": stacked(energies, np.nan),
         "state": stacked([front.states for front in fronts], 0),
         "sample": stacked([KINDS[first.kind].sample(first, front.states) for front in fronts], 0),
         "label": first.labels,
-        "points": list(map(len, energies)),
-        "hypervolume": [volume(own, ref=reference) for own in energies],
+        "points": [len(points) for points in energies],
+        "hypervolume": [hypervolume(points, ref=reference) for points in energies],
         "reference": reference,
-        "closed": list(map(is_closed, fronts)),
-        "settings": [json.dumps({"sweeps": sweeps_of(problems[0], own, options)}) for own in options.methods],
+        "closed": [front.is_closed for front in fronts],
+        "settings": [json.dumps(of_method) for of_method in settings],
     }
     return PARETO.dataset(values | labels(members))
