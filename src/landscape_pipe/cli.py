@@ -8,58 +8,89 @@ import signal
 import sys
 from pathlib import Path
 
-from landscape_pipe import __version__
 from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.version import PACKAGE_VERSION
 from landscape_pipe.runtime.cluster_options import Workers
 from landscape_pipe.workflow.config import load
 
 _PACKAGE = Path(__file__).parent
-WORKFLOW = _PACKAGE / "_workflow" if (_PACKAGE / "_workflow").is_dir() else _PACKAGE.parents[1]
+WORKFLOW = _PACKAGE / "_workflow" if (_PACKAGE / "_workflow").is_dir() else _PACKAGE.parent.parent
 """Where the Snakefile is: in the wheel, or at the top of a checkout."""
 PROFILES: dict[str, Workers] = {"slurm": "jobs", "slurm/allocation": "allocation"}
+"""The Snakemake profiles that come with the package, and where the workers of each come from."""
+DEFAULT_CONFIG = Path("config.yaml")
 
 
 def init(folder: Path) -> None:
-    """Write a config and an example plug-in, unless they are there."""
-    originals = [WORKFLOW / "config.yaml", WORKFLOW / "examples" / "number_partitioning.py"]
-    if (folder / "config.yaml").exists():
-        raise LandscapeError(f"{folder / 'config.yaml'} already exists; it was left as it is")
+    """Write a config and an example plug-in to start from. Nothing is overwritten.
+
+    Args:
+        folder: Where they go. It is made if need be.
+    """
+    config = folder / DEFAULT_CONFIG
+    if config.exists():
+        raise LandscapeError(f"{config} already exists; it was left as it is")
     folder.mkdir(parents=True, exist_ok=True)
-    for original in originals:
-        if not (folder / original.name).exists():
-            print(f"Wrote {shutil.copyfile(original, folder / original.name)}")
-    print(f"Edit the config, then: landscape-pipe run {folder / 'config.yaml'}")
+    for original in (WORKFLOW / DEFAULT_CONFIG, WORKFLOW / "examples" / "number_partitioning.py"):
+        copy = folder / original.name
+        if not copy.exists():
+            shutil.copyfile(original, copy)
+            print(f"Wrote {copy}")
+    print(f"Edit the config, then: landscape-pipe run {config}")
 
 
 def snakemake_command(arguments: list[str]) -> list[str]:
-    """What `landscape-pipe run` becomes."""
-    named = bool(arguments) and not arguments[0].startswith("-")
-    file, options = Path(arguments[0] if named else "config.yaml"), arguments[named:]
-    load([file.absolute()])  # Snakemake's own message for broken YAML would not give the line
-    options = [
-        word
-        for option in options
-        for word in (option.split("=", 1) if option.startswith("--profile=") else [option])
-    ]
-    for k in range(1, len(options)):
-        if options[k - 1] == "--profile" and options[k] in PROFILES:
-            options[k] = str(WORKFLOW / options[k])
-    fixed = ["--configfile", str(file), "--snakefile", str(WORKFLOW / "Snakefile"), "--cores", "all"]
-    return [sys.executable, "-P", "-m", "snakemake", *fixed, *options]
+    """Turn `landscape-pipe run` into a call of Snakemake, and check the config on the way.
+
+    Args:
+        arguments: What follows `run`: perhaps the config's file, and then options for Snakemake.
+
+    Returns:
+        The words of the command.
+    """
+    if arguments and not arguments[0].startswith("-"):
+        file, *options = arguments
+    else:
+        file = str(DEFAULT_CONFIG)
+        options = arguments
+    load([Path(file).absolute()])  # Snakemake's message for broken YAML would not give the line
+    fixed = ["--configfile", file, "--snakefile", str(WORKFLOW / "Snakefile"), "--cores", "all"]
+    return [sys.executable, "-P", "-m", "snakemake", *fixed, *_with_paths_of_profiles(options)]
 
 
-def main() -> None:
-    """The entry point."""
+def _with_paths_of_profiles(options: list[str]) -> list[str]:
+    """The options, with the name of each of our profiles replaced by its path, where Snakemake finds it."""
+    words: list[str] = []
+    for option in options:
+        for word in option.split("=", 1) if option.startswith("--profile=") else [option]:
+            names_our_profile = bool(words) and words[-1] == "--profile" and word in PROFILES
+            words.append(str(WORKFLOW / word) if names_our_profile else word)
+    return words
+
+
+def _check(file: Path, profile: str | None) -> None:
+    from landscape_pipe.workflow.check import check  # slow to import
+
+    for number in (signal.SIGTERM, signal.SIGHUP):  # these act as Ctrl-C does, so that its job is cancelled
+        signal.signal(number, signal.default_int_handler)
+    workers = PROFILES[profile] if profile else "local"
+    check(load([file.absolute()]), workers, functools.partial(print, flush=True))
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="landscape-pipe", description="Measure the landscape of a hard problem."
     )
-    parser.add_argument("--version", action="version", version=__version__)
+    parser.add_argument("--version", action="version", version=PACKAGE_VERSION)
     commands = parser.add_subparsers(dest="command", required=True)
-    starter = commands.add_parser("init", help="write a config and an example plug-in to start from")
-    starter.add_argument("folder", nargs="?", type=Path, default=Path())
-    checker = commands.add_parser("check", help="try a config, estimate its cost, and test the cluster")
-    checker.add_argument("file", nargs="?", type=Path, default=Path("config.yaml"))
-    checker.add_argument("--profile", choices=PROFILES, help="also start one worker under Slurm")
+
+    init_parser = commands.add_parser("init", help="write a config and an example plug-in to start from")
+    init_parser.add_argument("folder", nargs="?", type=Path, default=Path())
+
+    check_parser = commands.add_parser("check", help="try a config, estimate its cost, and test the cluster")
+    check_parser.add_argument("file", nargs="?", type=Path, default=DEFAULT_CONFIG)
+    check_parser.add_argument("--profile", choices=PROFILES, help="also start one worker under Slurm")
+
     commands.add_parser(
         "run",
         help="run the studies of a config",
@@ -67,19 +98,21 @@ def main() -> None:
         description="FILE defaults to config.yaml. Useful options: --cores N, --profile slurm, --dry-run.",
         allow_abbrev=False,
     )
-    arguments, rest = parser.parse_known_args()
-    try:
-        if arguments.command == "init":
-            init(parser.parse_args().folder)
-        elif arguments.command == "check":
-            from landscape_pipe.workflow.check import check
+    return parser
 
-            for number in (signal.SIGTERM, signal.SIGHUP):  # so as to cancel its job
-                signal.signal(number, signal.default_int_handler)
-            config = load([parser.parse_args().file.absolute()])
-            check(config, PROFILES.get(arguments.profile, "local"), functools.partial(print, flush=True))
+
+def main() -> None:
+    """Do what the command line asks for. An error that the user can put right ends in one line."""
+    parser = _parser()
+    arguments, for_snakemake = parser.parse_known_args()
+    try:
+        if arguments.command == "run":
+            os.execv(sys.executable, snakemake_command(for_snakemake))
+        arguments = parser.parse_args()  # the other commands refuse what they do not know
+        if arguments.command == "init":
+            init(arguments.folder)
         else:
-            os.execv(sys.executable, snakemake_command(rest))
+            _check(arguments.file, arguments.profile)
     except (LandscapeError, OSError) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:

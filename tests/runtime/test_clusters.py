@@ -27,7 +27,7 @@ class Edges(SchedulerPlugin):
     def update_graph(self, scheduler, *, keys, **_):
         for key in keys:
             self.seen |= {
-                (own.key.split("-")[0], key.split("-")[0]) for own in scheduler.tasks[key].dependencies
+                (needed.key.split("-")[0], key.split("-")[0]) for needed in scheduler.tasks[key].dependencies
             }
 
 
@@ -116,8 +116,8 @@ def test_everything_listens_on_loopback_and_keys_are_private(busy):
 def test_only_a_client_with_the_runs_keys_can_submit(busy):
     (folder,) = busy[0].output.glob(".run-*")
     address = json.loads((folder / "scheduler.json").read_text())["address"]
-    own = keys.security(folder / "cert.pem", folder / "cert.pem", folder / "key.pem")
-    with Client(address, security=own) as client:
+    run_keys = keys.security(folder / "cert.pem", folder / "cert.pem", folder / "key.pem")
+    with Client(address, security=run_keys) as client:
         assert client.submit(abs, -2, priority=99).result() == 2
     for url, security in [(address, Security.temporary()), (address.replace("tls:", "tcp:"), None)]:
         with pytest.raises(OSError, match=r"(?i)tls|timed out|closed"):

@@ -123,9 +123,9 @@ def test_a_large_store_is_written_in_as_many_tasks_as_the_deadline_asks_for(tmp_
         lp.optimize(lp.problem("lattice", size=6), sweeps=5),
         stores.Draft.begin(tmp_path, OPTIMIZATION),
     )
-    own = runner.Runner(executors.Threads(), Limits(0), print)
-    asyncio.run(own.in_turn("write", stores.Draft.writes, draft, result, result.attrs))
-    assert own.progress.tasks > 10
+    hurried = runner.Runner(executors.Threads(), Limits(0), print)
+    asyncio.run(hurried.in_turn("write", stores.Draft.writes, draft, result, result.attrs))
+    assert hurried.progress.tasks > 10
     xr.testing.assert_identical(xr.open_zarr(draft.path).load(), result)
 
 
@@ -151,5 +151,5 @@ def test_a_unit_that_would_outlast_its_round_goes_first_also_after_a_merge():
     for unit in range(8):
         stage.advance(part, unit, Report(worked=100, done=100, total=100))
     stage.advance(part, None, Report(done=100, total=1000))
-    short, long, longer = (stage.urgency(part, Report(done=10, total=own), 4) for own in (20, 60, 90))
+    short, long, longer = (stage.urgency(part, Report(done=10, total=total), 4) for total in (20, 60, 90))
     assert 0 == short < long < longer < 1

@@ -118,7 +118,7 @@ def test_a_hidden_partition_a_lost_node_a_suspended_job_and_a_new_controller(ser
     assert len(project.calls("sbatch")) == 3
     for node in ("login", "n1"):
         listed = server.admin("ss", "--listening", "--tcp", "--numeric", "--no-header", node=node)[3::5]
-        ours = {own.rpartition(":")[0] for own in listed if not own.endswith((":6817", ":6818"))}
+        ours = {entry.rpartition(":")[0] for entry in listed if not entry.endswith((":6817", ":6818"))}
         assert ours == {"127.0.0.1", ADDRESSES[node]}
 
     server.power_off("n1")
@@ -179,7 +179,7 @@ def test_check_proves_a_worker_with_one_short_job(server, env, cluster, asked):
     assert "A worker on n4 started" in text
     options = project.calls("sbatch")[-1][1].split()
     assert len(list(project.output.glob(".logs/slurm/*"))) == 1
-    assert {own for own in options if own.startswith(("--mem", "--account"))} == set(asked)
+    assert {option for option in options if option.startswith(("--mem", "--account"))} == set(asked)
 
 
 @pytest.mark.parametrize(

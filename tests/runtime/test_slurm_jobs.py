@@ -35,8 +35,8 @@ class Stage:
         if name in self.failing:
             raise Busy("timed out") if self.failing[name] is True else LandscapeError(self.failing[name])
         if name == "scancel":
-            self.queue = {n: own for n, own in self.queue.items() if words[0].isdigit() and n not in words}
-        return number if name == "sbatch" else "\n".join("|".join([n, *own]) for n, own in self.queue.items())
+            self.queue = {n: job for n, job in self.queue.items() if words[0].isdigit() and n not in words}
+        return number if name == "sbatch" else "\n".join("|".join([n, *job]) for n, job in self.queue.items())
 
     def sync(self, function, *arguments, **_):
         function(*arguments)
@@ -52,7 +52,7 @@ class Stage:
         told = []
         for _ in range(seconds):
             self.now += 1
-            self.workers = {number: own for number, own in self.workers.items() if number in self.queue}
+            self.workers = {number: worker for number, worker in self.workers.items() if number in self.queue}
             for n, (state, why) in self.queue.items():
                 if (state, why) == ("PENDING", "None"):
                     self.queue[n] = "RUNNING", "None"

@@ -122,15 +122,17 @@ def test_shipped_configs_are_valid():
 
 
 def test_a_new_version_of_a_method_outdates_its_results(tmp_path, monkeypatch):
-    own = config.parse(
+    parsed = config.parse(
         {"studies": {"a": {"problem": {"kind": "sk", "size": 8}, "density": {}, "optimize": {}}}},
         tmp_path,
         "",
     )
-    before = graph.steps(own)
+    before = graph.steps(parsed)
     monkeypatch.setattr(density, "ANALYSIS", dataclasses.replace(density.ANALYSIS, versions=(99,)))
     changed = {
-        rule for (rule, study), step in graph.steps(own).items() if step.digest != before[rule, study].digest
+        rule
+        for (rule, study), step in graph.steps(parsed).items()
+        if step.digest != before[rule, study].digest
     }
     assert changed == {"walk_density", "reduce_density", "plot_density", "report"}
 

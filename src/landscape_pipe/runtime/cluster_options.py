@@ -11,8 +11,18 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from landscape_pipe.core.sections import Count, Located, OneOrMore, Section
 
+MINUTE = 60  # seconds
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+NO_TIME_LIMIT = 10**9  # seconds, for a limit of 0, which to Slurm means none
+MEGABYTES = {"M": 1, "G": 1024, "T": 1024**2}  # a GB is a GiB to Slurm
+TASKS_PER_JOB = 12  # at least so many fit into a job's time, one after the other
+RESERVED_OPTIONS = re.compile(r"--(clusters?|array|job-name|output|wait)\b(?!-)|-[MaJoW]")
+"""The options of `sbatch`, long and short, with which a run could not find its jobs or their logs."""
+
 
 def _word(value: object) -> str:
+    """Check a name that goes on a command line, such as that of a queue."""
     if isinstance(value, int | float):  # Snakemake has read a module's config, and 2024_045 as a number
         raise ValueError("should be in quotes")
     if not re.fullmatch(r"[\w.,:@+-]+", str(value)):
@@ -21,36 +31,45 @@ def _word(value: object) -> str:
 
 
 def _memory(value: object) -> str:
-    match = re.fullmatch(r"(\d+\.?\d*) *([MGT])(i?)B?", str(value).strip(), re.IGNORECASE)
-    if not match or not float(match[1]):
+    """Turn an amount such as 1.5GB into whole megabytes, as `sbatch` takes them."""
+    match = re.fullmatch(r"(?P<amount>\d+\.?\d*) *(?P<unit>[MGT])i?B?", str(value).strip(), re.IGNORECASE)
+    if not match or not float(match["amount"]):
         raise ValueError(f"should be an amount with its unit, such as 4GB, not {value!r}")
-    return (
-        f"{max(int(float(match[1]) * 1024 ** 'MGT'.index(match[2].upper())), 1)}M"  # a GB is a GiB to Slurm
-    )
+    megabytes = int(float(match["amount"]) * MEGABYTES[match["unit"].upper()])
+    return f"{max(megabytes, 1)}M"
 
 
 def wall_seconds(text: str) -> int:
-    """Slurm's forms: M, M:S, H:M:S, D-H, D-H:M and D-H:M:S."""
+    """Read a time limit as Slurm does.
+
+    Args:
+        text: In one of Slurm's forms: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S.
+
+    Returns:
+        The limit in seconds.
+    """
     if not re.fullmatch(r"(\d+-)?\d+(:\d+){0,2}", text):
         raise ValueError(f'should be a time such as "01:00:00" or "2-00:00:00", not {text!r}')
-    days, _, rest = text.rpartition("-")
-    parts = [int(part) for part in rest.split(":")]
-    units = (3600, 60, 1) if days or len(parts) == 3 else (60, 1)
-    return int(days or 0) * 86400 + sum(part * unit for part, unit in zip(parts, units, strict=False))
+    days, _, clock = text.rpartition("-")
+    numbers = [int(number) for number in clock.split(":")]
+    starts_with_hours = bool(days) or len(numbers) == 3
+    units = (HOUR, MINUTE, 1) if starts_with_hours else (MINUTE, 1)
+    return int(days or 0) * DAY + sum(number * unit for number, unit in zip(numbers, units, strict=False))
 
 
 def _walltime(text: str) -> str:
-    if wall_seconds(text) < 60:
+    if wall_seconds(text) < MINUTE:
         raise ValueError("should be at least a minute; note that Slurm reads 00:30 as 30 seconds")
     return text
 
 
 def _directive(text: str) -> str:
+    """Check an option for `sbatch`, which may also be written as the line of a job script."""
     text = text.removeprefix("#SBATCH").strip()
     if not text.startswith("-") or "\n" in text:
         raise ValueError(f"should be one sbatch option, such as --qos=long, not {text!r}")
     shlex.split(text, comments=True)  # refuses an open quote
-    if re.match(r"--(clusters?|array|job-name|output|wait)\b(?!-)|-[MaJoW]", text):
+    if RESERVED_OPTIONS.match(text):
         raise ValueError(f"{text} would keep the run from tracking its jobs; remove it")
     return text
 
@@ -64,12 +83,15 @@ class Tls(Section):
     """The files with which to join a cluster that already runs."""
 
     ca_file: Located
+    """The certificate of the authority that the cluster trusts."""
     cert: Located
+    """The certificate to show."""
     key: Located | None = None
+    """Its private key, unless that is in the same file."""
 
 
 class Cluster(Section):
-    """docs/cluster.md explains each key."""
+    """The `cluster` section: the Slurm jobs to ask for, or a Dask cluster that already runs."""
 
     queue: Word | None = None
     """The Slurm partition. Default: Slurm's."""
@@ -108,9 +130,9 @@ class Cluster(Section):
 
     @property
     def seconds(self) -> int:
-        """Of a job: `walltime`, unless a directive overrides it."""
-        given = re.findall(r"(?:^| )(?:--time[= ]|-t ?)([\d:-]+)", " ".join(self.directives or ()))
-        return wall_seconds(given[-1] if given else self.walltime) or 10**9  # to Slurm, 0 is no limit
+        """The time limit of a job: `walltime`, unless a directive overrides it."""
+        overrides = re.findall(r"(?:^| )(?:--time[= ]|-t ?)([\d:-]+)", " ".join(self.directives or ()))
+        return wall_seconds(overrides[-1] if overrides else self.walltime) or NO_TIME_LIMIT
 
     @property
     def memory_directive(self) -> bool:
@@ -137,20 +159,20 @@ class Site:
     cluster: Cluster
     workers: Workers
     cores: int
-    """For local workers."""
+    """The number of workers, if they are local."""
     folder: Path
-    """Within the output: private to this run, and visible to its workers."""
+    """A folder within the output that is private to this run, and visible to its workers."""
     scratch: Path
-    """On the local disk."""
+    """A folder on the local disk, for the files of Dask and the socket of the host."""
     trial: bool = False
     """Whether it is only to be seen that a worker starts. A run on the same output is left alone."""
 
     @property
     def logs(self) -> Path:
-        """Of Slurm's jobs."""
+        """The folder for the logs of Slurm's jobs."""
         return self.folder.parent / ".logs" / "slurm"
 
     @property
     def longest_task(self) -> float:
-        """In seconds, so that little is lost when a job's time is up."""
-        return self.cluster.seconds / 12 if self.workers == "jobs" else math.inf
+        """The seconds that a task may take, so that little is lost when a job's time is up."""
+        return self.cluster.seconds / TASKS_PER_JOB if self.workers == "jobs" else math.inf

@@ -4,7 +4,7 @@ import getpass
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from typing import NamedTuple
 
 import dask
 from distributed import Client, LocalCluster
@@ -17,6 +17,8 @@ from landscape_pipe.runtime.slurm.jobs import Jobs
 from landscape_pipe.runtime.slurm.network import scheduler_host
 
 LOOPBACK = "127.0.0.1"
+DASHBOARD_PORT = 8787  # Dask takes another if this one is in use
+ATTACH_SECONDS = 15  # how long a scheduler that already runs may take to answer
 SETTINGS = {
     "distributed.worker.multiprocessing-method": "forkserver",
     "distributed.worker.profile.enabled": False,
@@ -30,58 +32,84 @@ ON_SLURM = {
 }
 
 
+class Connection(NamedTuple):
+    """A cluster that is ready to take tasks."""
+
+    client: Client
+    slurm: Jobs | Allocation | None
+    """Under Slurm, what provides the workers. Its `tend` must be called every second or so."""
+    lines: list[str]
+    """What to tell the user about the cluster."""
+
+
 @contextmanager
-def connect(site: Site) -> Iterator[tuple[Client, Jobs | Allocation | None, list[str]]]:
-    """Yields the client, what is to be tended under Slurm, and lines for the user."""
-    slurm = site.workers != "local"
+def connect(site: Site) -> Iterator[Connection]:
+    """Start the cluster of a run, or attach to the one that the config names.
+
+    The scheduler of a new cluster runs in this process, and takes only connections with the run's keys.
+
+    Args:
+        site: Where the workers come from.
+
+    Yields:
+        The cluster. Leaving the context ends all that was started here.
+    """
+    on_slurm = site.workers != "local"
     if site.workers == "allocation":
-        job_nodes()
-    with dask.config.set(SETTINGS | (ON_SLURM if slurm else {})):
+        job_nodes()  # refuses a run outside a Slurm job, before anything is started
+    with dask.config.set(SETTINGS | ON_SLURM if on_slurm else SETTINGS):
         if site.cluster.attached:
             with _attach(site.cluster) as client:
-                yield client, None, [f"Attached to the Dask cluster at {client.scheduler.address}"]
+                yield Connection(
+                    client, None, [f"Attached to the Dask cluster at {client.scheduler.address}"]
+                )
             return
         security = keys.create(site.folder)
         with (
             LocalCluster(
-                n_workers=0 if slurm else site.cores,
+                n_workers=0 if on_slurm else site.cores,
                 threads_per_worker=1,
                 memory_limit=0,
                 protocol="tls://",
                 security=security,
-                host=scheduler_host(site.cluster) if slurm else LOOPBACK,
-                dashboard_address=f"{LOOPBACK}:8787",  # Dask takes another port if this one is in use
+                host=scheduler_host(site.cluster) if on_slurm else LOOPBACK,
+                dashboard_address=f"{LOOPBACK}:{DASHBOARD_PORT}",
                 worker_dashboard_address=f"{LOOPBACK}:0",
                 local_directory=str(site.scratch),
             ) as cluster,
             Client(cluster, security=security, set_as_default=False) as client,
         ):
             client.write_scheduler_file(site.folder / "scheduler.json")
-            port = cluster.scheduler.http_server.port
-            login = f"{getpass.getuser()}@{socket.gethostname()}"
-            lines = [
-                f"Dask dashboard: http://{LOOPBACK}:{port}/status",
-                f"  from another machine: ssh -L {port}:{LOOPBACK}:{port} {login}",
-            ]
-            if not slurm:
-                yield client, None, lines
+            lines = _dashboard_lines(cluster.scheduler.http_server.port)
+            if not on_slurm:
+                yield Connection(client, None, lines)
                 return
             site.logs.mkdir(parents=True, exist_ok=True)
-            with Jobs(site, client) if site.workers == "jobs" else Allocation(site, client) as jobs:
-                yield client, jobs, lines
+            slurm = Jobs(site, client) if site.workers == "jobs" else Allocation(site, client)
+            with slurm:
+                yield Connection(client, slurm, lines)
+
+
+def _dashboard_lines(port: int) -> list[str]:
+    login = f"{getpass.getuser()}@{socket.gethostname()}"
+    return [
+        f"Dask dashboard: http://{LOOPBACK}:{port}/status",
+        f"  from another machine: ssh -L {port}:{LOOPBACK}:{port} {login}",
+    ]
 
 
 def _attach(config: Cluster) -> Client:
-    file: Path | None = config.scheduler_file
+    """A client of the scheduler that `address` or `scheduler_file` names."""
+    file = config.scheduler_file
     if file and not file.is_file():
         raise LandscapeError(f"cluster.scheduler_file: there is no file {file}")
     try:
-        security = config.tls and keys.security(config.tls.ca_file, config.tls.cert, config.tls.key)
+        tls = config.tls
         return Client(
             config.address,
-            scheduler_file=file and str(file),
-            security=security,
-            timeout=15,
+            scheduler_file=str(file) if file else None,
+            security=keys.security(tls.ca_file, tls.cert, tls.key) if tls else None,
+            timeout=ATTACH_SECONDS,
             set_as_default=False,
         )
     except (OSError, TypeError, RuntimeError) as error:

@@ -16,53 +16,87 @@ from landscape_pipe.problems import KINDS
 Model = TypeVar("Model", bound=BaseModel)
 
 SLURMS_WORDS = {"partition": "queue", "time": "walltime", "mem": "memory", "cpus": "cores"}
+"""The keys of `cluster`, by what Slurm calls them."""
+# How much an unknown key must resemble a known one, from 0 to 1, to be taken for a misspelling of it.
+SIMILAR = 0.6
+SIMILAR_IF_KNOWN_ELSEWHERE = 0.8
 
 
 def validate(
     model: type[Model], given: object, folder: Path = Path(), others: dict[str, type[Section]] | None = None
 ) -> Model:
-    """Paths are relative to `folder`. A misplaced key is sought in kinds, analyses and `others`."""
+    """Check what the user gave against the class of its section.
+
+    Args:
+        model: That class.
+        given: Keys and values, from a config or from the keywords of a call.
+        folder: What paths among them are relative to.
+        others: Where a misplaced key may belong, besides kinds and analyses, by what to call each place.
+
+    Returns:
+        The checked section.
+
+    Raises:
+        LandscapeError: For the first fault. An unknown key goes first, since it often causes the others.
+    """
     try:
         return model.model_validate(given, context={"folder": folder})
     except ValidationError as error:
-        first = min(error.errors(), key=lambda entry: entry["type"] != "unknown_key")
-        raise LandscapeError(_explain(first, others or {})) from None
+        faults = error.errors()
+        first = next((fault for fault in faults if fault["type"] == "unknown_key"), faults[0])
+        raise LandscapeError(_place(first) + _advice(first, others or {})) from None
 
 
-def _explain(error: ErrorDetails, others: dict[str, type[Section]]) -> str:
-    place, location, details = "", error["loc"], error.get("ctx", {})
-    if location[:1] == ("studies",) and len(location) > 1:
-        place, location = f"study {str(location[1])!r}: ", location[2:]
-    path = [part for part in location if isinstance(part, str) and part != "[key]"]
-    match error["type"]:
-        case "unknown_key":
-            path, advice = [*path, details["key"]], _unknown_key(details["key"], details["known"], others)
-        case "missing":
-            advice = "is missing; add it"
-        case "literal_error":
-            advice = not_among(error["input"], re.findall("'(.*?)'", details["expected"]))
-        case "value_error":
-            advice = str(details["error"])
-        case "model_type" | "dict_type":
-            advice = f"should be a section of keys and values ({{}} for the defaults), not {error['input']!r}"
-        case "path_type":
-            advice = f"should be a path, not {error['input']!r}"
-        case "too_short":
-            advice = "is empty"
-        case "int_from_float":
-            advice = f"should be a whole number, not {error['input']}"
+def _place(fault: ErrorDetails) -> str:
+    """The start of the message, such as `study 'glass': density.walkers: `."""
+    text = ""
+    match fault["loc"]:
+        case ("studies", study, *location):
+            text = f"study {str(study)!r}: "
         case _:
-            advice = f"{error['msg'].removeprefix('Input ')}, not {error['input']!r}"
-    return f"{place}{'.'.join(path)}: {advice}" if path else f"{place}{advice}"
+            location = list(fault["loc"])
+    keys = [part for part in location if isinstance(part, str) and part != "[key]"]
+    if fault["type"] == "unknown_key":
+        keys.append(fault["ctx"]["key"])
+    if keys:
+        text += f"{'.'.join(keys)}: "
+    return text
 
 
-def _unknown_key(key: str, known: list[str], others: dict[str, type[Section]]) -> str:
+def _advice(fault: ErrorDetails, others: dict[str, type[Section]]) -> str:
+    """What is wrong, in our words rather than Pydantic's."""
+    details = fault.get("ctx", {})
+    given = fault["input"]
+    match fault["type"]:
+        case "unknown_key":
+            return _advice_on_unknown_key(details["key"], details["known"], others)
+        case "missing":
+            return "is missing; add it"
+        case "literal_error":
+            return not_among(given, re.findall("'(.*?)'", details["expected"]))
+        case "value_error":
+            return str(details["error"])
+        case "model_type" | "dict_type":
+            return f"should be a section of keys and values ({{}} for the defaults), not {given!r}"
+        case "path_type":
+            return f"should be a path, not {given!r}"
+        case "too_short":
+            return "is empty"
+        case "int_from_float":
+            return f"should be a whole number, not {given}"
+        case _:
+            return f"{fault['msg'].removeprefix('Input ')}, not {given!r}"
+
+
+def _advice_on_unknown_key(key: str, known: list[str], others: dict[str, type[Section]]) -> str:
+    """Name the key that was probably meant, or else the section where this one belongs."""
+    if SLURMS_WORDS.get(key) in known:
+        return f"unknown key; did you mean {SLURMS_WORDS[key]!r}?"
     sections = others | {name: analysis.options for name, analysis in ANALYSES.items()} | dict(KINDS)
     homes = [name for name, section in sections.items() if key in section.known_keys()]
-    if key in SLURMS_WORDS and SLURMS_WORDS[key] in known:
-        return f"unknown key; did you mean {SLURMS_WORDS[key]!r}?"
-    if close := difflib.get_close_matches(key, known, 1, 0.8 if homes else 0.6):
-        return f"unknown key; did you mean {close[0]!r}?"
+    cutoff = SIMILAR_IF_KNOWN_ELSEWHERE if homes else SIMILAR
+    if similar := difflib.get_close_matches(key, known, n=1, cutoff=cutoff):
+        return f"unknown key; did you mean {similar[0]!r}?"
     if homes and homes[0] in KINDS:
         return f"unknown key here; it belongs under problem, for kind {' or '.join(homes)}"
     if homes:

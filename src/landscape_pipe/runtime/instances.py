@@ -1,11 +1,15 @@
-"""`instances.zarr`: the arrays of all instances end to end, and a recipe for each."""
+"""`instances.zarr`: the arrays of all instances end to end, and a recipe for each.
 
-import collections
+A recipe is a JSON text with all that is needed to build the instance again: its kind and options, and which
+rows of each array are its.
+"""
+
 import functools
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -14,12 +18,25 @@ import zarr
 from landscape_pipe.analyses.job import Member
 from landscape_pipe.core.deadline import Deadline
 from landscape_pipe.core.errors import LandscapeError
-from landscape_pipe.core.schema import INSTANCE, Row
+from landscape_pipe.core.schema import Row
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.problems.variables import INSTANCES
 from landscape_pipe.runtime import stores
 
-BATCH_BYTES = 2e7
+BATCH_BYTES = 2e7  # of arrays, after which a task writes what it has and hands over
+CACHED_INSTANCES = 8  # that each process keeps in memory
+
+
+class InstanceRow(NamedTuple):
+    """What the store has on one instance besides its arrays. Each field is one of its variables."""
+
+    name: str
+    size: int
+    variables: int
+    system_index: int
+    recipe: str
+    reading: str
+    """How its file was read; empty for a generated instance."""
 
 
 @dataclass(frozen=True)
@@ -33,11 +50,15 @@ class StoredInstance:
 
     @property
     def fingerprint(self) -> str:
-        """That of the instance."""
+        """The fingerprint of the instance, without loading it."""
         return json.loads(self.recipe)["fingerprint"]
 
     def load(self) -> Instance:
-        """Each process keeps the last few."""
+        """Read the instance from the store, unless it is among the last few that this process has read.
+
+        Returns:
+            The instance.
+        """
         return _load(self)
 
 
@@ -46,59 +67,125 @@ def append(
     made: Iterable[tuple[int, str, Instance]],
     lengths: dict[str, int],
     deadline: Deadline,
-) -> tuple[list[tuple], dict[str, int]]:
-    """Write some instances after arrays of these `lengths`. Returns their rows, and the new lengths."""
-    rows, ends, nbytes = [], collections.Counter(lengths), 0
-    pending: list[Row] = []
-    for system, name, instance in made:
-        recipe = {key: getattr(instance, key) for key in ("kind", "variables", "options", "index")}
-        recipe["rows"] = {key: (ends[key], ends[key] + len(a)) for key, a in instance.arrays.items()}
-        recipe |= {"fingerprint": instance.fingerprint, "system": instance.name}
-        rows.append((name, instance.size, instance.variables, system, json.dumps(recipe), instance.reading))
-        ends.update({key: len(array) for key, array in instance.arrays.items()})
-        pending.append(dict(instance.arrays))
-        nbytes += sum(array.nbytes for array in instance.arrays.values())
+) -> tuple[list[InstanceRow], dict[str, int]]:
+    """Write the arrays of some more instances: of one at least, and until memory or time is used up.
+
+    Args:
+        store: The draft of `instances.zarr`.
+        made: The instances that are still to be written, each after its system's number and its name.
+        lengths: How many rows each array of the store has so far.
+        deadline: When to stop.
+
+    Returns:
+        A row for each instance that was written, and the new lengths.
+    """
+    rows = []
+    arrays_to_write: list[Row] = []
+    ends = dict(lengths)
+    nbytes = 0
+    for system_index, name, instance in made:
+        recipe = _recipe(instance, ends)
+        rows.append(
+            InstanceRow(name, instance.size, instance.variables, system_index, recipe, instance.reading)
+        )
+        arrays_to_write.append(dict(instance.arrays))
+        for key, array in instance.arrays.items():
+            ends[key] = ends.get(key, 0) + len(array)
+            nbytes += array.nbytes
         if nbytes > BATCH_BYTES or deadline.passed:
             break
-    return rows, store.append(pending, lengths)[1]
+    _, new_lengths = store.append(arrays_to_write, lengths)
+    return rows, new_lengths
 
 
-def table(rows: list[tuple]) -> xr.Dataset:
-    """The rest of the store."""
-    return INSTANCES.dataset(
-        dict(zip((*INSTANCE, "recipe", "reading"), zip(*rows, strict=True), strict=True))
+def _recipe(instance: Instance, starts: Mapping[str, int]) -> str:
+    """The recipe of an instance whose arrays begin at these rows of the store."""
+    spans = {}
+    for key, array in instance.arrays.items():
+        start = starts.get(key, 0)
+        spans[key] = (start, start + len(array))
+    return json.dumps(
+        {
+            "kind": instance.kind,
+            "variables": instance.variables,
+            "options": instance.options,
+            "index": instance.index,
+            "rows": spans,
+            "fingerprint": instance.fingerprint,
+            "system": instance.name,
+        }
     )
 
 
+def table(rows: list[InstanceRow]) -> xr.Dataset:
+    """Gather the variables that `append` has not written.
+
+    Args:
+        rows: What it has returned, for all instances.
+
+    Returns:
+        The rest of the store.
+    """
+    return INSTANCES.dataset({name: [getattr(row, name) for row in rows] for name in InstanceRow._fields})
+
+
 def readings(folder: Path) -> list[str]:
-    """A line for each file of the study in this folder."""
-    own = stores.read(folder, INSTANCES)
-    return [
-        f"{name} {line}" for name, line in zip(own["name"].values, own["reading"].values, strict=True) if line
-    ]
+    """Say how the files of a study were read.
+
+    Args:
+        folder: The study's folder.
+
+    Returns:
+        A line for each instance that came from a file.
+    """
+    return [f"{row.name} {row.reading}" for row in _read_rows(folder) if row.reading]
 
 
 def members(folder: Path) -> list[Member]:
-    """The instances of the study in this folder."""
-    table = stores.read(folder, INSTANCES)
-    rows = zip(*(table[key].values.tolist() for key in (*INSTANCE, "recipe")), strict=True)
+    """List the instances of a study, without loading their arrays.
+
+    Args:
+        folder: The study's folder.
+
+    Returns:
+        Each instance's labels, and where it can be loaded from.
+    """
     return [
         Member(
-            StoredInstance(folder, name, size, recipe), name, size, n, system, json.loads(recipe)["system"]
+            source=StoredInstance(folder, row.name, row.size, row.recipe),
+            name=row.name,
+            size=row.size,
+            variables=row.variables,
+            system_index=row.system_index,
+            system_name=json.loads(row.recipe)["system"],
         )
-        for name, size, n, system, recipe in rows
+        for row in _read_rows(folder)
     ]
 
 
-@functools.lru_cache(maxsize=8)
+def _read_rows(folder: Path) -> list[InstanceRow]:
+    store = stores.read(folder, INSTANCES)
+    columns = [store[name].values.tolist() for name in InstanceRow._fields]
+    return [InstanceRow(*values) for values in zip(*columns, strict=True)]
+
+
+@functools.lru_cache(maxsize=CACHED_INSTANCES)
 def _load(stored: StoredInstance) -> Instance:
-    recipe, path = json.loads(stored.recipe), stored.folder / INSTANCES.store
+    recipe = json.loads(stored.recipe)
+    path = stored.folder / INSTANCES.store
     arrays = {
-        name: np.asarray(zarr.open_array(path / name, mode="r", zarr_format=2)[start:stop])
+        name: np.asarray(zarr.open_array(path / name, mode="r", zarr_format=stores.ZARR_FORMAT)[start:stop])
         for name, (start, stop) in recipe["rows"].items()
     }
-    kind, variables, options, index = (recipe[key] for key in ("kind", "variables", "options", "index"))
-    instance = Instance(kind, variables, arrays, options, index, stored.name, stored.size)
+    instance = Instance(
+        recipe["kind"],
+        recipe["variables"],
+        arrays,
+        recipe["options"],
+        recipe["index"],
+        stored.name,
+        stored.size,
+    )
     if instance.fingerprint != stored.fingerprint:
         raise LandscapeError(f"{path} changed during the run; run the same command again")
     return instance

@@ -5,23 +5,46 @@ from pathlib import Path
 
 from distributed import Security
 
+OWNER_ONLY = 0o600  # the permissions of a file that nobody else may read
+
 
 def security(ca_file: Path, cert: Path, key: Path | None) -> Security:
-    """The same identity for scheduler, workers and client."""
-    files = {"cert": str(cert), "key": key and str(key)}
-    roles = {
-        f"tls_{role}_{what}": file
-        for role in ("scheduler", "worker", "client")
-        for what, file in files.items()
-    }
-    return Security(require_encryption=True, tls_ca_file=str(ca_file), **roles)
+    """Give scheduler, workers and client the same identity, and refuse connections without it.
+
+    Args:
+        ca_file: The certificate of the authority that has signed `cert`.
+        cert: The certificate that each of them shows.
+        key: Its private key, or None if that is in the file `cert`.
+
+    Returns:
+        Dask's settings for TLS.
+    """
+    files: dict[str, str | None] = {}
+    for role in ("scheduler", "worker", "client"):
+        files[f"tls_{role}_cert"] = str(cert)
+        files[f"tls_{role}_key"] = str(key) if key else None
+    return Security(require_encryption=True, tls_ca_file=str(ca_file), **files)
 
 
 def create(folder: Path) -> Security:
-    """New keys, in files that only the user can read."""
-    made = Security.temporary().get_tls_config_for_role("client")
-    cert, key = folder / "cert.pem", folder / "key.pem"
-    for path, text in ((cert, made["cert"]), (key, made["key"])):
-        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-            file.write(text)
+    """Make a new key and a self-signed certificate, in files that only the user can read.
+
+    Args:
+        folder: Where `cert.pem` and `key.pem` go. They must not exist yet.
+
+    Returns:
+        Dask's settings for TLS with these files.
+    """
+    texts = Security.temporary().get_tls_config_for_role("client")
+    cert = folder / "cert.pem"
+    key = folder / "key.pem"
+    _write_privately(cert, texts["cert"])
+    _write_privately(key, texts["key"])
     return security(cert, cert, key)
+
+
+def _write_privately(path: Path, text: str) -> None:
+    """The file has its permissions from the start, so there is no moment at which others could open it."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, OWNER_ONLY)
+    with os.fdopen(descriptor, "w") as file:
+        file.write(text)

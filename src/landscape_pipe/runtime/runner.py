@@ -1,4 +1,8 @@
-"""The one runner behind the workflow and the API. They differ only in where stores come from and go."""
+"""The one runner behind the workflow and the API. They differ only in where stores come from and go.
+
+A stage of an analysis is a coroutine that asks its `Job` for calls and work units. The runner turns each call
+into one task, and each work unit into a chain of tasks that each end by the clock.
+"""
 
 import asyncio
 import dataclasses
@@ -19,47 +23,84 @@ from landscape_pipe.core.work import Future, Part, Result, State, WorkUnit, side
 from landscape_pipe.runtime.checkpoints import Checkpoints
 from landscape_pipe.runtime.executors import Executor
 from landscape_pipe.runtime.progress import StageProgress
-from landscape_pipe.runtime.tasks import Limits, Report, Task, pack
+from landscape_pipe.runtime.tasks import Limits, PackedCall, Report, Task, pack
 
-PIECE = 32  # results of work units that one task takes in
+PIECE = 32  # results of work units that are handed on together, and that one task then takes in
+CALL_RANK = 0  # work units have ranks from 1, so calls go first: more work hangs on them
 
 
 @dataclass
 class Runner:
-    """Turns the calls of an `analyses.work.Job` into tasks."""
+    """Runs the functions and work units of one stage as tasks. It fills in the protocol `core.work.Tasks`."""
 
     executor: Executor
     limits: Limits
     say: Callable[[str], None]
+    """Shows a line to the user."""
     study: str = ""
+    """Added to the labels of tasks, for the dashboard."""
     checkpoints: Checkpoints | None = None
     progress: StageProgress = field(default_factory=StageProgress)
 
     async def call(self, label: str, function: Callable[..., Result], *arguments: object) -> Future[Result]:
-        """See `Job`. Calls go before work units, since more work hangs on them."""
-        call, inputs = pack(function, arguments)
-        handle, report = await self._run(label, Task(call, self.limits), inputs, None, 0)
+        """Run a function as one task.
+
+        Args:
+            label: What dashboards call the task.
+            function: What to call.
+            *arguments: Its arguments. Futures among them arrive as their values.
+
+        Returns:
+            Its result, which stays on the worker.
+        """
+        packed = pack(function, arguments)
+        handle, report = await self._run(
+            label, Task(packed.call, self.limits), packed.inputs, None, CALL_RANK
+        )
         return Future(handle, report.nbytes, report.length)
 
     async def complete(
         self, label: str, make: Callable[..., WorkUnit[State, Result]], *arguments: object, part: Part
     ) -> Future[Result]:
-        """See `Job`."""
+        """Finish a work unit, in as many tasks as the time limit asks for.
+
+        Args:
+            label: What dashboards call the tasks.
+            make: Builds the unit, anew in each task.
+            *arguments: The arguments of `make`. Futures among them arrive as their values.
+            part: The part of the stage whose whole progress the unit tells.
+
+        Returns:
+            The unit's result, which stays on the worker.
+        """
         return await self._complete(label, pack(make, arguments), part, None)
 
     async def complete_each(
         self, label: str, units: Future[Sequence[WorkUnit[State, Result]]], part: Part | None = None
     ) -> AsyncGenerator[list[Future[Result]], None]:
-        """See `Job`."""
-        like, started = object(), {}
+        """Finish many work units side by side.
+
+        Args:
+            label: What dashboards call the tasks.
+            units: The units, as the result of an earlier task.
+            part: The part of the stage to whose progress they add. Without it, each is a part.
+
+        Yields:
+            Their results in order, `PIECE` at a time, so that none pile up.
+        """
         # The last are often the longest, so they start first, and soon know whether they must hurry.
-        last = max(units.length - self.executor.threads, 0) if part else 0
-        for k in [*range(last, units.length), *range(last)]:
-            place = (part, k) if part else (Part(like, k), None)
-            started[k] = asyncio.create_task(
-                self._complete(label, pack(operator.getitem, (units, k)), *place)
-            )
-        waiting = [started.pop(k) for k in range(units.length)]
+        first_to_start = max(units.length - self.executor.threads, 0) if part else 0
+        these_units = object()  # marks them as alike in cost, if each is a part
+        started = {}
+        for index in [*range(first_to_start, units.length), *range(first_to_start)]:
+            packed = pack(operator.getitem, (units, index))
+            if part:
+                work = self._complete(label, packed, part, index)
+            else:
+                work = self._complete(label, packed, Part(these_units, index), None)
+            started[index] = asyncio.create_task(work)
+        # Only `waiting` may refer to them, so that workers can forget the results that were handed on.
+        waiting = [started.pop(index) for index in range(units.length)]
         try:
             while waiting:
                 yield await side_by_side(waiting[:PIECE])
@@ -71,35 +112,57 @@ class Runner:
     async def in_turn(
         self, label: str, steps: Callable[..., Sequence[Callable[[], Result]]], *arguments: object
     ) -> list[Result]:
-        """Take the `steps` that follow from the arguments, in as many tasks as the time limit asks for."""
+        """Take short steps one after the other, in as many tasks as the time limit asks for.
+
+        Args:
+            label: What dashboards call the tasks.
+            steps: Lists all the steps, anew in each task.
+            *arguments: The arguments of `steps`. Futures among them arrive as their values.
+
+        Returns:
+            What each step returned.
+        """
         results: list[Result] = []
         while True:
-            place = len(results), self.limits.seconds
-            more, count = await self.fetch(await self.call(label, _take_steps, steps, arguments, *place))
-            if len(results := results + more) == count:
+            taken = await self.call(label, _take_steps, steps, arguments, len(results), self.limits.seconds)
+            new_results, step_count = await self.fetch(taken)
+            results += new_results
+            if len(results) == step_count:
                 return results
 
     async def fetch(self, future: Future[Result]) -> Result:
-        """See `Job`."""
+        """Bring a result from its worker to the coroutine.
+
+        Args:
+            future: A small result.
+
+        Returns:
+            Its value.
+        """
         return cast(Result, await self.executor.fetch(future.handle))
 
-    async def _complete(self, label: str, packed: tuple[bytes, list], part: Part, unit: int | None) -> Future:
+    async def _complete(self, label: str, packed: PackedCall, part: Part, unit: int | None) -> Future:
+        """Run tasks on a unit until it is finished. `unit` is its number in the part, if that has several."""
+        task = Task(packed.call, self.limits, builds_unit=True, checkpoints=self.checkpoints)
         # Parts that began earlier go first, so that few are half done and held in memory at any time.
-        task, rank = Task(packed[0], self.limits, True, self.checkpoints), self.progress.rank(part)
-        earlier, urgency = None, 0.0
+        rank = self.progress.rank(part)
+        urgency = 0.0
+        earlier = None
         while True:
-            handle, report = await self._run(label, task, packed[1], earlier, rank - urgency)
+            handle, report = await self._run(label, task, packed.inputs, earlier, rank - urgency)
             self.progress.advance(part, unit, report)
             if report.finished:
                 return Future(handle, report.nbytes, report.length)
             # A chain of futures for days of walking would fill the scheduler, and checkpoints need none.
             earlier = None if self.checkpoints else handle
             task = dataclasses.replace(task, saved=report.saved)
-            urgency = 0 if unit is None else self.progress.urgency(part, report, self.executor.threads)
+            if unit is not None:
+                urgency = self.progress.urgency(part, report, self.executor.threads)
 
     async def _run(
         self, label: str, task: Task, inputs: list, earlier: object, rank: float
     ) -> tuple[object, Report]:
+        """Run one task as `Executor.run` does, and act on its report."""
         handle, report = await self.executor.run(f"{label} {self.study}".strip(), task, inputs, earlier, rank)
         if report.error:
             raise LandscapeError(report.error)
@@ -112,44 +175,84 @@ class Runner:
 def _take_steps(
     steps: Callable[..., Sequence[Callable[[], Result]]], arguments: tuple, first: int, seconds: float
 ) -> tuple[list[Result], int]:
-    deadline, results, every = Deadline(seconds), [], steps(*arguments)
-    for step in every[first:]:
+    """Take steps from `first` on until the time is up. Returns their results, and the number of all steps."""
+    deadline = Deadline(seconds)
+    all_steps = steps(*arguments)
+    results = []
+    for step in all_steps[first:]:
         results.append(step())
         if deadline.passed:
             break
-    return results, len(every)
+    return results, len(all_steps)
 
 
 class StageJob(ABC, Generic[OptionsType]):
-    """An `analyses.work.Job`, but for reading and publishing stores."""
+    """The `analyses.job.Job` of a stage. Subclasses say where its stores come from and where they go."""
 
     def __init__(
         self, runner: Runner, schema: Schema, options: OptionsType, seed: int, members: list[Member]
     ) -> None:
-        self.schema, self.options, self.seed, self.members = schema, options, seed, members
-        self.call, self.complete, self.complete_each = runner.call, runner.complete, runner.complete_each
-        self.runner, self.fetch, self.say = runner, runner.fetch, runner.say
+        self.runner = runner
+        self.schema = schema
+        self.options = options
+        self.seed = seed
+        self.members = members
+        # All that concerns tasks is the runner's business.
+        self.call = runner.call
+        self.complete = runner.complete
+        self.complete_each = runner.complete_each
+        self.fetch = runner.fetch
+        self.say = runner.say
 
     @abstractmethod
     async def read(self, schema: Schema) -> Future[xr.Dataset]:
-        """See `Job`."""
+        """Open the store of an earlier stage.
+
+        Args:
+            schema: Which store.
+
+        Returns:
+            The store, on a worker. Its variables load when they are used.
+        """
 
     @abstractmethod
     async def publish(self, dataset: Future[xr.Dataset]) -> None:
-        """See `Job`."""
+        """Make a dataset the store of this stage.
+
+        Args:
+            dataset: The result of a task.
+        """
 
     async def publish_parts(self, parts: Sequence[Awaitable[Future[Row]]]) -> None:
-        """See `Job`."""
+        """Join parts into the store of this stage.
+
+        Args:
+            parts: Results that follow each other along each variable's first dimension.
+        """
         await self.publish(await self.call("store", joined, self.schema, await side_by_side(parts)))
 
     async def export(self, writes: Callable[..., Writes], *arguments: object) -> None:
-        """See `Job`. Without a study's folder there is nowhere to write."""
+        """Write files beside the store. Without a study's folder there is nowhere to write, so this does not.
+
+        Args:
+            writes: Takes the study's folder and the arguments, and lists the steps that write the files.
+            *arguments: Its further arguments.
+        """
 
 
 def joined(schema: Schema, parts: Sequence[Row]) -> xr.Dataset:
-    """Parts end to end, as `Job.publish_parts` describes."""
+    """Put parts end to end.
+
+    Args:
+        schema: The store that they belong to.
+        parts: Values that follow each other along each variable's first dimension.
+
+    Returns:
+        The dataset. The coordinate of a dimension, such as `temperature`, is taken from the first part.
+    """
     values = dict(parts[0])
     for name in values:
-        if schema.variables[name].dims != name:
+        is_coordinate_of_dimension = schema.variables[name].dims == name
+        if not is_coordinate_of_dimension:
             values[name] = np.concatenate([np.asarray(part[name]) for part in parts])
     return schema.dataset(values)

@@ -1,4 +1,8 @@
-"""From a `problem` section to instances."""
+"""From a `problem` section to instances.
+
+A section describes one or more systems: one for each size to be generated, or for each problem in its files.
+A generated system has as many instances as the study asks for.
+"""
 
 import dataclasses
 from collections.abc import Iterator
@@ -16,33 +20,42 @@ from landscape_pipe.problems.kind import Kind, Source
 from landscape_pipe.runtime.explain import validate
 
 
-class _Named(Section):
+class _KindOnly(Section):
+    """The key that must be checked first, since it decides which other keys there are."""
+
     kind: Annotated[str, one_of(KINDS)]
 
 
-def _of_its_kind(given: object, info: ValidationInfo) -> Kind:
+def _validate_as_its_kind(given: object, info: ValidationInfo) -> Kind:
     if not isinstance(given, dict):
         raise ValueError("should be a section such as {kind: sk, size: 20}")
-    if "kind" not in (keys := lower_keys(given)):
+    keys = lower_keys(given)
+    if "kind" not in keys:
         raise ValueError(f"needs a kind, one of {', '.join(KINDS)}")
-    name = _Named.model_validate({"kind": keys["kind"]}).kind
+    name = _KindOnly.model_validate({"kind": keys["kind"]}).kind
     return KINDS[name].model_validate(keys | {"kind": name}, context=info.context)
 
 
-AnyKind = Annotated[Kind, PlainValidator(_of_its_kind)]
+AnyKind = Annotated[Kind, PlainValidator(_validate_as_its_kind)]
 """A `problem` section, checked by the class that its `kind` names."""
 
 
 def problem(kind: str, *, seed: Seed = 1, index: int = 0, **keys: object) -> Instance:
-    """The instance that a study with this `problem` section, and this seed, has at `index`.
-
-    For a file with several problems, `index` picks one.
-
-    `keys` depend on the kind; docs/configuration.md lists them.
+    """Generate or read one instance: the same that a study with this `problem` section and seed has.
 
     >>> import landscape_pipe as lp
     >>> lp.problem("lattice", size=8, couplings="gaussian").variables
     64
+
+    Args:
+        kind: The kind of problem, such as "lattice", "sk" or "tsp".
+        seed: The seed from which a generated instance is drawn.
+        index: Which of a study's instances is meant, from 0. In a file with several problems, it picks one.
+        **keys: The other keys of the section, such as `size` or `file`. They depend on the kind, and
+            docs/configuration.md lists them.
+
+    Returns:
+        The instance, which any analysis takes.
     """
     section = validate(RootModel[AnyKind], {"kind": kind, **keys}).root
     if len(section.size or section.file or ()) > 1:
@@ -51,31 +64,42 @@ def problem(kind: str, *, seed: Seed = 1, index: int = 0, **keys: object) -> Ins
         raise LandscapeError(
             "instances has no effect here, since one problem is one instance; pick it with index"
         )
-    names = list(section.systems.items())
-    if not isinstance(index, Integral) or index < 0 or (section.file and index >= len(names)):
-        below = f", and below the file's {len(names)} problems" * bool(section.file)
-        raise LandscapeError(f"index: should be a whole number from 0{below}, not {index!r}")
-    return _make(
-        section, names[index if section.file else 0], seed_from(seed), 0 if section.file else int(index), True
-    )
+    systems = list(section.systems.items())
+    if not isinstance(index, Integral) or index < 0 or (section.file and index >= len(systems)):
+        upper_limit = f", and below the file's {len(systems)} problems" if section.file else ""
+        raise LandscapeError(f"index: should be a whole number from 0{upper_limit}, not {index!r}")
+    # Each problem in a file is a system with one instance. A size is one system with many.
+    name, source = systems[index if section.file else 0]
+    instance_index = 0 if section.file else int(index)
+    return _make(section, name, source, seed_from(seed), instance_index, audit_plugin=True)
 
 
 def instances(section: Kind, seed: int, count: int, first: int = 0) -> Iterator[tuple[int, str, Instance]]:
-    """`count` of each system, from the `first` of all on: the system's number, a name, and the instance."""
-    names = list(section.systems.items())
-    for system, index in (divmod(k, count) for k in range(first, count * len(names))):
-        name = names[system][0]
-        yield (
-            system,
-            f"{name} #{index}" if count > 1 else name,
-            _make(section, names[system], seed, index, index == 0),
-        )
+    """Generate or read the instances of a study, system by system.
+
+    Args:
+        section: The study's `problem` section.
+        seed: The seed of the config.
+        count: How many instances each system has.
+        first: How many instances to skip, counted over all systems.
+
+    Yields:
+        The number of an instance's system, the instance's name within the study, and the instance.
+    """
+    systems = list(section.systems.items())
+    for position in range(first, count * len(systems)):
+        system_index, index = divmod(position, count)
+        system_name, source = systems[system_index]
+        name = f"{system_name} #{index}" if count > 1 else system_name
+        yield system_index, name, _make(section, system_name, source, seed, index, audit_plugin=index == 0)
 
 
-def _make(section: Kind, system: tuple[str, Source], seed: int, index: int, check: bool) -> Instance:
-    made = dataclasses.replace(section.make(system[1], seed, index), name=system[0])
-    if check and section.is_plugin:
+def _make(section: Kind, name: str, source: Source, seed: int, index: int, audit_plugin: bool) -> Instance:
+    """One instance under its system's name. With `audit_plugin`, a plug-in's functions are tested on it."""
+    instance = dataclasses.replace(section.make(source, seed, index), name=name)
+    if audit_plugin and section.is_plugin:
         from landscape_pipe.kernels.walkers.audit import audit  # Snakemake starts faster without the kernels
 
-        audit(section.build(made))  # type: ignore[arg-type]  # a second build also shows that setup is repeatable
-    return made
+        # Building it a second time also shows that the plug-in's setup is repeatable.
+        audit(section.build(instance))  # type: ignore[arg-type]
+    return instance

@@ -15,19 +15,30 @@ PRELOAD = [
     "landscape_pipe.workflow.rules",
     "landscape_pipe.report.page",
 ]
+"""What every local worker needs, besides the stages of the run's analyses."""
+MEGABYTE = 1 << 20
+WORKER_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    # Left to itself, glibc keeps freed arrays of up to 32 MB, and a worker grows by hundreds.
+    "MALLOC_MMAP_THRESHOLD_": str(4 * MEGABYTE),
+    "MALLOC_TRIM_THRESHOLD_": str(16 * MEGABYTE),
+}
+STDOUT = 1  # file descriptors
+STDERR = 2
 
 if __name__ == "__main__":
-    # Workers inherit descriptor 1, and must not write into a pipe that nobody reads.
-    parent = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
-    os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-    # Left to itself, glibc keeps freed arrays of up to 32 MB, and a worker grows by hundreds.
-    os.environ |= {"MALLOC_MMAP_THRESHOLD_": str(4 << 20), "MALLOC_TRIM_THRESHOLD_": str(16 << 20)}
-    if sys.argv[1:2] == ["local"]:
-        forkserver.set_forkserver_preload(
-            PRELOAD + [f"landscape_pipe.analyses.{n}.stages" for n in sys.argv[2:]]
-        )
-        forkserver.ensure_running()
+    # Standard output is a pipe to Snakemake. Workers would inherit it, and must not write into a pipe that
+    # nobody reads, so the host keeps a copy for itself and they get the log.
+    parent = os.fdopen(os.dup(STDOUT), "w")
+    os.dup2(STDERR, STDOUT)
+    os.environ |= WORKER_ENVIRONMENT
+    match sys.argv[1:]:
+        case ["local", *analyses]:
+            stages = [f"landscape_pipe.analyses.{name}.stages" for name in analyses]
+            forkserver.set_forkserver_preload(PRELOAD + stages)
+            forkserver.ensure_running()
 
     gc.disable()  # imports leave no garbage, and looking for it takes a fifth of their time
     from landscape_pipe.workflow.host import main

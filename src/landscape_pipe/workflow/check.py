@@ -15,65 +15,85 @@ from landscape_pipe.analyses.base import Cost
 from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.stopwatch import duration
 from landscape_pipe.runtime import sources
-from landscape_pipe.runtime.cluster_options import Site, Workers
+from landscape_pipe.runtime.cluster_options import HOUR, Site, Workers
 from landscape_pipe.runtime.tasks import Limits, Task, execute, pack
-from landscape_pipe.workflow.config import Config, Study
+from landscape_pipe.workflow.config import Config
 
 FIGURE_BYTES = 1.5e6  # of one analysis, with their copies in the report
-QUEUE_PATIENCE = 120.0  # seconds
+LEAST_HOURS = 0.01  # that a cost is given as
+QUEUE_PATIENCE = 120.0  # seconds for a worker to start
+PAUSE = 0.3  # seconds between two looks for it
 Say = Callable[[str], None]
 
 
 def check(config: Config, workers: Workers, say: Say) -> None:
-    """Raises a `LandscapeError` that names the setting to change. It leaves any results as they are."""
+    """Read the files of a config, estimate its cost, and try its cluster. Any results are left as they are.
+
+    Args:
+        config: The whole config.
+        workers: Where the workers of a run would come from. Local ones are not tried.
+        say: Shows a line to the user.
+
+    Raises:
+        LandscapeError: For what would stop a run. It names the setting to change.
+    """
     costs = []
-    for name, study in config.studies.items():
+    for name in config.studies:
         try:
-            own = list(_costs(study, config.seed, lambda line, name=name: say(f"{name}: {line}")))  # type: ignore[misc]
+            study_costs = list(_costs_of_study(config, name, say))
         except LandscapeError as error:
             raise LandscapeError(f"study {name!r}: {error}") from None
-        say(f"{name}: {_in_words(_total(own))}")
-        costs += own
+        say(f"{name}: {_in_words(_total(study_costs))}")
+        costs += study_costs
     total = _total(costs)
     say(
         f"In all: {_in_words(total)}. Both are rough. They count every cap as spent; easy instances "
         "meet their target far sooner."
     )
-    if not os.access(existing := config.existing_output, os.W_OK):
-        raise LandscapeError(f"output: cannot write to {existing}")
-    if (free := shutil.disk_usage(existing).free) < total.nbytes:
-        raise LandscapeError(f"output: only {format_bytes(free)} are free in {existing}")
+    _check_disk(config.existing_output, total.nbytes)
     if workers != "local" or config.cluster.attached:
         _try_a_worker(config, workers, say)
     say("Ready to run.")
 
 
-def _costs(study: Study, seed: int, say: Say) -> Iterator[Cost]:
-    """From every file, and from the first instance of each generated size."""
+def _costs_of_study(config: Config, name: str, say: Say) -> Iterator[Cost]:
+    """The items of a study's cost, from every file and from the first instance of each generated size."""
+    study = config.studies[name]
     first = None
-    for _, name, instance in sources.instances(study.problem, seed, 1):
-        first = first or instance
+    for _, instance_name, instance in sources.instances(study.problem, config.seed, count=1):
+        if first is None:
+            first = instance
         if instance.reading:
-            say(f"{name} {instance.reading}")
-        yield Cost(0, study.instances * sum(array.nbytes for array in instance.arrays.values()))
+            say(f"{name}: {instance_name} {instance.reading}")
+        instance_bytes = sum(array.nbytes for array in instance.arrays.values())
+        yield Cost(seconds=0, nbytes=study.instances * instance_bytes)
         for analysis, options in study.analyses.items():
             options.check_together(first, instance)
-            yield ANALYSES[analysis].forecast(instance, options, seed, study.instances)
-    yield Cost(0, FIGURE_BYTES * len(study.analyses))
+            yield ANALYSES[analysis].forecast(instance, options, config.seed, study.instances)
+    yield Cost(seconds=0, nbytes=FIGURE_BYTES * len(study.analyses))
 
 
 def _total(costs: list[Cost]) -> Cost:
-    return Cost(*map(sum, zip(*costs, strict=True)))
+    return Cost(seconds=sum(cost.seconds for cost in costs), nbytes=sum(cost.nbytes for cost in costs))
 
 
 def _in_words(cost: Cost) -> str:
-    hours = max(float(f"{cost.seconds / 3600:.2g}"), 0.01)
+    hours_to_two_digits = float(f"{cost.seconds / HOUR:.2g}")
+    hours = max(hours_to_two_digits, LEAST_HOURS)
     return f"up to about {hours:g} core hours, and {format_bytes(int(cost.nbytes))} of disk"
 
 
+def _check_disk(folder: Path, nbytes: float) -> None:
+    if not os.access(folder, os.W_OK):
+        raise LandscapeError(f"output: cannot write to {folder}")
+    free = shutil.disk_usage(folder).free
+    if free < nbytes:
+        raise LandscapeError(f"output: only {format_bytes(free)} are free in {folder}")
+
+
 def _try_a_worker(config: Config, workers: Workers, say: Say) -> None:
-    """It must reach the scheduler, have our version, read the user's files and write to the output."""
-    from landscape_pipe.runtime import clusters
+    """A worker must reach the scheduler, have our version, read the user's files and write to the output."""
+    from landscape_pipe.runtime import clusters  # slow to import
 
     config.output.mkdir(parents=True, exist_ok=True)
     with (
@@ -81,38 +101,39 @@ def _try_a_worker(config: Config, workers: Workers, say: Say) -> None:
             prefix=".check-", dir=config.output, ignore_cleanup_errors=True
         ) as folder,
         tempfile.TemporaryDirectory(prefix="landscape-") as scratch,
-        clusters.connect(Site(config.cluster, workers, 1, Path(folder), Path(scratch), True)) as (
-            client,
-            slurm,
-            _,
-        ),
     ):
-        files = [file for study in config.studies.values() for file in _files(study)]
-        task = Task(pack(_look_around, [Path(folder), files])[0], Limits(shared=Path(folder)))
-        future, begun = (
-            client.submit(execute, task, [], None, key=f"check-{uuid.uuid4().hex}"),
-            time.monotonic(),
-        )
-        while not future.done():
-            if slurm and (line := slurm.tend(1)):
-                say(line)
-            if time.monotonic() > begun + QUEUE_PATIENCE and not client.nthreads():
-                raise LandscapeError(
-                    f"no worker has started within {duration(QUEUE_PATIENCE)}, so the cluster is untested; "
-                    "try again later, or with a less busy cluster.queue"
-                )
-            time.sleep(0.3)
-        say(
-            f"A worker on {future.result().result()} started, reached the scheduler and sees {config.output}."
-        )
+        site = Site(config.cluster, workers, cores=1, folder=Path(folder), scratch=Path(scratch), trial=True)
+        task = Task(pack(_look_around, [site.folder, _users_files(config)]).call, Limits(shared=site.folder))
+        with clusters.connect(site) as cluster:
+            future = cluster.client.submit(execute, task, [], None, key=f"check-{uuid.uuid4().hex}")
+            give_up = time.monotonic() + QUEUE_PATIENCE
+            while not future.done():
+                if cluster.slurm and (line := cluster.slurm.tend(1)):
+                    say(line)
+                if time.monotonic() > give_up and not cluster.client.nthreads():
+                    raise LandscapeError(
+                        f"no worker has started within {duration(QUEUE_PATIENCE)}, so the cluster is "
+                        "untested; try again later, or with a less busy cluster.queue"
+                    )
+                time.sleep(PAUSE)
+            outcome = future.result()
+            say(f"A worker on {outcome.result()} started, reached the scheduler and sees {config.output}.")
 
 
-def _files(study: Study) -> list[Path]:
-    starts = [path for options in study.analyses.values() for path in options.paths()]
-    return [*(study.problem.file or ()), *filter(None, [getattr(study.problem, "module", None)]), *starts]
+def _users_files(config: Config) -> list[Path]:
+    """All files that the config names: those of problems, plug-ins and analyses."""
+    files: list[Path] = []
+    for study in config.studies.values():
+        files += study.problem.file or ()
+        if plugin := getattr(study.problem, "module", None):
+            files.append(plugin)
+        for options in study.analyses.values():
+            files += options.paths()
+    return files
 
 
 def _look_around(folder: Path, files: list[Path]) -> str:
+    """On a worker: check that it can read the files and write to the folder. Returns the name of its node."""
     for file in files:
         if not os.access(file, os.R_OK):
             raise LandscapeError(f"a worker cannot read {file}; put it on a shared file system")

@@ -5,14 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    create_model,
-    model_validator,
-)
-from ruamel.yaml import YAML, MappingNode, Node, SafeConstructor, ScalarNode, SequenceNode, YAMLError
+from pydantic import AfterValidator, BeforeValidator, Field, create_model, model_validator
 
 from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.analyses.base import Options
@@ -21,22 +14,30 @@ from landscape_pipe.core.sections import Located, Section, Whole
 from landscape_pipe.runtime.cluster_options import Cluster, Tls
 from landscape_pipe.runtime.explain import validate
 from landscape_pipe.runtime.sources import AnyKind
+from landscape_pipe.workflow import yaml_files
+
+STUDY_NAME = re.compile(r"\w([\w .+=,()±×-]{0,98}[\w)+])?")
+"""Up to 100 characters that are safe in the name of a folder, with no dot or space at either end."""
 
 
 class _Study(Section):
+    """All of a `Study` but the sections of the analyses, which are added from their registry."""
+
     problem: AnyKind
 
     @property
     def analyses(self) -> dict[str, Options]:
-        """The options of those that it asks for."""
-        return {name: own for name in ANALYSES if (own := getattr(self, name)) is not None}
+        """The options of each analysis that the study asks for, by its name."""
+        sections = {name: getattr(self, name) for name in ANALYSES}
+        return {name: options for name, options in sections.items() if options is not None}
 
     @property
     def instances(self) -> int:
-        """Of each system."""
-        wanted = max(options.instances for options in self.analyses.values())
-        generated = not self.problem.file and any(self.problem.systems.values())
-        return self.problem.instances or (wanted if generated else 1)
+        """How many instances each system has. A generated one has by default as many as analyses want."""
+        if self.problem.instances:
+            return self.problem.instances
+        is_generated = not self.problem.file and any(self.problem.systems.values())
+        return max(options.instances for options in self.analyses.values()) if is_generated else 1
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -44,15 +45,20 @@ class _Study(Section):
             raise ValueError(
                 f"there is nothing to do; add any of {', '.join(ANALYSES)}, as in `density: {{}}`"
             )
-        if (only := self.problem.only_analysis) and list(self.analyses) != [only]:
+        only = self.problem.only_analysis
+        if only and list(self.analyses) != [only]:
             raise ValueError(f"only {only} applies to the kind {self.problem.kind}")
         for options in self.analyses.values():
             options.check(self.problem, self.analyses)
         return self
 
 
-_PRESENT = BeforeValidator(lambda section: {} if section is None else section)
-_SECTIONS: dict = {name: (Annotated[own.options | None, _PRESENT], None) for name, own in ANALYSES.items()}
+# YAML reads `density:` with nothing after it as None. That asks for the defaults, unlike leaving it out.
+_EMPTY_MEANS_DEFAULTS = BeforeValidator(lambda section: {} if section is None else section)
+_SECTIONS: dict = {
+    name: (Annotated[analysis.options | None, _EMPTY_MEANS_DEFAULTS], None)  # its type and its default
+    for name, analysis in ANALYSES.items()
+}
 
 
 class Study(create_model("Study", __base__=_Study, **_SECTIONS), _Study):  # type: ignore[misc]
@@ -61,7 +67,7 @@ class Study(create_model("Study", __base__=_Study, **_SECTIONS), _Study):  # typ
 
 def _study_name(name: object) -> str:
     name = str(name)
-    if not re.fullmatch(r"\w([\w .+=,()±×-]{0,98}[\w)+])?", name) or name.lower() == "report.html":
+    if not STUDY_NAME.fullmatch(name) or name.lower() == "report.html":
         raise ValueError("the name becomes a folder, so use letters, digits, spaces and . + - _ only")
     return name
 
@@ -73,7 +79,7 @@ def _distinct_folders(studies: dict[str, Study]) -> dict[str, Study]:
 
 
 class Config(Section):
-    """docs/configuration.md explains each key."""
+    """The top level of a config: its studies, and what they share."""
 
     seed: Annotated[Whole, Field(ge=0)] = 1
     """All instances and walkers derive from it. Studies with the same problem share their instances."""
@@ -102,7 +108,8 @@ class Config(Section):
     @model_validator(mode="after")
     def _reads_no_result(self) -> Self:
         for name, study in self.studies.items():
-            for path in (path for options in study.analyses.values() for path in options.paths()):
+            paths = [path for options in study.analyses.values() for path in options.paths()]
+            for path in paths:
                 if any(path.is_relative_to(self.output / other) for other in self.studies):
                     raise ValueError(
                         f"study {name!r} reads {path}, which this run may rewrite; copy it elsewhere"
@@ -111,7 +118,16 @@ class Config(Section):
 
 
 def parse(given: Mapping[str, object], folder: Path, origin: str) -> Config:
-    """Paths are relative to `folder`, and errors name the `origin`."""
+    """Check the keys and values of a config.
+
+    Args:
+        given: The keys and values.
+        folder: What paths among them are relative to.
+        origin: What error messages call the config, such as the name of its file.
+
+    Returns:
+        The checked config.
+    """
     others: dict[str, type[Section]] = {
         "the top level": Config,
         "a study": Study,
@@ -125,60 +141,27 @@ def parse(given: Mapping[str, object], folder: Path, origin: str) -> Config:
 
 
 def load(files: Sequence[Path], overrides: Mapping[str, object] | None = None) -> Config:
-    """Later files, then `overrides`, are merged into earlier ones. Paths are relative to the first."""
+    """Read and check a config.
+
+    Args:
+        files: Its files. Later ones are merged into earlier ones, and paths are relative to the first.
+        overrides: Keys and values that are merged in last, such as those of Snakemake's `--config`.
+
+    Returns:
+        The checked config.
+    """
     given: dict[str, object] = {}
-    for layer in [*map(_read, files), overrides or {}]:
-        given = _merge(given, layer)
+    for file in files:
+        given = _merge(given, yaml_files.read(file))
+    given = _merge(given, overrides or {})
     return parse(given, files[0].parent, ", ".join(file.name for file in files))
 
 
-class _NamesAsTyped(SafeConstructor):
-    """YAML would make numbers or dates of names such as 2024_045, 007 and 2026-01-05."""
-
-    def construct_document(self, node: Node) -> object:
-        top = _entries(node)
-        names = [
-            top.get("output"),
-            *map(_entries(top.get("cluster")).get, ("queue", "account", "interface", "host")),
-        ]
-        for name, study in _pairs(top.get("studies")):
-            problem = _entries(_entries(study).get("problem"))
-            names += [name, problem.get("file"), problem.get("module")]
-        for own in names:
-            for word in own.value if isinstance(own, SequenceNode) else [own]:
-                if isinstance(word, ScalarNode) and not str(word.tag).endswith((":null", ":merge")):
-                    word.tag = "tag:yaml.org,2002:str"
-        return super().construct_document(node)
-
-
-def _pairs(node: Node | None) -> list[tuple[Node, Node]]:
-    return node.value if isinstance(node, MappingNode) else []
-
-
-def _entries(node: Node | None) -> dict[str, Node]:
-    return {str(key.value).strip().lower(): value for key, value in _pairs(node)}
-
-
-def _read(file: Path) -> Mapping[str, object]:
-    try:
-        yaml = YAML(typ="safe", pure=True)  # YAML 1.2, in which 1e6 is a number
-        yaml.Constructor = _NamesAsTyped
-        given = yaml.load(file)
-    except OSError as error:
-        raise LandscapeError(f"cannot read {file}: {error.strerror}") from None
-    except YAMLError as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
-        where = f", line {mark.line + 1}" if mark else ""
-        hint = "" if "duplicate" in str(problem) else "; check the indentation (no tabs), brackets and quotes"
-        raise LandscapeError(f"{file.name}{where}: {problem or str(error).splitlines()[0]}{hint}") from None
-    if not isinstance(given, dict):
-        raise LandscapeError(f"{file.name}: should hold keys and values, starting with `studies:`")
-    return given
-
-
 def _merge(base: Mapping[str, object], layer: Mapping[str, object]) -> dict[str, object]:
+    """The keys of both. Sections that both have are merged in turn, and otherwise `layer` wins."""
     merged = {**base, **layer}
     for key, value in layer.items():
-        if isinstance(below := base.get(key), Mapping) and isinstance(value, Mapping):
+        below = base.get(key)
+        if isinstance(below, Mapping) and isinstance(value, Mapping):
             merged[key] = _merge(below, value)
     return merged

@@ -1,4 +1,7 @@
-"""The process that owns a run's cluster and steers its jobs. It ends when its standard input does."""
+"""The process that owns a run's cluster and steers its jobs. It ends when its standard input does.
+
+Each Snakemake job connects to its socket through `request.py`, and stays connected until the job is done.
+"""
 
 import asyncio
 import json
@@ -23,10 +26,15 @@ from landscape_pipe.runtime.slurm.allocation import Allocation
 from landscape_pipe.runtime.slurm.jobs import Jobs
 from landscape_pipe.runtime.tasks import Limits
 from landscape_pipe.workflow import rules
-from landscape_pipe.workflow.graph import REPORT, REPORT_ON_THE_REST
+from landscape_pipe.workflow.graph import REPORT, REPORT_ON_THE_REST, Step
 from landscape_pipe.workflow.launch import READY, Launch
 
-TASK_SECONDS = 20.0
+TASK_SECONDS = 20.0  # how long a task walks before it saves, and so the most work that a kill can cost it
+TENDING_PAUSE = 0.5  # seconds between two looks at the cluster
+BACKLOG = 128  # requests that may wait to be accepted; more than Snakemake starts at once
+STDIN = 0  # its file descriptor
+SUCCESS = 0  # the exit statuses of a job
+FAILURE = 1
 STOPPED = "stopped; the same command resumes the run"
 
 
@@ -34,116 +42,152 @@ class Host:
     """Serves the requests of Snakemake's jobs, all on one Dask client."""
 
     def __init__(self, launch: Launch, client: Client) -> None:
-        self.launch, self.executor, self.progress = launch, OnDask(client), Progress()
+        self.launch = launch
+        self.executor = OnDask(client)
+        self.progress = Progress()
         self.limits = Limits(min(launch.site.longest_task, TASK_SECONDS), launch.site.folder)
         self.listeners: list[asyncio.StreamWriter] = []
-        self.failure: asyncio.Future[str] = asyncio.get_running_loop().create_future()
-        """Why the cluster is of no further use."""
-        self._most_deaths = 1
-        self.failed: dict[str, str] = {}
-        """The error of each step that has failed."""
+        """The connections to the jobs that are running."""
+        self.cluster_failure: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        """Gets a result when the cluster is of no further use: the reason."""
+        self.failed_steps: dict[str, str] = {}
+        """The error of each step that has failed, by its label."""
+        self._deaths_told = 1  # one death on a task is not worth a word
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        """Do one job. Send it lines of text, and at last its exit status."""
+        """Do the job that one request asks for.
+
+        Args:
+            reader: Brings the job's rule and study, and ends when Snakemake gives the job up.
+            writer: Takes lines for the user, and at last the job's exit status.
+        """
         rule, study = json.loads(await reader.readline())
-        after_error = rule == REPORT_ON_THE_REST
-        step, begun = self.launch.steps[REPORT if after_error else rule, study], time.monotonic()
-        if after_error and (self.failure.done() or not self.failed):
-            _send(writer, 1)
-            writer.close()
-            return
-        runner = Runner(
-            self.executor, self.limits, lambda line: _send(writer, f"{step.label}: {line}"), step.study
-        )
+        if rule != REPORT_ON_THE_REST:
+            await self._do(self.launch.steps[rule, study], reader, writer)
+        elif self.failed_steps and not self.cluster_failure.done():
+            await self._do(self.launch.steps[REPORT, study], reader, writer)
+        else:
+            _send(writer, FAILURE)
+        writer.close()
+
+    async def _do(self, step: Step, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """Work on a step until it ends, its request hangs up or the cluster fails, and tell the outcome."""
+        begun = time.monotonic()
+
+        def say(line: str) -> None:
+            _send(writer, f"{step.label}: {line}")
+
+        runner = Runner(self.executor, self.limits, say, step.study)
         self.progress.stages.append(runner.progress)
         self.listeners.append(writer)
         if step.rule == REPORT:
-            job = rules.report(step, list(self.launch.steps.values()), self.failed, runner)
+            job = rules.report(step, list(self.launch.steps.values()), self.failed_steps, runner)
         else:
             job = rules.do(step, self.launch.config, runner)
-        work, hung_up = asyncio.create_task(job), asyncio.create_task(reader.read())
-        ends: list[asyncio.Future] = [work, hung_up, self.failure]
-        await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+        work = asyncio.create_task(job)
+        hung_up = asyncio.create_task(reader.read())
+        endings: list[asyncio.Future] = [work, hung_up, self.cluster_failure]
+        await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
         self.listeners.remove(writer)
+
         if work.done() and not work.exception():
-            made = f", {runner.progress.worked:.3g} new proposals" if runner.progress.parts else ""
-            runner.say(f"done in {duration(time.monotonic() - begun)}{made}")
-            _send(writer, 0)
+            proposals = f", {runner.progress.worked:.3g} new proposals" if runner.progress.parts else ""
+            say(f"done in {duration(time.monotonic() - begun)}{proposals}")
+            _send(writer, SUCCESS)
         elif not hung_up.done():  # else Snakemake has ended the job
-            error = work.exception() if work.done() else LandscapeError(self.failure.result())
+            error = work.exception() if work.done() else LandscapeError(self.cluster_failure.result())
             text = error if isinstance(error, LandscapeError) else "".join(traceback.format_exception(error))
-            self.failed[step.label] = str(error)
+            self.failed_steps[step.label] = str(error)
             _send(writer, f"error: {step.label}: {text}")
-            _send(writer, 1)
-        for task in (work, hung_up):
-            task.cancel()
-        writer.close()
-
-    def tend(self, slurm: Jobs | Allocation | None) -> list[str]:
-        """Look after the cluster, and return any news for the user. This may block."""
-        client, tasks = self.executor.client, self.executor.unfinished
-        if client.status == "closed":
-            raise OSError("the connection is closed")
-        news = [slurm and slurm.tend(tasks), self._deaths()]
-        news.append(self.progress.line(min(self.executor.count_threads(), tasks)))
-        return [line for line in news if isinstance(line, str)]
-
-    def _deaths(self) -> str | None:
-        """A word when workers have died on a task twice, since Dask may try it for a long time yet."""
-        scheduler = getattr(self.executor.client.cluster, "scheduler", None)
-        most = (
-            max((task.suspicious for task in list(scheduler.tasks.values())), default=0) if scheduler else 0
-        )
-        told, self._most_deaths = self._most_deaths, max(most, self._most_deaths)
-        return f"{most} workers have died on one task; trying it again" if most > told else None
+            _send(writer, FAILURE)
+        work.cancel()
+        hung_up.cancel()
 
     async def watch(self, slurm: Jobs | Allocation | None) -> None:
-        """Tend the cluster twice a second, until that fails."""
+        """Tend the cluster again and again. When that fails, set `cluster_failure`, which ends all jobs.
+
+        Args:
+            slurm: What provides the workers, if Slurm does.
+        """
         try:
             while True:
-                await asyncio.sleep(0.5)
-                for line in await asyncio.to_thread(self.tend, slurm):
-                    for writer in self.listeners[:1]:
-                        _send(writer, line)
+                await asyncio.sleep(TENDING_PAUSE)
+                for line in await asyncio.to_thread(self._tend, slurm):
+                    if self.listeners:  # all jobs print to the same terminal, so one is enough
+                        _send(self.listeners[0], line)
         except LandscapeError as error:
-            self.failure.set_result(str(error))
+            self.cluster_failure.set_result(str(error))
         except OSError as error:
-            self.failure.set_result(f"lost the Dask scheduler ({error}); the same command resumes the run")
+            self.cluster_failure.set_result(
+                f"lost the Dask scheduler ({error}); the same command resumes the run"
+            )
         except Exception:  # or the run would wait for ever once its jobs have ended
-            self.failure.set_result(traceback.format_exc())
+            self.cluster_failure.set_result(traceback.format_exc())
+
+    def _tend(self, slurm: Jobs | Allocation | None) -> list[str]:
+        """Look after the cluster once, and return any news for the user. This may block."""
+        tasks = self.executor.unfinished
+        if self.executor.client.status == "closed":
+            raise OSError("the connection is closed")
+        news_of_slurm = slurm.tend(tasks) if slurm else None
+        news_of_deaths = self._news_of_deaths()
+        busy_workers = min(self.executor.count_threads(), tasks)
+        news = [news_of_slurm, news_of_deaths, self.progress.line(busy_workers)]
+        return [line for line in news if line is not None]
+
+    def _news_of_deaths(self) -> str | None:
+        """A line when yet another worker has died on one task, since Dask may try it for a long time."""
+        scheduler = getattr(self.executor.client.cluster, "scheduler", None)
+        if not scheduler:  # it runs elsewhere
+            return None
+        deaths = max((task.suspicious for task in list(scheduler.tasks.values())), default=0)
+        if deaths <= self._deaths_told:
+            return None
+        self._deaths_told = deaths
+        return f"{deaths} workers have died on one task; trying it again"
 
 
 def _send(writer: asyncio.StreamWriter, message: str | int) -> None:
+    """Send a request a line for the user, or its exit status."""
     if not writer.is_closing():
         writer.write(json.dumps(message).encode() + b"\n")
 
 
-async def _host(launch: Launch, client: Client, slurm: Jobs | Allocation | None, parent: TextIO) -> None:
-    loop, closing, host = asyncio.get_running_loop(), asyncio.Event(), Host(launch, client)
+async def _serve_until_closed(launch: Launch, cluster: clusters.Connection, parent: TextIO) -> None:
+    """Take requests until a signal comes or standard input ends. Then fail the jobs that are left."""
+    host = Host(launch, cluster.client)
+    loop = asyncio.get_running_loop()
+    closing = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         loop.add_signal_handler(number, closing.set)
-    loop.add_reader(0, closing.set)
-    await asyncio.start_unix_server(host.serve, launch.socket, backlog=128)
+    loop.add_reader(STDIN, closing.set)  # nothing more is sent, so it is readable only at its end
+    await asyncio.start_unix_server(host.serve, launch.socket, backlog=BACKLOG)
     print(READY, file=parent, flush=True)
-    watching = asyncio.create_task(host.watch(slurm))
+    watching = asyncio.create_task(host.watch(cluster.slurm))
+
     await closing.wait()
-    loop.remove_reader(0)
+
+    loop.remove_reader(STDIN)
     watching.cancel()
-    if not host.failure.done():
-        host.failure.set_result(STOPPED)
+    if not host.cluster_failure.done():
+        host.cluster_failure.set_result(STOPPED)
     print(host.progress.summary(), file=sys.stderr)
-    while host.listeners:
+    while host.listeners:  # until each job has been told
         await asyncio.sleep(0.01)
 
 
 def main(parent: TextIO) -> None:
-    """Read a `Launch` from standard input, and serve it. `parent` gets news of its start and its end."""
+    """Read a `Launch` from standard input, start its cluster, serve its jobs, and clear up.
+
+    Args:
+        parent: The pipe to Snakemake, which gets news of the start and of the end.
+    """
     launch: Launch = pickle.load(sys.stdin.buffer)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so as to clear up, until the loop takes over
     try:
-        with suppress(BrokenPipeError), clusters.connect(launch.site) as (client, slurm, lines):
-            print(*lines, sep="\n", file=parent, flush=True)
-            asyncio.run(_host(launch, client, slurm, parent))
+        with suppress(BrokenPipeError), clusters.connect(launch.site) as cluster:
+            print(*cluster.lines, sep="\n", file=parent, flush=True)
+            asyncio.run(_serve_until_closed(launch, cluster, parent))
     except LandscapeError as error:
         print(f"error: {error}", file=parent, flush=True)
     finally:

@@ -1,4 +1,9 @@
-"""Start and stop the process that hosts a run's cluster, from within Snakemake."""
+"""Start and stop the process that hosts a run's cluster, from within Snakemake.
+
+The host gets a pickled `Launch` on its standard input, and ends when that is closed. The system closes it
+when Snakemake dies, so no cluster outlives its run. On its standard output, the host sends lines for the
+user, and `READY`.
+"""
 
 import atexit
 import os
@@ -12,6 +17,7 @@ import threading
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.identity import ANY_UUID
@@ -37,48 +43,74 @@ class Launch:
 
 
 def start(
-    config: Config, steps: dict[tuple[str, str], Step], workers: Workers, cores: int, held: int
+    config: Config, steps: dict[tuple[str, str], Step], workers: Workers, cores: int, held_lock: int
 ) -> Path:
-    """Return the host's socket once it is ready. It lives until this process ends, however that happens.
+    """Start the host, and wait until it is ready. It lives until this process ends, however that happens.
 
-    `held` is the lock on the output, which stays locked until the workers are gone.
+    Args:
+        config: The whole config.
+        steps: Its jobs, by rule and study.
+        workers: Where the workers come from.
+        cores: How many there are, if they are local.
+        held_lock: The descriptor that locks the output. The host shares it, so the output stays locked until
+            the workers are gone.
+
+    Returns:
+        The path of the socket at which the host takes requests.
     """
-    output = config.output
-    for abandoned in output.glob(f".run-{ANY_UUID}"):
-        shutil.rmtree(abandoned, ignore_errors=True)
-    (folder := output / f".run-{uuid.uuid4().hex}").mkdir(mode=0o700)
-    site = Site(config.cluster, workers, cores, folder, Path(tempfile.mkdtemp(prefix="landscape-")))
-    analyses = {name for study in config.studies.values() for name in study.analyses}
-    local = [] if workers != "local" or config.cluster.attached else ["local", *analyses]
-    log = output / ".logs" / "cluster.log"
+    run_folder = _new_run_folder(config.output)
+    scratch = Path(tempfile.mkdtemp(prefix="landscape-"))
+    launch = Launch(config, steps, Site(config.cluster, workers, cores, run_folder, scratch))
+
+    command = [sys.executable, "-P", "-m", "landscape_pipe.workflow"]
+    if workers == "local" and not config.cluster.attached:
+        analyses = {name for study in config.studies.values() for name in study.analyses}
+        command += ["local", *analyses]
+    log = config.output / ".logs" / "cluster.log"
     log.parent.mkdir(exist_ok=True)
     with log.open("w") as errors:
         host = subprocess.Popen(
-            [sys.executable, "-P", "-m", "landscape_pipe.workflow", *local],
-            stdin=subprocess.PIPE,  # closes when this process dies
+            command,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=errors,
-            pass_fds=[held],
+            pass_fds=[held_lock],
             start_new_session=True,  # Ctrl-C must not interrupt its clearing up
         )
     assert host.stdin and host.stdout
-    pipe, news = host.stdin, host.stdout
+    to_host = host.stdin
+    from_host = host.stdout
 
     def stop() -> None:
-        pipe.close()
-        print(news.read().decode(), end="", file=sys.stderr)
+        to_host.close()
+        print(from_host.read().decode(), end="", file=sys.stderr)
         host.wait()
-        os.close(held)
+        os.close(held_lock)
 
     atexit.register(stop)
-    # Snakemake would let running jobs finish, which can take days.
+    # On SIGTERM, Snakemake would let running jobs finish, which can take days.
     if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, lambda *_: pipe.close())
-    pickle.dump(launch := Launch(config, steps, site), pipe)
-    pipe.flush()
-    for line in map(bytes.decode, news):
+        signal.signal(signal.SIGTERM, lambda *_: to_host.close())
+    pickle.dump(launch, to_host)
+    to_host.flush()
+    _wait_until_ready(from_host, log)
+    return launch.socket
+
+
+def _new_run_folder(output: Path) -> Path:
+    """Make the folder for this run's keys, which only the user can open. Remove those of killed runs."""
+    for abandoned in output.glob(f".run-{ANY_UUID}"):
+        shutil.rmtree(abandoned, ignore_errors=True)
+    folder = output / f".run-{uuid.uuid4().hex}"
+    folder.mkdir(mode=0o700)
+    return folder
+
+
+def _wait_until_ready(from_host: IO[bytes], log: Path) -> None:
+    """Show what the host says until it is ready, or raise its error."""
+    for line in map(bytes.decode, from_host):
         if line.strip() == READY:
-            return launch.socket
+            return
         if line.startswith("error: "):
             raise LandscapeError(line.removeprefix("error: ").strip())
         print(line, end="", file=sys.stderr)

@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -29,7 +29,7 @@ Wildcards = Mapping[str, str]
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """End Snakemake with one line, where it would show a traceback."""
+    """End Snakemake with one line instead of a traceback, on an error that the user can put right."""
     try:
         with explaining_a_full_disk():
             yield
@@ -41,44 +41,81 @@ class Pipeline:
     """The config as Snakemake sees it. It writes nothing to `output` until a job is about to run."""
 
     def __init__(self, workflow: Workflow, given: Mapping[str, object]) -> None:
-        """As a module it takes the `given` config. Else it reads the files itself, for better messages."""
-        self.workflow, self._started = workflow, False
+        """Read the config and lay out its jobs.
+
+        Args:
+            workflow: Snakemake's variable of that name.
+            given: Snakemake's variable `config`. Only a module takes it. Otherwise the files are read again
+                here, for better messages.
+        """
+        self.workflow = workflow
+        self._started = False
         self._is_module = not workflow.modifier.is_main_snakefile()
         with plain_errors():
-            if not self._is_module:
-                settings = workflow.config_settings
-                own = config.load(settings.configfiles or [Path("config.yaml").absolute()], settings.config)
-            else:
-                keys = {k: v for k, v in given.items() if str(k).lower() in config.Config.model_fields}
-                own = config.parse(keys, Path.cwd(), "the config of the landscape_pipe module")
-            self.output = (
-                os.path.relpath(own.output) if own.output.is_relative_to(Path.cwd()) else str(own.output)
-            )
-            """Relative where that is shorter, as people would type it in a target."""
-            if {"{", "}"} & set(self.output):
+            checked = self._read_config(given)
+            self.output = _as_typed(checked.output)
+            """The output folder as the rules name it."""
+            if "{" in self.output or "}" in self.output:
                 raise LandscapeError(f"output: Snakemake cannot have braces in a path, as in {self.output}")
-            prefixed = Path(workflow.modifier.modify_path(self.path("report.html"), "output"))
-            self.config = own.model_copy(update={"output": prefixed.parent.resolve()})
+            # A module may have a prefix, which Snakemake puts before all paths.
+            prefixed = Path(workflow.modifier.modify_path(self.path("report.html"), "output")).parent
+            self.config = checked.model_copy(update={"output": prefixed.resolve()})
             self.steps = graph.steps(self.config)
-        self._variable = f"LANDSCAPE_HOST_{digest(prefixed.parent.as_posix())}"
+        self._host_variable = f"LANDSCAPE_HOST_{digest(prefixed.as_posix())}"
+        """The environment variable with the socket of the host. Several modules each have theirs."""
         workflow.register_resource("stages", JOBS_AT_ONCE)
 
+    def _read_config(self, given: Mapping[str, object]) -> config.Config:
+        if self._is_module:  # other keys belong to the workflow that uses the module
+            keys = {key: given[key] for key in given if str(key).lower() in config.Config.model_fields}
+            return config.parse(keys, Path.cwd(), "the config of the landscape_pipe module")
+        settings = self.workflow.config_settings
+        return config.load(settings.configfiles or [Path("config.yaml").absolute()], settings.config)
+
     def path(self, name: str) -> str:
-        """Within the output."""
+        """Name a file in the output folder.
+
+        Args:
+            name: Its path within that folder.
+
+        Returns:
+            Its path for a rule.
+        """
         return str(Path(self.output, name))
 
     def file(self, name: str) -> str:
-        """Within a study's folder, with the study as a wildcard."""
+        """Name a file that any study may have.
+
+        Args:
+            name: Its path within the study's folder.
+
+        Returns:
+            Its path for a rule, with the wildcard `study`.
+        """
         return self.path(f"{{study}}/{name}")
 
     def log(self, rule: str) -> str:
-        """Of a rule, with the study as a wildcard."""
+        """Name the log of a rule.
+
+        Args:
+            rule: Its name.
+
+        Returns:
+            The path, with the wildcard `study`.
+        """
         return self.path(f".logs/{{study}}/{rule}.log")
 
     def studies(self, analysis: str | None = None) -> str:
-        """A pattern for the names of the studies that have an analysis."""
-        names = (name for name, study in self.config.studies.items() if analysis in (None, *study.analyses))
-        return "|".join(map(re.escape, names)) or "(?!)"
+        """Make the wildcard constraint of an analysis's rules.
+
+        Args:
+            analysis: Its name, or None for a rule that runs in every study.
+
+        Returns:
+            A pattern for the names of the studies that have the analysis.
+        """
+        studies = self.config.studies
+        return _any_of(name for name in studies if analysis is None or analysis in studies[name].analyses)
 
     def studies_with(self, rule: str) -> str:
         """Make the wildcard constraint of a rule that only some options ask for.
@@ -89,8 +126,7 @@ class Pipeline:
         Returns:
             A pattern for the names of the studies in which it runs.
         """
-        names = (step.study for step in self.steps.values() if step.rule == rule)
-        return "|".join(map(re.escape, names)) or "(?!)"
+        return _any_of(step.study for step in self.steps.values() if step.rule == rule)
 
     def output_if_any(self, rule: str) -> Callable[[Wildcards], list[str]]:
         """Make an input function for the store of a rule that only some options ask for.
@@ -109,81 +145,135 @@ class Pipeline:
         return stores
 
     def needs(self, analysis: str) -> Callable[[Wildcards], list[str]]:
-        """An input function for the stores of other analyses that a study's options ask for."""
+        """Make an input function for the results of other analyses that this one reads.
+
+        Args:
+            analysis: Its name.
+
+        Returns:
+            A function that lists the stores which the study's options ask for.
+        """
 
         def stores(wildcards: Wildcards) -> list[str]:
-            options = self.config.studies[wildcards["study"]].analyses[analysis]
-            return [self.path(f"{wildcards['study']}/{schema.store}") for schema in options.needs()]
+            study = wildcards["study"]
+            options = self.config.studies[study].analyses[analysis]
+            return [self.path(f"{study}/{schema.store}") for schema in options.needs()]
 
         return stores
 
     def results(self) -> list[str]:
-        """The result store and the figures of every analysis of every study."""
-        return [
-            self.path(f"{study}/{name}")
-            for study, own in self.config.studies.items()
-            for analysis in own.analyses
-            for name in (ANALYSES[analysis].result.store, f"{graph.FIGURES}/{analysis}")
-        ]
+        """List what the report is made from.
+
+        Returns:
+            The result store and the folder of figures of every analysis of every study.
+        """
+        paths = []
+        for name, study in self.config.studies.items():
+            for analysis in study.analyses:
+                paths.append(self.path(f"{name}/{ANALYSES[analysis].result.store}"))
+                paths.append(self.path(f"{name}/{graph.FIGURES}/{analysis}"))
+        return paths
 
     def figure_folder(self, analysis: str) -> str:
-        """Where the copies for `snakemake --report` are. Which figures there are depends on the result."""
+        """Name the folder with the copies of an analysis's figures for `snakemake --report`.
+
+        The rule declares a folder, since it depends on the result which figures there are.
+
+        Args:
+            analysis: Its name.
+
+        Returns:
+            The path, with the wildcard `study`.
+        """
         return self.file(f"{graph.FIGURES}/{analysis}")
 
     def figures(self, analysis: str) -> list[str]:
-        """The files that every result of the analysis has."""
+        """List the figures that every result of an analysis has, so that they can be asked for as targets.
+
+        Args:
+            analysis: Its name.
+
+        Returns:
+            Their paths, with the wildcard `study`.
+        """
         return [
-            self.file(f"figures/{name}.{end}")
+            self.file(f"figures/{name}.{suffix}")
             for name in ANALYSES[analysis].figures
-            for end in ("png", "pdf")
+            for suffix in ("png", "pdf")
         ]
 
     @staticmethod
     def captions(analysis: str) -> dict[str, str]:
-        """The docstrings of its figures, read without importing Matplotlib."""
+        """Read the captions of an analysis's figures from their source, without importing Matplotlib.
+
+        Args:
+            analysis: Its name.
+
+        Returns:
+            The docstring of each public function in its `figures`, by name.
+        """
         module = importlib.util.find_spec(f"{ANALYSES[analysis].package}.figures")
         assert module and module.origin
-        files = (
-            Path(module.origin).parent.glob("*.py")
-            if module.submodule_search_locations
-            else [Path(module.origin)]
-        )
-        functions = (
-            n for file in files for n in ast.parse(file.read_bytes()).body if isinstance(n, ast.FunctionDef)
-        )
-        return {f.name: " ".join((ast.get_docstring(f) or "").split()) for f in functions if f.name[0] != "_"}
+        source = Path(module.origin)
+        is_folder = bool(module.submodule_search_locations)
+        captions = {}
+        for file in source.parent.glob("*.py") if is_folder else [source]:
+            for node in ast.parse(file.read_bytes()).body:
+                if isinstance(node, ast.FunctionDef) and not node.name.startswith("_"):
+                    captions[node.name] = " ".join((ast.get_docstring(node) or "").split())
+        return captions
 
     def settings(self, rule: str) -> Callable[[Wildcards], str]:
-        """An input function that makes a job run again if its settings changed or its files are damaged.
+        """Make an input function by which a job runs again if its settings changed or its files are damaged.
 
-        The input is a file newer than any output. Snakemake ignores its age while the receipt holds.
+        Args:
+            rule: The name of the job's rule.
+
+        Returns:
+            A function that names a file newer than any output. While the job's receipt holds, it tells
+            Snakemake to ignore the age of that file.
         """
 
-        def stamp(wildcards: Wildcards) -> str:
+        def newest_file(wildcards: Wildcards) -> str:
             step = self.steps[rule, wildcards.get("study", "") or ""]
-            return ancient(self._stamp) if receipts.holds(step.output, step.digest) else self._stamp
+            if receipts.holds(step.output, step.digest):
+                return ancient(self._newest_file)
+            return self._newest_file
 
-        return stamp
+        return newest_file
 
     @cached_property
-    def _stamp(self) -> str:
+    def _newest_file(self) -> str:
         file = Path(".snakemake", "landscape-pipe", "settings")
+        now = time.time_ns()
         with plain_errors():
             file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(str(now := time.time_ns()))
+            file.write_text(str(now))
             os.utime(file, ns=(now, now))
         return str(file.absolute() if self._is_module else file)  # a module's prefix spares absolute paths
 
     def command(self, rule: str) -> str:
-        """The shell command of a rule: hand the job to the host, and wait."""
+        """Write the shell command of a rule, which hands the job to the host and waits.
+
+        Args:
+            rule: Its name.
+
+        Returns:
+            The command, with Snakemake's placeholders for the study and the log.
+        """
         study = "''" if rule == graph.REPORT else "{wildcards.study:q}"
         # Paths come by the environment, since Snakemake would run a job again whenever its command changed.
-        return f'"$LANDSCAPE_PYTHON" -I -S "$LANDSCAPE_REQUEST" "${self._variable}" {rule} {study} {{log:q}}'
+        program = '"$LANDSCAPE_PYTHON" -I -S "$LANDSCAPE_REQUEST"'
+        return f'{program} "${self._host_variable}" {rule} {study} {{log:q}}'
 
     def prepare_run(self, _: Wildcards) -> int:
-        """The resource `stages` of a job. Snakemake asks for it before it deletes the job's old outputs.
+        """Call `start` when Snakemake asks for a job's resource `stages`.
 
-        So this is where a module can `start`, since it has no `onstart` of its own.
+        It does so before it deletes the job's old outputs. `onstart` is not enough, since a module has none
+        and `--no-hooks` skips it.
+
+        Returns:
+            How much of that resource a job takes.
         """
         self.start()
         return 1
@@ -191,20 +281,20 @@ class Pipeline:
     def start(self) -> None:
         """In a real run, once: lock the output, keep its outdated stores, and start its cluster."""
         workflow = self.workflow
-        runs = (
-            workflow.executor_plugin and workflow.is_main_process and not (workflow.dryrun or workflow.touch)
-        )
-        if runs and not self._started:
-            self._started, script = True, Path(__file__).with_name("request.py")
-            os.environ.update(LANDSCAPE_PYTHON=sys.executable, LANDSCAPE_REQUEST=str(script))
-            with plain_errors():
-                held = lock.acquire(self.config.output)
-                for line in upgrade.keep_outdated_stores(self.steps.values()):
-                    print(line, file=sys.stderr)
-                cores = workflow.resource_settings.cores or 1
-                os.environ[self._variable] = str(
-                    launch.start(self.config, self.steps, self._workers(), cores, held)
-                )
+        only_looks = workflow.dryrun or workflow.touch
+        runs_jobs = workflow.executor_plugin and workflow.is_main_process and not only_looks
+        if self._started or not runs_jobs:
+            return
+        self._started = True
+        os.environ["LANDSCAPE_PYTHON"] = sys.executable
+        os.environ["LANDSCAPE_REQUEST"] = str(Path(__file__).with_name("request.py"))
+        with plain_errors():
+            held_lock = lock.acquire(self.config.output)
+            for line in upgrade.keep_outdated_stores(self.steps.values()):
+                print(line, file=sys.stderr)
+            cores = workflow.resource_settings.cores or 1
+            socket = launch.start(self.config, self.steps, self._workers(), cores, held_lock)
+            os.environ[self._host_variable] = str(socket)
 
     def finish(self) -> None:
         """Say where the report is."""
@@ -214,18 +304,39 @@ class Pipeline:
 
     def report_on_the_rest(self) -> None:
         """After a failure, write the report on the studies that are finished."""
-        if host := os.environ.get(self._variable):
-            report, log = self.steps[graph.REPORT, ""].output, Path(os.devnull)
-            before = report.exists() and report.stat().st_mtime_ns
-            request(host, graph.REPORT_ON_THE_REST, "", log)
-            if report.exists() and report.stat().st_mtime_ns != before:
-                print(f"Report on the other results: {report}", file=sys.stderr)
+        socket = os.environ.get(self._host_variable)
+        if not socket:
+            return
+        report = self.steps[graph.REPORT, ""].output
+        written_before = _time_of_writing(report)
+        request(socket, graph.REPORT_ON_THE_REST, "", log=Path(os.devnull))
+        if _time_of_writing(report) not in (None, written_before):
+            print(f"Report on the other results: {report}", file=sys.stderr)
 
     def _workers(self) -> Workers:
-        """Any other flag can replace what a profile sets, so ask also whether the profile was named."""
-        named = get_argument_parser().parse_known_args(sys.argv[1:])[0].profile or []
-        folders = {name for profile in named for name in Path(profile).parts[-2:]}
+        """Where the workers come from. Each Slurm profile says so by setting a resource.
+
+        Another flag can replace the resources that a profile sets, so the profile's name counts too.
+        """
+        arguments, _ = get_argument_parser().parse_known_args(sys.argv[1:])
+        profile_folders = {name for profile in arguments.profile or [] for name in Path(profile).parts[-2:]}
         resources = self.workflow.resource_settings.resources
-        if "allocation" in folders or "dask_in_allocation" in resources:
+        if "allocation" in profile_folders or "dask_in_allocation" in resources:
             return "allocation"
-        return "jobs" if "slurm" in folders or "dask_on_slurm" in resources else "local"
+        if "slurm" in profile_folders or "dask_on_slurm" in resources:
+            return "jobs"
+        return "local"
+
+
+def _as_typed(path: Path) -> str:
+    """A path as people would type it in a target: relative if it lies in the working folder."""
+    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
+
+
+def _any_of(names: Iterable[str]) -> str:
+    """A regular expression for exactly these names. Without any, one that matches nothing."""
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+def _time_of_writing(file: Path) -> int | None:
+    return file.stat().st_mtime_ns if file.exists() else None

@@ -11,11 +11,24 @@ from pathlib import Path
 
 
 def request(address: str, rule: str, study: str, log: Path) -> int:
-    """Returns the job's exit status."""
+    """Have the host do a job, and wait for its end.
+
+    The host answers in lines of JSON: texts for the user, and at last a number.
+
+    Args:
+        address: The path of the host's socket.
+        rule: The name of the job's rule.
+        study: The name of its study, or an empty one for the report.
+        log: A file to which the texts are added.
+
+    Returns:
+        The job's exit status.
+    """
     with suppress(OSError, KeyboardInterrupt), socket.socket(socket.AF_UNIX) as host:
         host.connect(address)
         host.sendall(json.dumps([rule, study]).encode() + b"\n")
-        for message in map(json.loads, host.makefile("rb")):
+        for line in host.makefile("rb"):
+            message = json.loads(line)
             if isinstance(message, int):
                 return message
             print(message, file=sys.stderr)

@@ -1,4 +1,7 @@
-"""What the host does for each rule. All reading and writing happens in tasks, on the workers."""
+"""What the host does for each rule. All reading and writing happens in tasks, on the workers.
+
+The coroutines here only steer. The plain functions are what those tasks call.
+"""
 
 import asyncio
 import itertools
@@ -18,9 +21,10 @@ from landscape_pipe.problems.kind import Kind
 from landscape_pipe.problems.variables import INSTANCES
 from landscape_pipe.runtime import instances, sources, stores
 from landscape_pipe.runtime.checkpoints import CHECKPOINTS, Checkpoints
+from landscape_pipe.runtime.instances import InstanceRow
 from landscape_pipe.runtime.runner import Runner, StageJob, joined
 from landscape_pipe.runtime.stores import Draft
-from landscape_pipe.workflow import owned, receipts
+from landscape_pipe.workflow import receipts, written_files
 from landscape_pipe.workflow.config import Config
 from landscape_pipe.workflow.graph import GENERATE, Step
 
@@ -28,89 +32,117 @@ BATCH_BYTES = 3e7  # of parts that one task writes
 
 
 async def do(step: Step, config: Config, runner: Runner) -> None:
-    """Make the outputs of any step but the report."""
-    folder, study = config.output / step.study, config.studies[step.study]
+    """Make the outputs of any step but the report.
+
+    Args:
+        step: The instances of a study, a stage of an analysis, or its figures.
+        config: The whole config.
+        runner: Runs the tasks of this step.
+    """
+    study = config.studies[step.study]
     if step.rule == GENERATE:
         await _generate(step, runner, study.problem, config.seed, study.instances)
     elif step.analysis and step.stage:
-        runner.checkpoints = Checkpoints.of(folder / CHECKPOINTS, step.analysis.name)
+        runner.checkpoints = Checkpoints.of(step.folder / CHECKPOINTS, step.analysis.name)
         draft, members = await runner.fetch(await runner.call("open", _open, step, runner.checkpoints))
-        job = StoreJob(runner, draft.schema, study.analyses[step.analysis.name], config.seed, members)
-        job.step, job.draft = step, draft
+        job = StoreJob(runner, step, draft, study.analyses[step.analysis.name], config.seed, members)
         await step.analysis.coroutine(step.stage)(cast(Job, job))
     else:
-        written = await _write_files(step, runner, _plots, step, folder)
-        await runner.call("plot", _list_figures, step, written)
+        written = await _write_files(step, runner, _figures_and_tables, step)
+        await runner.call("plot", _finish_figures, step, written)
 
 
 async def report(step: Step, steps: Sequence[Step], failures: Mapping[str, str], runner: Runner) -> None:
-    """On all results that are up to date. `failures` are by the labels of their steps."""
-    await runner.call("report", _report, step, [own for own in steps if own.analysis], dict(failures))
+    """Write the report on all results that are up to date.
+
+    Args:
+        step: The step of the report.
+        steps: All steps of the config, in order.
+        failures: The errors of those that have failed, by their labels.
+        runner: Runs the task.
+    """
+    analysis_steps = [other for other in steps if other.analysis]
+    await runner.call("report", _write_report, step, analysis_steps, dict(failures))
 
 
 class StoreJob(StageJob[Options]):
     """A stage whose inputs and output are the Zarr stores of its study."""
 
-    step: Step
-    draft: Draft
-    exported: Sequence[Path] = ()
+    def __init__(
+        self, runner: Runner, step: Step, draft: Draft, options: Options, seed: int, members: list[Member]
+    ) -> None:
+        super().__init__(runner, draft.schema, options, seed, members)
+        self.step = step
+        self.draft = draft
+        self.exported: Sequence[Path] = ()
+        """The files that it has written beside its store."""
 
     async def read(self, schema: Schema) -> Future[xr.Dataset]:
-        return await self.call("open", stores.read, self.step.output.parent, schema)
+        return await self.call("open", stores.read, self.step.folder, schema)
 
     async def publish(self, dataset: Future[xr.Dataset]) -> None:
-        await _publish(self.step, self.runner, self.draft, (dataset, self.seed), self.exported)
+        await _publish(self.step, self.runner, self.draft, dataset, self.seed, self.exported)
 
     async def publish_parts(self, parts: Sequence[Awaitable[Future[Row]]]) -> None:
-        """A few at a time, so that workers can forget them."""
-        waiting = [asyncio.ensure_future(part) for part in parts][::-1]
-        failed: asyncio.Future[Future[Row]] = asyncio.get_running_loop().create_future()
-
-        def notice(task: asyncio.Future) -> None:
-            if not task.cancelled() and (error := task.exception()) and not failed.done():
-                failed.set_exception(error)
-
-        for task in waiting:
-            task.add_done_callback(notice)
+        """Write the long variables of the parts as they arrive, so that workers can forget them."""
+        waiting = [asyncio.ensure_future(part) for part in parts]
+        failure = _first_failure(waiting)
+        waiting.reverse()  # the next part is the last in the list
         batch: list[Future[Row]] = []
-        rest, lengths, nbytes = list[Row](), dict[str, int](), 0
+        batch_bytes = 0
+        short_variables: list[Row] = []
+        lengths: dict[str, int] = {}
         try:
             while waiting:
-                await asyncio.wait([waiting[-1], failed], return_when=asyncio.FIRST_COMPLETED)
-                if failed.done():
-                    await failed
+                await asyncio.wait([waiting[-1], failure], return_when=asyncio.FIRST_COMPLETED)
+                if failure.done():
+                    await failure  # raises it
                 batch.append(waiting.pop().result())
-                if (nbytes := nbytes + batch[-1].nbytes) > BATCH_BYTES or not waiting:
-                    short, lengths = await self.fetch(
+                batch_bytes += batch[-1].nbytes
+                if batch_bytes > BATCH_BYTES or not waiting:
+                    unwritten, lengths = await self.fetch(
                         await self.call("write", Draft.append, self.draft, batch, lengths)
                     )
-                    rest, batch, nbytes = rest + short, [], 0
+                    short_variables += unwritten
+                    batch = []
+                    batch_bytes = 0
         finally:
             for task in waiting:
                 task.cancel()
-        await self.publish(await self.call("store", joined, self.schema, rest))
+        await self.publish(await self.call("store", joined, self.schema, short_variables))
 
     async def export(self, writes: Callable[..., Writes], *arguments: object) -> None:
-        self.exported = await _write_files(
-            self.step, self.runner, writes, self.step.output.parent, *arguments
-        )
+        self.exported = await _write_files(self.step, self.runner, writes, self.step.folder, *arguments)
+
+
+def _first_failure(tasks: Sequence[asyncio.Future[Future[Row]]]) -> asyncio.Future[Future[Row]]:
+    """A future that gets the first exception of any task, so that a late part's error is not waited for."""
+    failure: asyncio.Future[Future[Row]] = asyncio.get_running_loop().create_future()
+
+    def pass_on(task: asyncio.Future) -> None:
+        error = None if task.cancelled() else task.exception()
+        if error and not failure.done():
+            failure.set_exception(error)
+
+    for task in tasks:
+        task.add_done_callback(pass_on)
+    return failure
 
 
 def _open(step: Step, checkpoints: Checkpoints) -> tuple[Draft, list[Member]]:
+    """Clear up after killed runs of a stage. Returns the draft of its store, and the study's instances."""
     assert step.stage
     checkpoints.tidy()
-    folder = step.output.parent
-    return (
-        Draft.begin(folder, step.stage.schema),
-        instances.members(folder),
-    )
+    return Draft.begin(step.folder, step.stage.schema), instances.members(step.folder)
 
 
 async def _write_files(
     step: Step, runner: Runner, writes: Callable[..., Writes], *arguments: object
 ) -> list[Path]:
-    written = [file for files in await runner.in_turn("write", writes, *arguments) for file in files]
-    await runner.call("write", owned.replace, step.folder, step.rule, written)
+    """Take the steps `writes(*arguments)`, remove what only an earlier run wrote, and list the new files."""
+    files_of_each = await runner.in_turn("write", writes, *arguments)
+    written = [file for files in files_of_each for file in files]
+    await runner.call("write", written_files.replace, step.folder, step.rule, written)
     return written
 
 
@@ -118,77 +150,96 @@ async def _publish(
     step: Step,
     runner: Runner,
     draft: Draft,
-    contents: tuple[Future[xr.Dataset], int],
-    others: Sequence[Path] = (),
+    dataset: Future[xr.Dataset],
+    seed: int,
+    other_files: Sequence[Path] = (),
 ) -> None:
-    await runner.in_turn("write", _store_writes, step, draft, *contents)
-    stamps = await runner.in_turn("write", receipts.stampings, draft.path, others)
+    """Write a dataset into a draft, add the receipt for it and for `other_files`, and make it the store."""
+    await runner.in_turn("write", _store_writes, step, draft, dataset, seed)
+    stamps = await runner.in_turn("write", receipts.stamping_steps, draft.path, other_files)
     await runner.call("commit", _commit, step, draft, stamps)
 
 
 def _store_writes(step: Step, draft: Draft, dataset: xr.Dataset, seed: int) -> list[Callable[[], None]]:
+    """The steps that write a dataset, with the attributes that say where it comes from."""
     config = dict(step.settings)
     if step.analysis:
-        config[step.analysis.name] = stores.resolved(cast(dict, config[step.analysis.name]), dataset)
+        section = step.analysis.name
+        config[section] = stores.resolved(cast(dict, config[section]), dataset)
     return draft.writes(dataset, stores.provenance(seed, config, step.method_versions))
 
 
-def _commit(step: Step, draft: Draft, stamps: list[receipts.Stamp]) -> None:
+def _commit(step: Step, draft: Draft, stamps: list[tuple[Path, receipts.Stamp]]) -> None:
     if draft.path.exists():  # else this task has run before
         receipts.write(draft.path, step.digest, stamps)
     draft.commit()
 
 
 async def _generate(step: Step, runner: Runner, problem: Kind, seed: int, count: int) -> None:
+    """Write `instances.zarr`, with `count` instances of each system, in as many tasks as that takes."""
     draft = await runner.fetch(await runner.call("open", Draft.begin, step.folder, INSTANCES))
-    rows, lengths = list[tuple](), dict[str, int]()
+    seconds = runner.limits.seconds
+    rows: list[InstanceRow] = []
+    lengths: dict[str, int] = {}
     while len(rows) < count * len(problem.systems):
-        place = len(rows), count, lengths, runner.limits.seconds
-        more, lengths = await runner.fetch(
-            await runner.call("generate", _generate_some, draft, problem, seed, place)
+        new_rows, lengths = await runner.fetch(
+            await runner.call(
+                "generate", _generate_some, draft, problem, seed, count, len(rows), lengths, seconds
+            )
         )
-        rows += more
-        for name, *_, reading in more:
-            if reading:
-                runner.say(f"{name} {reading}")
-    await _publish(step, runner, draft, (await runner.call("store", instances.table, rows), seed))
+        rows += new_rows
+        for row in new_rows:
+            if row.reading:
+                runner.say(f"{row.name} {row.reading}")
+    await _publish(step, runner, draft, await runner.call("store", instances.table, rows), seed)
 
 
 def _generate_some(
-    draft: Draft, problem: Kind, seed: int, place: tuple[int, int, dict[str, int], float]
-) -> tuple[list[tuple], dict[str, int]]:
-    first, count, lengths, seconds = place
+    draft: Draft, problem: Kind, seed: int, count: int, first: int, lengths: dict[str, int], seconds: float
+) -> tuple[list[InstanceRow], dict[str, int]]:
+    """Append instances from number `first` on, for about so many seconds."""
     return instances.append(draft, sources.instances(problem, seed, count, first), lengths, Deadline(seconds))
 
 
-def _plots(step: Step, folder: Path) -> Writes:
+def _figures_and_tables(step: Step) -> Writes:
+    """The steps that write the figures and tables of an analysis."""
     assert step.analysis
-    return step.analysis.chapter.writes(stores.read(folder, step.analysis.result).load(), folder)
+    result = stores.read(step.folder, step.analysis.result).load()
+    return step.analysis.chapter.writes(result, step.folder)
 
 
-def _list_figures(step: Step, written: list[Path]) -> None:
+def _finish_figures(step: Step, written: list[Path]) -> None:
+    """Copy the figures to the folder that the rule declares, and leave the receipt there."""
     step.output.mkdir(parents=True, exist_ok=True)
     for file in written:
         if file.suffix == ".png":
             shutil.copyfile(file, step.output / file.name)
-    receipts.write(step.output, step.digest, [stamp() for stamp in receipts.stampings(step.output, written)])
+    receipts.write_at_once(step.output, step.digest, written)
 
 
-def _report(step: Step, steps: list[Step], failures: dict[str, str]) -> None:
+def _write_report(step: Step, analysis_steps: list[Step], failures: dict[str, str]) -> None:
+    """Write `report.html`. After failures it gets no receipt, so the next run writes it again."""
     from landscape_pipe.report import page  # only workers need Matplotlib
 
-    studies: dict[str, list[page.Entry]] = {}
-    for stored, own in itertools.pairwise(steps):  # an analysis's figures come right after its result
-        if own.analysis and not own.stage:
-            if failures and not all(receipts.holds(s.output, s.digest) for s in (stored, own)):
-                continue
-            result = stores.read(own.folder, own.analysis.result)
-            entry = page.Entry(
-                own.analysis.chapter, f"{own.study}/{own.analysis.result.store}", result, own.output
-            )
-            studies.setdefault(own.study, []).append(entry)
-    readings = {name: instances.readings(step.output.parent / name) for name in studies}
-    if studies:
-        step.output.write_text(page.render(studies, failures, readings), encoding="utf-8")
+    entries: dict[str, list[page.Entry]] = {}
+    # The figures of an analysis come right after its result.
+    for result_step, plot_step in itertools.pairwise(analysis_steps):
+        if plot_step.stage:
+            continue
+        if failures and not (_is_up_to_date(result_step) and _is_up_to_date(plot_step)):
+            continue
+        analysis = plot_step.analysis
+        assert analysis
+        result = stores.read(plot_step.folder, analysis.result)
+        store_name = f"{plot_step.study}/{analysis.result.store}"
+        entry = page.Entry(analysis.chapter, store_name, result, plot_step.output)
+        entries.setdefault(plot_step.study, []).append(entry)
+    if entries:
+        readings = {study: instances.readings(step.output.parent / study) for study in entries}
+        step.output.write_text(page.render(entries, failures, readings), encoding="utf-8")
     if not failures:
-        receipts.write(step.output, step.digest, [stamp() for stamp in receipts.stampings(step.output)])
+        receipts.write_at_once(step.output, step.digest)
+
+
+def _is_up_to_date(step: Step) -> bool:
+    return receipts.holds(step.output, step.digest)

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import time
 from contextlib import suppress
+from typing import NamedTuple
 
 from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.identity import digest
@@ -13,9 +14,15 @@ from landscape_pipe.runtime.cluster_options import Site
 
 TIMEOUT = 60.0  # seconds for one command
 CLEARING = 120.0  # seconds for which the end of a run tries to cancel its jobs
-# These would hide our jobs from us. Other SBATCH_ variables stay, as defaults that the config overrides.
+FIRST_CLEARING_PAUSE = 0.5  # seconds between those tries; the pause doubles up to the longest
+LONGEST_CLEARING_PAUSE = 20.0
+COMPLETING_PATIENCE = 5.0  # seconds for which the end of a run waits for jobs that Slurm is already ending
+DEFAULT_MEMORY = "--mem-per-cpu=2G"
+
 UNHEEDED = re.compile(r"SQUEUE_|SCANCEL_|SLURM_CLUSTERS$|SBATCH_(ARRAY_INX|CLUSTERS|WAIT)$")
+"""Variables that would hide our jobs from us. Other SBATCH_ ones stay, as defaults below the config."""
 PASSING = re.compile(r"timed out|unable to contact|temporarily|SubmitJob|SubmitLimit", re.IGNORECASE)
+"""What Slurm says in a refusal that passes by itself."""
 SETTINGS = {
     "partition": "queue",
     "account": "account",
@@ -32,7 +39,19 @@ class Busy(LandscapeError):
 
 
 def command(*words: str, script: str = "") -> str:
-    """What a Slurm command prints."""
+    """Run a command of Slurm.
+
+    Args:
+        *words: The command and its arguments.
+        script: What it gets on its standard input.
+
+    Returns:
+        What it prints.
+
+    Raises:
+        Busy: If it hangs, or refuses for a reason that passes.
+        LandscapeError: If it is missing, or refuses for another reason.
+    """
     environment = {name: value for name, value in os.environ.items() if not UNHEEDED.match(name)}
     try:
         done = subprocess.run(
@@ -48,6 +67,15 @@ def command(*words: str, script: str = "") -> str:
     return done.stdout
 
 
+class Listing(NamedTuple):
+    """What `squeue` says of a job."""
+
+    state: str
+    """Such as PENDING or RUNNING."""
+    reason: str
+    """Why it is in that state, such as Priority."""
+
+
 class Queue:
     """A run's jobs as Slurm knows them.
 
@@ -55,63 +83,114 @@ class Queue:
     """
 
     def __init__(self, site: Site) -> None:
-        self.site, config = site, site.cluster
-        self.name = f"landscape-{digest(str(site.folder if site.trial else site.folder.parent))[:8]}"
-        self._mine = (f"--name={self.name}", f"--user={os.getuid()}")
-        given = config.memory or config.memory_directive or any("SBATCH_MEM_PER" in v for v in os.environ)
-        self._usual_memory = [] if given else ["--mem-per-cpu=2G"]
+        self.site = site
+        named_after = site.folder if site.trial else site.folder.parent
+        self.name = f"landscape-{digest(str(named_after))[:8]}"
+        self._selection = (f"--name={self.name}", f"--user={os.getuid()}")
+        """The options with which `squeue` and `scancel` pick these jobs."""
+        memory_is_given = (
+            site.cluster.memory
+            or site.cluster.memory_directive
+            or any("SBATCH_MEM_PER" in variable for variable in os.environ)
+        )
+        self._default_memory = [] if memory_is_given else [DEFAULT_MEMORY]
 
     def submit(self, script: str) -> str:
-        """The new job's number. Where a site refuses our default memory, its own applies."""
+        """Submit a job. Where a site refuses our default memory, the site's default applies from then on.
+
+        Args:
+            script: The text of its script.
+
+        Returns:
+            The job's number.
+
+        Raises:
+            Busy: If Slurm may take it later.
+            LandscapeError: If Slurm refuses it. The message names the setting to check.
+        """
         try:
-            return self._sbatch(script, *self._usual_memory)
+            return self._sbatch(script, *self._default_memory)
         except Busy:
             raise
         except LandscapeError as refusal:
-            with suppress(LandscapeError):
-                if self._usual_memory:
-                    number, self._usual_memory = self._sbatch(script), []
+            if self._default_memory:
+                with suppress(LandscapeError):
+                    number = self._sbatch(script)
+                    self._default_memory = []
                     return number
             keys = [key for sign, key in SETTINGS.items() if re.search(sign, str(refusal), re.IGNORECASE)]
-            named = " or ".join(f"cluster.{key}" for key in keys or ["directives"])
-            raise LandscapeError(f"{refusal}; check {named}") from None
+            to_check = " or ".join(f"cluster.{key}" for key in keys or ["directives"])
+            raise LandscapeError(f"{refusal}; check {to_check}") from None
 
-    def _sbatch(self, script: str, *more: str) -> str:
-        """All is on the command line, since SBATCH_ variables override the lines of a script."""
-        config, log = self.site.cluster, str(self.site.logs).replace("%", "%%") + "/%j.log"
-        own = {"job-name": self.name, "output": log, "error": log, "cpus-per-task": config.cores}
-        own |= {"partition": config.queue, "account": config.account}
-        own |= {"time": config.walltime, "mem": config.memory}
-        options = [f"--{name}={value}" for name, value in own.items() if value]
-        options += [word for line in config.directives or () for word in shlex.split(line, comments=True)]
-        reply = command("sbatch", "--parsable", "--no-requeue", *options, *more, script=script)
-        return "".join(reply.split()[-1:]).partition(";")[0]
+    def _sbatch(self, script: str, *more_options: str) -> str:
+        """All options go on the command line, since SBATCH_ variables override the lines of a script."""
+        config = self.site.cluster
+        log = str(self.site.logs).replace("%", "%%") + "/%j.log"
+        settings = {
+            "job-name": self.name,
+            "output": log,
+            "error": log,
+            "cpus-per-task": config.cores,
+            "partition": config.queue,
+            "account": config.account,
+            "time": config.walltime,
+            "mem": config.memory,
+        }
+        options = [f"--{name}={value}" for name, value in settings.items() if value]
+        for directive in config.directives or ():
+            options += shlex.split(directive, comments=True)
+        reply = command("sbatch", "--parsable", "--no-requeue", *options, *more_options, script=script)
+        # It ends in `number` or `number;cluster`. A site's wrapper may have printed more before that.
+        words = reply.split()
+        number, _, _cluster = (words[-1] if words else "").partition(";")
+        return number
 
-    def states(self) -> dict[str, tuple[str, str]]:
-        """The state and the reason of each job, in hidden partitions too."""
-        lines = command("squeue", "--all", "--noheader", *self._mine, "--format=%i|%T|%r").splitlines()
-        rows = (line.split("|", 2) for line in lines if line.count("|") > 1)
-        return {number: (state, reason) for number, state, reason in rows}
+    def states(self) -> dict[str, Listing]:
+        """Ask Slurm for the run's jobs, in hidden partitions too.
+
+        Returns:
+            What it lists, by the jobs' numbers.
+        """
+        listed = {}
+        reply = command("squeue", "--all", "--noheader", *self._selection, "--format=%i|%T|%r")
+        for line in reply.splitlines():
+            match line.split("|", maxsplit=2):
+                case [number, state, reason]:
+                    listed[number] = Listing(state, reason)
+        return listed
 
     def cancel(self, *numbers: str) -> None:
-        """These jobs, or else all. Only `states` tells whether that has worked."""
+        """Ask Slurm to cancel jobs. Only `states` tells whether that has worked.
+
+        Args:
+            *numbers: Which jobs. Without any, all of the run's.
+        """
         with suppress(LandscapeError):
-            command("scancel", *(numbers or self._mine))
+            command("scancel", *(numbers or self._selection))
 
     def shorten(self, number: str) -> None:
-        """To two minutes, if the site allows that."""
+        """Cut the time limit of a job to two minutes, if the site allows that.
+
+        Args:
+            number: Which job.
+        """
         with suppress(LandscapeError):
             command("scontrol", "update", f"JobId={number}", "TimeLimit=2")
 
     def clear(self) -> None:
-        """Cancel all jobs until Slurm lists none. Those that it is slow to complete are left to it."""
+        """Cancel all jobs until Slurm lists none. Those that it is slow to complete are left to it.
+
+        Raises:
+            LandscapeError: If some may be left after `CLEARING` seconds.
+        """
         begun = time.monotonic()
         while True:
             self.cancel()
-            time.sleep(min(0.5 + time.monotonic() - begun, 20))
+            time.sleep(min(FIRST_CLEARING_PAUSE + time.monotonic() - begun, LONGEST_CLEARING_PAUSE))
             waited = time.monotonic() - begun
             with suppress(LandscapeError):
-                if all(state == "COMPLETING" and waited > 5 for state, _ in self.states().values()):
+                states = {job.state for job in self.states().values()}
+                if not states or (states == {"COMPLETING"} and waited > COMPLETING_PATIENCE):
                     return
             if waited > CLEARING:
                 raise LandscapeError(

@@ -12,14 +12,26 @@ from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.runtime.cluster_options import Cluster
 from landscape_pipe.runtime.slurm.commands import Busy, command
 
+CONTROLLER = re.compile(r"SlurmctldHost\[0\] *= *(?P<name>[^\s(]+)(?:\((?P<address>\S+)\))?")
+"""The line of `scontrol show config` that names Slurm's controller."""
+RETRY_PAUSES = (10, 30, 60)  # seconds, while the controller is busy
+
 
 def scheduler_host(config: Cluster) -> str:
-    """The address that the scheduler binds: by default the one that faces Slurm's controller."""
+    """Choose the address at which the scheduler listens.
+
+    Args:
+        config: The `cluster` section, which may name an `interface` or a `host`.
+
+    Returns:
+        An IP address of this machine. By default it is the one that faces Slurm's controller, since the
+        compute nodes are on that network too.
+    """
     try:
         if config.interface:
             return get_ip_interface(config.interface)
         host = socket.gethostbyname(config.host or _facing_controller() or socket.gethostname())
-        socket.create_server((host, 0)).close()
+        socket.create_server((host, 0)).close()  # fails unless the address is this machine's
     except (OSError, ValueError) as error:
         raise LandscapeError(
             f"cannot listen for workers; set cluster.interface or cluster.host ({error})"
@@ -28,17 +40,19 @@ def scheduler_host(config: Cluster) -> str:
 
 
 def _facing_controller() -> str | None:
-    listed = re.search(r"SlurmctldHost\[0\] *= *([^\s(]+)(?:\((\S+)\))?", _slurms_config())
-    if not listed:
+    """The address from which this machine reaches the controller, unless that is unknown or loopback."""
+    controller = CONTROLLER.search(_slurms_config())
+    if not controller:
         return None
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
-        probe.connect((listed[2] or listed[1], 1))  # picks a route; sends nothing
-        host = probe.getsockname()[0]
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as datagrams:
+        # This picks a route and sends nothing, so any port will do.
+        datagrams.connect((controller["address"] or controller["name"], 1))
+        host, _port = datagrams.getsockname()
     return None if ipaddress.ip_address(host).is_loopback else host
 
 
 def _slurms_config() -> str:
-    for pause in (10, 30, 60):
+    for pause in RETRY_PAUSES:
         with suppress(Busy):
             return command("scontrol", "show", "config")
         time.sleep(pause)

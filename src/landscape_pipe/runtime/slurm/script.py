@@ -10,40 +10,46 @@ from dask_jobqueue.slurm import SLURMJob
 from landscape_pipe.runtime.cluster_options import Site
 
 MARK = "landscape-pipe: "  # begins a line of the log that names the setting to change
+CONNECT_SECONDS = 20  # that the script's test of the way to the scheduler may take
+DEATH_SECONDS = 60  # after which a worker that finds no scheduler ends
 
 
 def worker_script(site: Site, address: str, name: str, *options: str) -> str:
-    """`name` and `options` may use Slurm's variables. Workers are called `name`, or `name`-0, `name`-1, …"""
-    config, quote, url = site.cluster, shlex.quote, urlsplit(address)
-    python, cert, key = quote(sys.executable), *(quote(str(site.folder / n)) for n in ("cert.pem", "key.pem"))
-    knock = f"import socket; print(socket.create_connection({(url.hostname, url.port)}, 20).getsockname()[0])"
-    # These also end at once a job that starts after its run is over.
-    needs = {
-        f"{python} -c ''": f"a compute node cannot run {sys.executable}; install landscape-pipe on a shared "
-        "file system, and load any modules in cluster.setup",
-        f"test -r {key}": f"a node cannot see {site.folder.parent}; put output on a shared file system",
-        f"own=$({python} -c {quote(knock)})": f"workers cannot reach the scheduler at {url.netloc}; set "
-        "cluster.interface (such as ib0) or cluster.host to a network that the compute nodes share",
-    }
+    """Write the script that starts the workers of one node.
+
+    Args:
+        site: The run's settings, and the folder with its keys.
+        address: The address of the scheduler.
+        name: What the worker is called. Several are called `name`-0, `name`-1 and so on.
+        *options: More options for `dask worker`. Like `name`, they may use Slurm's variables.
+
+    Returns:
+        The text of the script.
+    """
+    config = site.cluster
+    python = shlex.quote(sys.executable)
+    cert = shlex.quote(str(site.folder / "cert.pem"))
+    key = shlex.quote(str(site.folder / "key.pem"))
     return SLURMJob(
         address,
         name=name,
+        # dask-jobqueue insists on these three, but `options` and the options of `sbatch` have the say.
         cores=1,
         processes=1,
         memory="1GiB",
         interface=config.interface,
         python=python,
-        death_timeout=60,
-        job_directives_skip=["--mem", "--cpus-per-task"],  # `Queue` has the say
+        death_timeout=DEATH_SECONDS,
+        job_directives_skip=["--mem", "--cpus-per-task"],
         job_extra_directives=[],
         job_script_prologue=[
             *(config.setup or []),
-            *(f"{test} || {{ echo {quote(MARK + text)}; exit 1; }}" for test, text in needs.items()),
+            *_node_checks(site, address, python, key),
             "export DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED=False",
         ],
         worker_extra_args=[
             f"--protocol tls --tls-ca-file {cert} --tls-cert {cert} --tls-key {key}",
-            "" if config.interface else '--host "$own"',  # else a worker listens on all networks
+            "" if config.interface else '--host "$worker_host"',  # else a worker listens on all networks
             "--no-dashboard --dashboard-address 127.0.0.1:0",
             "--memory-limit 0",  # Dask would pause a full worker for good; Slurm kills it
             *options,
@@ -51,8 +57,41 @@ def worker_script(site: Site, address: str, name: str, *options: str) -> str:
     ).job_script()
 
 
+def _node_checks(site: Site, address: str, python: str, key: str) -> list[str]:
+    """Shell lines that end the script with advice if the node lacks something.
+
+    They also end at once a job that starts after its run is over. The last one sets `worker_host` to the
+    address from which the node reaches the scheduler. `python` and `key` are quoted paths.
+    """
+    url = urlsplit(address)
+    connection = f"socket.create_connection({(url.hostname, url.port)}, {CONNECT_SECONDS})"
+    print_address = shlex.quote(f"import socket; print({connection}.getsockname()[0])")
+    advice_by_test = {
+        f"{python} -c ''": (
+            f"a compute node cannot run {sys.executable}; install landscape-pipe on a shared "
+            "file system, and load any modules in cluster.setup"
+        ),
+        f"test -r {key}": f"a node cannot see {site.folder.parent}; put output on a shared file system",
+        f"worker_host=$({python} -c {print_address})": (
+            f"workers cannot reach the scheduler at {url.netloc}; set "
+            "cluster.interface (such as ib0) or cluster.host to a network that the compute nodes share"
+        ),
+    }
+    return [
+        f"{test} || {{ echo {shlex.quote(MARK + advice)}; exit 1; }}"
+        for test, advice in advice_by_test.items()
+    ]
+
+
 def read_log(log: Path) -> str:
-    """Empty if there is none."""
+    """Read the log of a script.
+
+    Args:
+        log: Its path.
+
+    Returns:
+        Its text, which is empty if there is no log.
+    """
     try:
         return log.read_text(errors="replace").strip()
     except OSError:
@@ -60,9 +99,18 @@ def read_log(log: Path) -> str:
 
 
 def why_no_worker(log: Path) -> str:
-    """For the user, from the log of a script that has ended."""
-    if not (text := read_log(log)):
+    """Explain why a script has ended without a worker.
+
+    Args:
+        log: The path of its log.
+
+    Returns:
+        A line for the user, with the setting to check.
+    """
+    text = read_log(log)
+    if not text:
         return f"no worker started, nor wrote to {log}; check cluster.setup, and that output is shared"
     if MARK in text:
-        return f"{text.rpartition(MARK)[2].splitlines()[0]} (see {log})"
+        _, _, after_mark = text.rpartition(MARK)
+        return f"{after_mark.splitlines()[0]} (see {log})"
     return f"no worker started; check cluster.setup and cluster.memory. {log} ends: {text.splitlines()[-1]}"
