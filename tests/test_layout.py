@@ -1,12 +1,19 @@
-"""The shape of the package."""
+"""The shape of the package, and the floor for its docstrings and names."""
 
 import ast
 import re
 
+import networkx as nx
 from running import ROOT
 
 PACKAGE = ROOT / "src" / "landscape_pipe"
-FILES = sorted(set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"})
+TREES = {
+    ".".join(file.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
+        file.read_text()
+    )
+    for file in sorted(PACKAGE.rglob("*.py"))
+    if file != PACKAGE / "__init__.py"
+}
 LAYERS = [
     {"core"},
     {"spaces", "formats"},
@@ -20,37 +27,106 @@ LAYERS = [
     {"workflow", "api"},
     {"cli"},
 ]
+HEIGHT = {folder: height for height, layer in enumerate(LAYERS) for folder in layer}
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+def imported(tree):
+    """The full name of all that a file imports, also within functions and only for type checking."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, "imports are absolute"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def import_graph():
+    graph = nx.DiGraph()
+    for module, tree in TREES.items():
+        for name in imported(tree):
+            if name.startswith("landscape_pipe.") and name != "landscape_pipe.__version__":
+                name = name.removeprefix("landscape_pipe.")
+                graph.add_edge(module, name if name in TREES else name.rpartition(".")[0])
+    assert set(graph) <= set(TREES)
+    assert graph.number_of_edges() > len(TREES)
+    return graph
 
 
 def test_imports_point_one_way():
-    height = {name: k for k, layer in enumerate(LAYERS) for name in layer}
-    for file in FILES:
-        own, text = file.relative_to(PACKAGE).parts[0].removesuffix(".py"), file.read_text()
-        others = re.findall(r"^ *from landscape_pipe\.(\w+)", text, re.MULTILINE)
-        others += re.findall(r"\b[a-z]\w+", " ".join(re.findall(r"from landscape_pipe import (.*)", text)))
-        for other in others:
-            assert other == own or height[other] < max(height[own], 1), f"{file} imports {other}"
-        if height[own] <= height["analyses"]:
-            assert not re.search(r"^ *(from|import) (dask|distributed|zarr|snakemake)", text, re.MULTILINE), (
-                file
-            )
+    folders = {(user.split(".")[0], used.split(".")[0]) for user, used in import_graph().edges}
+    assert not [(user, used) for user, used in folders if user != used and HEIGHT[used] >= HEIGHT[user]]
+
+
+def test_no_files_import_each_other_in_a_circle():
+    graph = import_graph()
+    assert not [sorted(circle) for circle in nx.strongly_connected_components(graph) if len(circle) > 1]
+
+
+def test_no_analysis_imports_the_insides_of_another():
+    """It may import what the other's `__init__.py` offers."""
+    analyses = {
+        f"analyses.{folder.name}" for folder in (PACKAGE / "analyses").glob("*/") if any(folder.glob("*.py"))
+    }
+
+    def analysis_of(module):
+        return next((analysis for analysis in analyses if f"{module}.".startswith(f"{analysis}.")), None)
+
+    assert len(analyses) >= 7
+    assert not [
+        (user, used)
+        for user, used in import_graph().edges
+        if user.startswith("analyses") and analysis_of(used) not in (None, used, analysis_of(user))
+    ]
+
+
+def test_the_science_knows_nothing_of_how_it_is_run():
+    for module, tree in TREES.items():
+        if HEIGHT[module.split(".")[0]] <= HEIGHT["analyses"]:
+            packages = {name.split(".")[0] for name in imported(tree)}
+            assert not packages & {"dask", "distributed", "zarr", "snakemake"}, module
 
 
 def test_only_intrinsics_are_untyped():
-    assert {file.name for file in FILES if re.search(r"import .*\bAny\b", file.read_text())} == {
-        "intrinsics.py",
-        "simd.py",
-    }
+    untyped = {module.rpartition(".")[2] for module, tree in TREES.items() if "typing.Any" in imported(tree)}
+    assert untyped == {"intrinsics", "simd"}
+
+
+def public_functions():
+    """Those of modules and of their public classes, each with the name of its module."""
+    for module, tree in TREES.items():
+        classes = [node for node in tree.body if isinstance(node, ast.ClassDef) and node.name[0] != "_"]
+        for owner in (tree, *classes):
+            for node in owner.body:
+                if isinstance(node, FUNCTIONS) and node.name[0] != "_":
+                    yield module, owner is not tree, node
 
 
 def test_public_names_have_docstrings():
     """Methods that fill in a protocol inherit theirs."""
-    trees = {file: ast.parse(file.read_text()) for file in FILES}
-    classes = [node for tree in trees.values() for node in tree.body if isinstance(node, ast.ClassDef)]
-    methods = [n for own in classes if own.name[0] != "_" for n in own.body if isinstance(n, ast.FunctionDef)]
-    explained = {node.name for node in methods if ast.get_docstring(node)}
-    bare = [node.name for node in methods if node.name not in explained]
-    for tree in trees.values():
-        named = (node for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef))
-        bare += [node.name for node in named if not ast.get_docstring(node)]
-    assert not [name for name in bare if name[0] != "_"]
+    functions = list(public_functions())
+    inherited = {node.name for _, is_method, node in functions if is_method and ast.get_docstring(node)}
+    bare = [
+        f"{module}.{node.name}"
+        for module, is_method, node in functions
+        if not (ast.get_docstring(node) or (is_method and node.name in inherited))
+    ]
+    for module, tree in TREES.items():
+        classes = [node for node in tree.body if isinstance(node, ast.ClassDef) and node.name[0] != "_"]
+        bare += [f"{module}.{node.name}" for node in classes if not ast.get_docstring(node)]
+    assert not bare
+
+
+def test_public_functions_list_their_parameters():
+    """The docstring of a figure is its caption, so it need not."""
+    incomplete = []
+    for module, is_method, node in public_functions():
+        if is_method or ast.unparse(node.returns).startswith("Figure"):
+            continue
+        text = ast.get_docstring(node) or ""
+        parameters = [argument.arg for argument in node.args.args + node.args.kwonlyargs]
+        missing = [name for name in parameters if name != "_" and not re.search(rf"\b{name}\b[\w, ]*:", text)]
+        returns_something = ast.unparse(node.returns) not in ("None", "NoReturn")
+        if missing or (returns_something and not re.search("Returns:|Yields:", text)):
+            incomplete.append(f"{module}.{node.name}")
+    assert not incomplete

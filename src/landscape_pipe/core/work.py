@@ -64,10 +64,25 @@ class WorkUnit(ABC, Generic[State, Result]):
 
     @abstractmethod
     def advance(self, saved: State | None, context: Context) -> Advance[State, Result]:
-        """Go on from `saved`, or from the start, by one step at least."""
+        """Do some of the work: one step at least, and then until the deadline has passed.
+
+        Args:
+            saved: From where to go on, which may be changed; or None to begin.
+            context: The deadline, and other checkpoints.
+
+        Returns:
+            The new state, the result if it is finished, and the progress.
+        """
 
     def overshoots(self, saved: State) -> str:
-        """If `saved` is beyond this unit's end, a word for its length. It then gets a checkpoint apart."""
+        """Tell whether a longer run has gone beyond this unit's end. The unit then gets a checkpoint apart.
+
+        Args:
+            saved: The state in its checkpoint.
+
+        Returns:
+            A word for this unit's length, to name that checkpoint; empty if it can go on from `saved`.
+        """
         return ""
 
 
@@ -85,32 +100,78 @@ class Tasks(Protocol):
     """Runs functions and work units as tasks."""
 
     async def call(self, label: str, function: Callable[..., Result], *arguments: object) -> Future[Result]:
-        """Run a function as a task. Futures in the arguments arrive as values. Dashboards show `label`."""
+        """Run a function as a task.
+
+        Args:
+            label: What dashboards show.
+            function: One that can be pickled.
+            arguments: Futures among them, also inside lists, arrive as their values.
+
+        Returns:
+            Its result, which stays on the worker.
+        """
 
     async def complete(
         self, label: str, make: Callable[..., WorkUnit[State, Result]], *arguments: object, part: Part
     ) -> Future[Result]:
-        """Finish the unit that `make` builds from the arguments. It tells the progress of its `part`."""
+        """Finish a work unit, in as many tasks as it takes.
+
+        Args:
+            label: What dashboards show.
+            make: Builds the unit, within each task.
+            arguments: For `make`, as in `call`.
+            part: The work whose progress the unit tells.
+
+        Returns:
+            The unit's result.
+        """
 
     def complete_each(
         self, label: str, units: Future[Sequence[WorkUnit[State, Result]]], part: Part | None = None
     ) -> AsyncGenerator[list[Future[Result]], None]:
-        """Start all units, and yield their results in order, a few dozen at a time, so that none pile up.
+        """Finish many work units side by side.
 
-        They add to the progress of `part`, or else are parts of their own.
+        Args:
+            label: What dashboards show.
+            units: A task's result that lists them.
+            part: The work to whose progress they add. Without one, each is a part of its own.
+
+        Yields:
+            Their results in order, a few dozen at a time, so that none pile up.
         """
 
     async def fetch(self, future: Future[Result]) -> Result:
-        """Bring a small result to the coroutine."""
+        """Bring a result from its worker to the coroutine.
+
+        Args:
+            future: Of a small result.
+
+        Returns:
+            Its value.
+        """
 
 
 def as_it_is(unit: WorkUnit[State, Result]) -> WorkUnit[State, Result]:
-    """For `Job.complete`, where the unit is already built."""
+    """Serve as `make` in `Tasks.complete`, where the unit is already built.
+
+    Args:
+        unit: Any.
+
+    Returns:
+        The same unit.
+    """
     return unit
 
 
 async def side_by_side(coroutines: Iterable[Awaitable[Result]]) -> list[Result]:
-    """The results of all, in order. If one fails, the others are cancelled."""
+    """Await several coroutines at once. If one fails, the others are cancelled.
+
+    Args:
+        coroutines: Any.
+
+    Returns:
+        Their results, in order.
+    """
     tasks = [asyncio.ensure_future(coroutine) for coroutine in coroutines]
     try:
         return await asyncio.gather(*tasks)

@@ -50,7 +50,15 @@ class Attempt(NamedTuple):
 
 
 def attempts(problem: Problem, seconds: float) -> list[Attempt]:
-    """The start of the sequence of attempts, as far as it fits into `seconds`; at least one anneal."""
+    """List the attempts of a search. Their kinds take turns, and grow longer.
+
+    Args:
+        problem: It decides which kinds apply.
+        seconds: What they may cost together, by a fixed estimate.
+
+    Returns:
+        The start of their sequence, as far as it fits; at least one anneal.
+    """
     shortest = 1e-9 * problem.nanoseconds * SHORTEST_ANNEAL * problem.size
     kinds = [ANNEAL]
     if isinstance(problem, SpinModel):
@@ -72,7 +80,18 @@ def attempts(problem: Problem, seconds: float) -> list[Attempt]:
 def make_attempt(
     problem: Problem, scales: Scales, attempt: Attempt, found: Sequence[LowState], rng: np.random.Generator
 ) -> LowState:
-    """Run one attempt, and return the local minimum that it leads to. `found` goes by rising energy."""
+    """Run one attempt.
+
+    Args:
+        problem: Any problem.
+        scales: From its probe, for the temperatures of an anneal.
+        attempt: Its kind and its length.
+        found: The states so far, by rising energy. Basin hopping starts from the first.
+        rng: The stream of this attempt.
+
+    Returns:
+        The local minimum that it leads to.
+    """
     if isinstance(problem, SmoothProblem) and attempt.means == HOPPING:
         return _hop(problem, found[0], attempt.seconds, rng)
     walker = Walker.start(problem, rng)
@@ -115,7 +134,17 @@ def _hop(problem: SmoothProblem, lowest: LowState, seconds: float, rng: np.rando
 
 
 def minimum_below(problem: Problem, rounding: float, state: np.ndarray, means: str) -> LowState:
-    """Descend from a state, which stays as it is, to a local minimum. `means` says where it came from."""
+    """Descend to a local minimum.
+
+    Args:
+        problem: Any problem.
+        rounding: The raw gain below which a move is no improvement.
+        state: From where to descend. It stays as it is.
+        means: How that state was found.
+
+    Returns:
+        The minimum.
+    """
     walker = Walker.at(problem, state)
     descend(problem, walker, rounding, max(DESCENT_MOVES, 10 * problem.size))
     settled = problem.settle(walker.state)
@@ -123,20 +152,30 @@ def minimum_below(problem: Problem, rounding: float, state: np.ndarray, means: s
 
 
 def guessed_minima(problem: Problem, rounding: float, stream: str, seconds: float) -> list[LowState]:
-    """The lowest minimum that each kind of guess leads to, by rising energy.
+    """Make all guesses that apply, and descend from each.
 
     Args:
         problem: Any problem.
         rounding: The raw gain below which a move is no improvement.
         stream: Names the random numbers.
         seconds: What the guessing may cost.
+
+    Returns:
+        The lowest minimum of each kind of guess, by rising energy.
     """
     states = guesses(problem, generator(stream, "guesses"), seconds)
     return lowest_by_means(minimum_below(problem, rounding, state, means) for means, state in states)
 
 
 def lowest_by_means(found: Iterable[LowState]) -> list[LowState]:
-    """The lowest state of each means, by rising energy."""
+    """Keep one state for each means by which states were found.
+
+    Args:
+        found: Any states.
+
+    Returns:
+        The lowest of each means, by rising energy.
+    """
     lowest: dict[str, LowState] = {}
     for low in sorted(found, key=lambda low: low.energy):
         lowest.setdefault(low.means, low)
@@ -144,9 +183,14 @@ def lowest_by_means(found: Iterable[LowState]) -> list[LowState]:
 
 
 def suspects(found: Sequence[LowState], rounding: float) -> list[LowState]:
-    """Those states that may belong to a phase which cooling misses, by rising energy.
+    """Pick the states that may belong to a phase which cooling misses.
 
-    They are the lowest, the user's, and all below the best anneal. Of equal energies one is kept.
+    Args:
+        found: Any states.
+        rounding: Raw energies closer than this are equal, and only one state of them is kept.
+
+    Returns:
+        The lowest, the user's, and all below the best anneal; by rising energy.
     """
     annealed = min((low.energy for low in found if low.means == ANNEAL), default=np.inf)
     kept: list[LowState] = []

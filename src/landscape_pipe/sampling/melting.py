@@ -33,7 +33,14 @@ class HeatedWalkers:
     """The standard deviation of the energy."""
 
     def at(self, temperatures: np.ndarray) -> "HeatedWalkers":
-        """Interpolated to other rising temperatures. Above its last rung, a walker counts as melted."""
+        """Interpolate to other temperatures. Above its last rung, a walker counts as melted.
+
+        Args:
+            temperatures: Rising ones.
+
+        Returns:
+            The same walkers, with these as their rungs.
+        """
         energies, spreads = (
             np.array(
                 [
@@ -56,14 +63,33 @@ class Verdict(NamedTuple):
 
 
 def ladder(problem: Problem, scales: Scales, walker: Walker) -> np.ndarray:
-    """Raw temperatures, from frozen to so hot that nearly any move out of the walker's state is made."""
+    """Choose the temperatures through which a walker is heated.
+
+    Args:
+        problem: Any problem.
+        scales: From its probe.
+        walker: In a low state. An ordered state can be far stiffer than the typical step suggests.
+
+    Returns:
+        `RUNGS` raw temperatures, from frozen to so hot that nearly any move out of that state is made.
+    """
     changes = sample_deltas(problem, walker, 1024)
     stiffness = 0.0 if problem.space.continuous else float(np.quantile(changes, 0.9))
     return np.geomspace(scales.cold / 2, max(4 * scales.step, 2 * scales.warm, stiffness), RUNGS)
 
 
 def stay(problem: Problem, walker: Walker, temperature: float, steps: int) -> tuple[float, float]:
-    """Walk at a raw temperature. Returns the mean and the spread of the raw energy in the second half."""
+    """Let a walker stay at one temperature.
+
+    Args:
+        problem: Any problem.
+        walker: It is moved.
+        temperature: In raw units.
+        steps: How many proposals it makes.
+
+    Returns:
+        The mean and the standard deviation of its raw energy in the second half of them.
+    """
     walk(problem, walker, 1 / temperature, steps // 2)
     measured = steps - steps // 2
     thinning = measured // BLOCK + 1

@@ -65,7 +65,17 @@ class Search(WorkUnit[SearchProgress, list[LowState]]):
 
 
 def searches(instance: Instance, seed: int, scales: Scales, walk_seconds: float) -> list[Search]:
-    """The shares of the search that follows walks of this estimated cost."""
+    """Plan the search that follows a walk.
+
+    Args:
+        instance: The one that was walked.
+        seed: The study's.
+        scales: From its probe.
+        walk_seconds: What the walk has cost, by a fixed estimate.
+
+    Returns:
+        The shares of the search, one for each task.
+    """
     seconds = SEARCH_SHARE * walk_seconds
     each = max(SHARE_SECONDS, seconds / MOST_SHARES)
     count = min(max(math.ceil(seconds / each), 1), MOST_SHARES)

@@ -21,7 +21,8 @@ VERSION = 1  # raise when a change alters what the walkers do
 HEATING_SHARE = 0.05  # of the walk's estimated cost ...
 MOST_SECONDS = 30.0  # ... but no more than this, since one task must do it all
 MOST_HEATED = 4
-FEWEST_STEPS, FEWEST_SWEEPS = 8192, (8, 128)  # at each rung: so many steps, but within this range of sweeps
+FEWEST_STEPS = 8192  # at each rung, even after a cheap walk ...
+FEWEST_SWEEPS, ENOUGH_SWEEPS = 8, 128  # ... but that floor stays within this range of sweeps
 
 
 @checkpointed
@@ -76,26 +77,30 @@ class Heating(WorkUnit[HeatingProgress, Row]):
         problem, unused = self.instance.problem, MOST_HEATED - len(self.starts)
         table = np.full((MOST_HEATED, melting.RUNGS, 3), np.nan)
         table[: len(self.starts)] = problem.unit * np.reshape(progress.rungs, (-1, melting.RUNGS, 3))
+        temperatures, means, spreads = np.moveaxis(table, -1, 0)
         energies = [problem.offset + problem.unit * low.energy for low in self.starts]
         return {
             "low_state_energy": [energies + [np.nan] * unused],
             "low_state_means": [[low.means for low in self.starts] + [""] * unused],
-            "heated_temperature": table[None, ..., 0],
-            "heated_energy": problem.offset + table[None, ..., 1],
-            "heated_spread": table[None, ..., 2],
+            "heated_temperature": temperatures[None],
+            "heated_energy": problem.offset + means[None],
+            "heated_spread": spreads[None],
         }
 
 
 def after_search(
     search: Search, found: Sequence[list[LowState]], known: Sequence[np.ndarray], walk_seconds: float
 ) -> Heating:
-    """The heating that follows a search.
+    """Choose the states to heat, and for how long.
 
     Args:
         search: Any share of that search.
         found: The result of each share.
         known: The user's states.
         walk_seconds: The estimated cost of the walks.
+
+    Returns:
+        The work unit.
     """
     problem, scales = search.instance.problem, search.scales
     candidates = low_states.lowest_by_means(low for share in found for low in share)
@@ -105,5 +110,5 @@ def after_search(
     starts = low_states.suspects(candidates, scales.rounding)[:MOST_HEATED]
     seconds = min(HEATING_SHARE * walk_seconds, MOST_SECONDS)
     steps = int(1e9 * seconds / problem.nanoseconds / melting.RUNGS / len(starts))
-    fewest = int(np.clip(FEWEST_STEPS, *np.multiply(FEWEST_SWEEPS, problem.size)))
+    fewest = int(np.clip(FEWEST_STEPS, FEWEST_SWEEPS * problem.size, ENOUGH_SWEEPS * problem.size))
     return Heating(search.instance, search.seed, scales, starts, max(steps, fewest))
