@@ -1,4 +1,21 @@
-"""Density of states, thermodynamics and relaxation times of hard combinatorial problems."""
+"""Density of states, thermodynamics and relaxation times of hard combinatorial problems.
+
+First make a problem, then pass it to an analysis, which returns an `xarray.Dataset`:
+
+    import landscape_pipe as lp
+    glass = lp.problem("lattice", size=8)
+    result = lp.density(glass)
+
+Problems:
+    `problem` generates one or reads it from a file. `ising`, `qubo`, `maxcut`, `bipartition`, `coloring`,
+    `tsp` and `from_dimod` take your own arrays, graphs and models.
+
+Analyses:
+    `density`, `relaxation`, `minima`, `optimize`, `pareto` and `control`.
+
+From a stored density:
+    `thermodynamics` and `energy_distribution`.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -38,27 +55,36 @@ __all__ = [
     "tsp",
     "uniform",
 ]
-_HOMES = {
+# The module that defines each public name.
+_MODULE_OF = {
+    "DimodSampler": "api.dimod_sampler",
+    "Instance": "problems.instance",
+    "bipartition": "api.arrays",
+    "coloring": "api.arrays",
     "control": "api.analyses",
     "density": "api.analyses",
+    "energy_distribution": "analyses.density.reanalysis",
+    "from_dimod": "api.arrays",
+    "ising": "api.arrays",
+    "maxcut": "api.arrays",
     "minima": "api.analyses",
     "optimize": "api.analyses",
     "pareto": "api.analyses",
+    "problem": "runtime.sources",
+    "qubo": "api.arrays",
     "relaxation": "api.analyses",
     "thermodynamics": "analyses.density.reanalysis",
-    "energy_distribution": "analyses.density.reanalysis",
+    "tsp": "api.arrays",
     "uniform": "spaces.base",
-    "problem": "runtime.sources",
-    "DimodSampler": "api.dimod_sampler",
-    "Instance": "problems.instance",
 }
 
 
 def __getattr__(name: str) -> object:
-    """Import on first use, since the workflow's small processes need neither Numba nor xarray."""
-    if name not in __all__:
+    """Import a public name on first use, since the workflow's small processes need no Numba or xarray."""
+    if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api.arrays')}"), name)
+    module = import_module(f"{__name__}.{_MODULE_OF[name]}")
+    return getattr(module, name)
 
 
 def __dir__() -> list[str]:

@@ -1,14 +1,31 @@
-"""What a function is made of, down to the constants and functions that Numba would compile into it."""
+"""Describe what a function is made of, so that an edit of a user's code can be noticed.
+
+The description reaches down to the constants and functions that Numba would compile into the function. It
+names compiled kernels and the checkpoints of plug-ins, and so decides when these are out of date.
+"""
 
 import inspect
 from types import FunctionType, ModuleType
 
 import numpy as np
 
+PLUGIN_PREFIX = "landscape_plugin_"
+"""The start of the name of each module that is loaded from a plug-in's files."""
+
 
 def describe(value: object, seen: frozenset[int] = frozenset()) -> object:
-    """For `identity.digest`. Comments, and where a file lies, do not enter. Nor does installed code."""
-    value = getattr(value, "py_func", value)
+    """Turn a function, or data, into nested lists that `identity.digest` can hash.
+
+    Comments do not enter, nor where a file lies, nor the code of installed packages.
+
+    Args:
+        value: A function, compiled or not, or any data that a function uses.
+        seen: The ids of the objects that `value` is part of. It ends the recursion if one contains itself.
+
+    Returns:
+        Lists of numbers, strings and arrays. Anything that is not looked into is the name of its type.
+    """
+    value = getattr(value, "py_func", value)  # the Python function behind a compiled one
     if isinstance(value, np.ndarray | np.generic | int | float | str | None):
         return value
     if id(value) in seen:
@@ -20,28 +37,45 @@ def describe(value: object, seen: frozenset[int] = frozenset()) -> object:
         return describe([(repr(key), item) for key, item in value.items()], seen)
     if not isinstance(value, FunctionType) or _is_installed(value.__code__.co_filename):
         return type(value).__name__
-    codes, names, parts = [value.__code__], set(), []
-    for code in codes:
+    bytecode, names = _bytecode_and_names(value)
+    return [bytecode, describe(_values_used(value, names), seen)]
+
+
+def _bytecode_and_names(function: FunctionType) -> tuple[list[object], set[str]]:
+    """Return the bytecode of a function and of those defined inside it, and all names that they look up."""
+    bytecode: list[object] = []
+    names: set[str] = set()
+    codes = [function.__code__]
+    for code in codes:  # the list grows as inner functions are found
         codes += [constant for constant in code.co_consts if inspect.iscode(constant)]
         names |= set(code.co_names)
-        parts.append([code.co_code.hex(), code.co_names, [describe(c) for c in code.co_consts]])
-    used = [value.__globals__[name] for name in sorted(names) if name in value.__globals__]
+        constants = [describe(constant) for constant in code.co_consts]
+        bytecode.append([code.co_code.hex(), code.co_names, constants])
+    return bytecode, names
+
+
+def _values_used(function: FunctionType, names: set[str]) -> list[object]:
+    """Return what a function takes from outside: globals, their attributes, its closure and its defaults."""
+    used = [function.__globals__[name] for name in sorted(names) if name in function.__globals__]
     opened: set[int] = set()
-    for holder in used:
-        if id(holder) not in opened and _has_own_attributes(holder):
+    for holder in used:  # the list grows, so that `helpers.units.SCALE` is followed to its end
+        if id(holder) not in opened and _is_namespace_of_user(holder):
             opened.add(id(holder))
-            used += [vars(holder)[name] for name in sorted(names & vars(holder).keys())]
-    used += [*(cell.cell_contents for cell in value.__closure__ or ()), value.__defaults__]
-    return [parts, describe(used, seen)]
+            attributes = vars(holder)
+            used += [attributes[name] for name in sorted(names & attributes.keys())]
+    closure = [cell.cell_contents for cell in function.__closure__ or ()]
+    return [*used, *closure, function.__defaults__]
 
 
-def _has_own_attributes(value: object) -> bool:
-    """Whether it is a module, class or plain object from the user's files."""
+def _is_namespace_of_user(value: object) -> bool:
+    """Tell whether a value is a module, a class or a plain object from the user's files."""
     if isinstance(value, FunctionType) or not hasattr(value, "__dict__"):
         return False
     module = value if isinstance(value, ModuleType) else inspect.getmodule(value)
-    name, file = getattr(module, "__name__", ""), getattr(module, "__file__", None)
-    return name.startswith("landscape_plugin_") or bool(file and not _is_installed(file))
+    if getattr(module, "__name__", "").startswith(PLUGIN_PREFIX):
+        return True
+    file = getattr(module, "__file__", None)
+    return bool(file and not _is_installed(file))
 
 
 def _is_installed(file: str) -> bool:

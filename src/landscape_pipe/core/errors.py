@@ -11,7 +11,7 @@ class LandscapeError(Exception):
 
 @contextmanager
 def explaining_a_full_disk() -> Iterator[None]:
-    """Turn the system's error for a full disk into advice."""
+    """Within this context, turn the system's error for a full disk into a `LandscapeError` with advice."""
     try:
         yield
     except OSError as error:

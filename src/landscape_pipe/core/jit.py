@@ -34,54 +34,75 @@ Binding = Function | int | bool
 U = cast(Callable[[float], int], np.uint64)
 """Makes an index unsigned, which spares Numba its test for negative ones."""
 I32 = cast(Callable[[float], int], np.int32)
+"""Keeps a sum in 32 bits. Numba would widen it to 64, and a vector would then hold half as many."""
 I64 = cast(Callable[[float], int], np.int64)
+"""Makes a number signed again, for arithmetic that may go below zero."""
 
 # Without Numba's runtime (`_nrt`), inner loops do no reference counting on their arrays.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _PACKAGE = Path(__file__).parents[1]
+_KERNEL_FOLDERS = ("spaces", "problems", "kernels")  # an edit in any of them compiles all kernels anew
 _entry_points: dict[Hashable, Function] = {}
+"""The machine code that this process has loaded, by kernel, types of the arguments and bindings."""
 _lock = threading.Lock()
 
 
-def _njit(function: Callable[P, R], **options: object) -> Callable[P, R]:
-    return cast(Callable, numba.njit)(function, **_OPTIONS, **options)
-
-
 def inline(function: Callable[P, R]) -> Callable[P, R]:
-    """Mark a function that kernels call in their inner loop. It may not allocate arrays."""
-    _source(function.__code__.co_filename)
+    """Mark a function that kernels call in their inner loop.
+
+    Args:
+        function: Code that Numba can compile. It may not allocate arrays.
+
+    Returns:
+        The function as Numba's, which is inlined wherever a kernel calls it.
+    """
+    _source_digest(function.__code__.co_filename)  # now, while the file still has the text that was imported
     return _njit(function, forceinline=True)
 
 
 def reordered(function: Callable[P, R]) -> Callable[P, R]:
-    """Mark a function whose floating-point sums may be reordered, so that they vectorise."""
+    """Mark a function whose floating-point sums may be reordered, so that they vectorise.
+
+    Args:
+        function: Code that Numba can compile. It may not allocate arrays.
+
+    Returns:
+        The function as Numba's. The last digits of its results may depend on the type of CPU.
+    """
     return _njit(function, fastmath={"reassoc", "contract"})
 
 
 def composed(template: Callable[P, R], version: str = "", **bindings: Binding) -> Callable[P, R]:
-    """An inline copy of `template` with its placeholders filled. `version` tells apart code from outside."""
+    """Fill the placeholders of a function that kernels call in their inner loop.
+
+    Args:
+        template: A plain function that names placeholders among its globals.
+        version: Tells apart versions of code from outside the package, such as a plug-in's.
+        **bindings: What each placeholder stands for.
+
+    Returns:
+        A filled copy of the template, marked as `inline`.
+    """
     return inline(_filled(template, bindings, version))
 
 
 def compiled(kernel: Callable[P, R], **bindings: Binding) -> Callable[P, R]:
-    """`kernel` as machine code, with `bindings` in the place of its globals of those names."""
+    """Turn a kernel into machine code that Python can call.
+
+    Args:
+        kernel: A plain function, which may name placeholders among its globals.
+        **bindings: What each placeholder stands for.
+
+    Returns:
+        A function that takes the kernel's arguments by position. The first call with new types of arguments
+        compiles the kernel, or loads it from the disk. The `stopwatch` counts the time of each call.
+    """
 
     def call(*arguments: P.args, **_: P.kwargs) -> R:
-        key = (kernel, _outline(arguments), *bindings.items())
+        key = (kernel, _type_key(arguments), *bindings.items())
         with _lock:
             if key not in _entry_points:
-                types = tuple(map(numba.typeof, arguments))
-                begun, cpu = time.perf_counter(), time.thread_time()
-                function = _filled(kernel, bindings, f"{_environment()} {types}")
-                dispatcher = _njit(function)
-                with suppress(
-                    RuntimeError
-                ):  # neither the package's folder nor the user's home can be written
-                    dispatcher.enable_caching()  # type: ignore[attr-defined]
-                dispatcher.compile(types)  # type: ignore[attr-defined]
-                _entry_points[key] = dispatcher.overloads[types].entry_point  # type: ignore[attr-defined]
-                stopwatch.add(time.perf_counter() - begun, "compiling")
-                stopwatch.add(time.thread_time() - cpu, "compiling cpu")
+                _entry_points[key] = _compile(kernel, bindings, arguments)
         begun = time.perf_counter()
         result = _entry_points[key](*arguments)
         stopwatch.add(time.perf_counter() - begun)
@@ -90,42 +111,72 @@ def compiled(kernel: Callable[P, R], **bindings: Binding) -> Callable[P, R]:
     return call
 
 
-def _outline(value: object) -> object:
-    """What sets a value's Numba type, found many times faster than that type."""
+def _njit(function: Callable[P, R], **options: object) -> Callable[P, R]:
+    return cast(Callable, numba.njit)(function, **_OPTIONS, **options)
+
+
+def _compile(kernel: Function, bindings: dict[str, Binding], arguments: tuple) -> Function:
+    """Compile a kernel for the types of these arguments, or load it from the disk, and return its entry."""
+    types = tuple(map(numba.typeof, arguments))
+    begun = time.perf_counter()
+    begun_cpu = time.thread_time()
+    dispatcher = _njit(_filled(kernel, bindings, f"{_environment()} {types}"))
+    # Caching fails if neither the package's folder nor the user's home can be written.
+    with suppress(RuntimeError):
+        dispatcher.enable_caching()  # type: ignore[attr-defined]
+    dispatcher.compile(types)  # type: ignore[attr-defined]
+    stopwatch.add(time.perf_counter() - begun, "compiling")
+    stopwatch.add(time.thread_time() - begun_cpu, "compiling cpu")
+    return dispatcher.overloads[types].entry_point  # type: ignore[attr-defined]
+
+
+def _type_key(value: object) -> object:
+    """Return what sets a value's Numba type. This is many times faster than finding that type."""
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable
-    return (type(value), *map(_outline, value)) if isinstance(value, tuple) else type(value)
+    if isinstance(value, tuple):
+        return (type(value), *map(_type_key, value))
+    return type(value)
 
 
 def _filled(template: Callable[P, R], bindings: dict[str, Binding], version: str) -> Callable[P, R]:
-    names = {name: _identity(value) if callable(value) else value for name, value in bindings.items()}
+    """Copy a function with the bindings among its globals, under a name that depends on all its code."""
+    bound = {name: _identity(value) if callable(value) else value for name, value in bindings.items()}
     copy = FunctionType(template.__code__, template.__globals__ | bindings, closure=template.__closure__)
-    copy.__qualname__ = f"{template.__name__}_{digest(_identity(template), names, version)}"
+    copy.__qualname__ = f"{template.__name__}_{digest(_identity(template), bound, version)}"
     return copy
 
 
 def _identity(function: Function) -> list[object]:
-    """Its name, with its closure and the text of its file if that is ours, and else all that it uses."""
+    """Return values that change whenever a function's code does.
+
+    For a function of this package they are its name, the text of its file and its closure. For any other
+    they are its name and all that it uses.
+    """
     plain = getattr(function, "py_func", function)
-    file, cells = plain.__code__.co_filename, [cell.cell_contents for cell in plain.__closure__ or ()]
-    own = Path(file).is_relative_to(_PACKAGE)
-    return [function.__qualname__, [_source(file), describe(cells)] if own else describe(plain)]
+    file = plain.__code__.co_filename
+    if not Path(file).is_relative_to(_PACKAGE):
+        return [function.__qualname__, describe(plain)]
+    closure = [cell.cell_contents for cell in plain.__closure__ or ()]
+    return [function.__qualname__, [_source_digest(file), describe(closure)]]
 
 
 @functools.cache
-def _source(file: str) -> str:
-    """Taken when the file is imported, since it may be edited later."""
-    return digest(Path(file).read_text(encoding="utf-8")) if Path(file).is_file() else ""
+def _source_digest(file: str) -> str:
+    """Hash the text of a file. The first answer is kept, since the file may be edited while we run."""
+    path = Path(file)
+    return digest(path.read_text(encoding="utf-8")) if path.is_file() else ""
 
 
 @functools.cache
 def _environment() -> str:
-    """All that a kernel may call without being bound to it."""
+    """Hash all code that a kernel may call without being bound to it, with Numba's version and the CPU."""
     here = Path(__file__)
     files = [here, here.with_name("intrinsics.py")]
-    files += [file for name in ("spaces", "problems", "kernels") for file in _PACKAGE.glob(f"{name}/**/*.py")]
-    sources = [_source(str(file)) for file in sorted(files)]
+    for folder in _KERNEL_FOLDERS:
+        files += _PACKAGE.glob(f"{folder}/**/*.py")
+    sources = [_source_digest(str(file)) for file in sorted(files)]
     return digest(sources, numba.__version__, llvm.get_host_cpu_features().flatten())
 
 
-_environment()
+_environment()  # at import, so that it describes the code that this process runs

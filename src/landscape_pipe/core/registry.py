@@ -8,10 +8,16 @@ T = TypeVar("T")
 
 
 class Registry(Mapping[str, T]):
-    """Maps a name to `"file:Object"` within `package`. A file is imported when it is first asked for."""
+    """A read-only dict from names to objects, which imports an object's file when it is first asked for.
+
+    Args:
+        package: The package in which the files lie, such as "landscape_pipe.formats".
+        entries: For each name, where its object is, as "file:Object". A file in a subfolder is "folder.file".
+    """
 
     def __init__(self, package: str, entries: dict[str, str]) -> None:
-        self._package, self._entries = package, entries
+        self._package = package
+        self._entries = entries
 
     def __getitem__(self, name: str) -> T:
         return cast(T, pkgutil.resolve_name(f"{self._package}.{self._entries[name]}"))

@@ -23,89 +23,151 @@ T = TypeVar("T")
 
 
 class Section(BaseModel):
-    """Keys and choices may have any letter case, and a section may be left empty."""
+    """A section of a config. A subclass declares each of its keys as a field.
+
+    Keys and choices may have any letter case, a section may be left empty, and an unknown key is refused.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, ser_json_inf_nan="strings")
 
     @classmethod
     def known_keys(cls) -> list[str]:
-        """All that it knows."""
+        """List the keys that the section accepts.
+
+        Returns:
+            The names of its fields, and any further keys that a subclass takes.
+        """
         return list(cls.model_fields)
 
     @model_validator(mode="before")
     @classmethod
     def _tidy(cls, given: object) -> object:
+        """Bring keys and choices into lower case, and refuse unknown keys."""
+        if given is None:
+            return {}
         if not isinstance(given, dict):
-            return {} if given is None else given
+            return given  # pydantic then says what is wrong with it
         tidy = lower_keys(given)
         for key, value in tidy.items():
-            if key not in cls.model_fields and key not in (known := cls.known_keys()):
-                raise PydanticCustomError("unknown_key", "unknown key", {"key": key, "known": known})
-            if key in cls.model_fields and isinstance(value, str):
-                annotation = cls.model_fields[key].annotation
-                if any(get_origin(kind) is Literal for kind in (annotation, *get_args(annotation))):
-                    tidy[key] = value.strip().lower()
+            if key in cls.model_fields:
+                if isinstance(value, str) and _is_choice(cls.model_fields[key].annotation):
+                    tidy[key] = _lowered(value)
+            elif key not in cls.known_keys():
+                details = {"key": key, "known": cls.known_keys()}
+                raise PydanticCustomError("unknown_key", "unknown key", details)
         return tidy
 
 
 def lower_keys(given: Mapping) -> dict[str, object]:
-    """The same section with its keys in lower case."""
-    lowered = {str(key).strip().lower(): value for key, value in given.items()}
+    """Bring the keys of a section into lower case.
+
+    Args:
+        given: The section as the user typed it.
+
+    Returns:
+        The same values under keys in lower case, without spaces around them.
+
+    Raises:
+        ValueError: If two keys differ only in their letter case.
+    """
+    lowered = {_lowered(key): value for key, value in given.items()}
     if len(lowered) < len(given):
         raise ValueError("a key appears twice, in different letter case")
     return lowered
 
 
-def _number(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError(f"should be a number, not {str(value).lower()}")
-    if isinstance(value, str):
-        try:
-            return int(value) if re.fullmatch(r"\d+", value) else float(value.lower().replace(".inf", "inf"))
-        except ValueError:
-            raise ValueError(f"should be a number such as 20, 0.5 or 1e6, not {value!r}") from None
-    return value
-
-
-def _listed(value: object) -> list[object]:
-    value = value.__array__().tolist() if hasattr(value, "__array__") else value  # from the Python API
-    return list(value) if isinstance(value, list | tuple | range) else [value]
-
-
-def _distinct(values: list[T]) -> list[T]:
-    if len(set(values)) < len(values):
-        twice = next(value for value in values if values.count(value) > 1)
-        raise ValueError(f"lists {twice} twice")
-    return values
-
-
 def sorted_pair(values: list[float]) -> list[float]:
-    """For the two ends of a range."""
+    """Check the two ends of a range, which may come in either order.
+
+    Args:
+        values: The numbers that the user gave.
+
+    Returns:
+        The lower end and the upper one.
+
+    Raises:
+        ValueError: If there are not two.
+    """
     if len(values) != 2:
         raise ValueError("should be two numbers, in any order")
     return sorted(values)
 
 
 def not_among(given: object, choices: Collection[str]) -> str:
-    """What to say about a name that is none of the choices."""
-    close = difflib.get_close_matches(str(given), list(choices), 1)
-    hint = f"; did you mean {close[0]!r}?" if close else ""
+    """Write the message for a name that is none of the choices.
+
+    Args:
+        given: The name that the user gave.
+        choices: The names that are possible.
+
+    Returns:
+        A sentence that lists the choices, and suggests one if it is close to the given name.
+    """
+    closest = difflib.get_close_matches(str(given), list(choices), n=1)
+    hint = f"; did you mean {closest[0]!r}?" if closest else ""
     return f"{given!r} is not one of {', '.join(choices)}{hint}"
 
 
 def one_of(choices: Collection[str]) -> BeforeValidator:
-    """For a key whose value is a registered name, in any letter case."""
+    """Make the check for a key whose value is a registered name, in any letter case.
+
+    Args:
+        choices: The names in lower case, such as a `Registry`.
+
+    Returns:
+        A validator to use as `Annotated[str, one_of(choices)]`.
+    """
 
     def known(given: object) -> str:
-        if (name := str(given).strip().lower()) not in choices:
+        name = _lowered(given)
+        if name not in choices:
             raise ValueError(not_among(name, choices))
         return name
 
     return BeforeValidator(known)
 
 
+def _lowered(name: object) -> str:
+    return str(name).strip().lower()
+
+
+def _is_choice(annotation: object) -> bool:
+    """Tell whether a field's type is a `Literal`, alone or in a union."""
+    return any(get_origin(part) is Literal for part in (annotation, *get_args(annotation)))
+
+
+def _number(value: object) -> object:
+    """Read a number from a text, since YAML takes `1e6` for one, and refuse true and false."""
+    if isinstance(value, bool):
+        raise ValueError(f"should be a number, not {str(value).lower()}")
+    if not isinstance(value, str):
+        return value
+    try:
+        if re.fullmatch(r"\d+", value):
+            return int(value)
+        return float(value.lower().replace(".inf", "inf"))
+    except ValueError:
+        raise ValueError(f"should be a number such as 20, 0.5 or 1e6, not {value!r}") from None
+
+
+def _listed(value: object) -> list[object]:
+    """Turn any sequence into a list, and a single value into a list of one."""
+    if hasattr(value, "__array__"):  # from the Python API
+        value = value.__array__().tolist()
+    return list(value) if isinstance(value, list | tuple | range) else [value]
+
+
+def _distinct(values: list[T]) -> list[T]:
+    if len(set(values)) < len(values):
+        repeated = next(value for value in values if values.count(value) > 1)
+        raise ValueError(f"lists {repeated} twice")
+    return values
+
+
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
-    return ((info.context or {}).get("folder", Path()) / path.expanduser()).resolve()
+    """Make a path absolute. A relative one starts at the config's folder, or else at the current one."""
+    folder = (info.context or {}).get("folder", Path())
+    return (folder / path.expanduser()).resolve()
 
 
 def _existing(path: Path) -> Path:
@@ -115,27 +177,43 @@ def _existing(path: Path) -> Path:
 
 
 def _expand(patterns: list[Path], info: ValidationInfo) -> list[Path]:
-    """A name that exists is taken as it is; any other as a glob, whose matches go in natural order."""
-    folder, files = _beside_config(Path(), info), []
-    for pattern in (pattern.expanduser() for pattern in patterns):
-        matches = [str(pattern)]
-        if not (folder / pattern).is_file():
-            matches = glob.glob(str(pattern), root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)
-        found = [Path(os.path.normpath(folder / match)) for match in matches if (folder / match).is_file()]
-        if not found:
-            raise ValueError(f"no file matches {folder / pattern}")
-        files += sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
+    """List the files that some names or globs stand for, each once."""
+    folder = _beside_config(Path(), info)
+    files = [file for pattern in patterns for file in _matching_files(pattern.expanduser(), folder)]
     return list(dict.fromkeys(files))
 
 
+def _matching_files(pattern: Path, folder: Path) -> list[Path]:
+    """Take a name that exists as it is, and any other as a glob, whose matches go in natural order."""
+    if (folder / pattern).is_file():
+        matches = [str(pattern)]
+    else:
+        matches = glob.glob(str(pattern), root_dir=folder, recursive=True)  # noqa: PTH207 (may be absolute)
+    files = [Path(os.path.normpath(folder / match)) for match in matches if (folder / match).is_file()]
+    if not files:
+        raise ValueError(f"no file matches {folder / pattern}")
+    return sorted(files, key=_natural_order)
+
+
+def _natural_order(file: Path) -> str:
+    """Pad the numbers in a path with zeros, so that G2 sorts before G10."""
+    return re.sub(r"\d+", lambda number: number.group().zfill(20), str(file))
+
+
 Number = BeforeValidator(_number)
-Lowered = BeforeValidator(lambda name: str(name).strip().lower())
+"""Add this to a numeric type, and it may be typed as `1e6` or `.inf`."""
+Lowered = BeforeValidator(_lowered)
+"""Add this to a choice within a list, and it may have any letter case."""
 Whole = Annotated[int, Number]
 Count = Annotated[int, Field(ge=1, le=10**18), Number]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), Number]
 PositiveOrInfinite = Annotated[float, Field(gt=0), Number]
 OneOrMore = Annotated[list[T], Field(min_length=1), BeforeValidator(_listed)]
+"""A list, for which a single value may stand."""
 Distinct = Annotated[OneOrMore[T], AfterValidator(_distinct)]
+"""As `OneOrMore`, with no value twice."""
 Located = Annotated[Path, AfterValidator(_beside_config)]
+"""A path, which is relative to the config file."""
 ExistingFile = Annotated[Located, AfterValidator(_existing)]
 Files = Annotated[OneOrMore[Path], AfterValidator(_expand)]
+"""Names and globs, which become the list of all files that match."""

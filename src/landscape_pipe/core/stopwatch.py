@@ -1,28 +1,59 @@
-"""The time that each thread has spent in kernels, for the log of a run, and times in words."""
+"""The time that each thread has spent in kernels, for the log of a run, and times in words.
+
+Each thread has three totals: "kernels" and "compiling" in wall time, and "compiling cpu" in CPU time.
+"""
 
 import threading
 
-_own = threading.local()
+SECONDS_IN = {"d": 86400, "h": 3600, "min": 60}
+LEAST_COUNT = 1.5  # of a unit for it to be used, so that 80 s is not shown as 1.3 min
+_totals = threading.local()
 
 
 def add(seconds: float, what: str = "kernels") -> None:
-    """Count time spent in a kernel, or on "compiling" one."""
-    setattr(_own, what, take(what) + seconds)
+    """Add time to one of this thread's totals.
+
+    Args:
+        seconds: The time spent.
+        what: The name of the total.
+    """
+    setattr(_totals, what, read(what) + seconds)
 
 
 def take(what: str = "kernels") -> float:
-    """The time so far, after which it starts from zero."""
-    return vars(_own).pop(what, 0.0)
+    """Read one of this thread's totals, and set it back to zero.
+
+    Args:
+        what: The name of the total.
+
+    Returns:
+        The seconds since it was last taken.
+    """
+    return vars(_totals).pop(what, 0.0)
 
 
 def read(what: str) -> float:
-    """The time so far."""
-    return vars(_own).get(what, 0.0)
+    """Read one of this thread's totals, and leave it as it is.
+
+    Args:
+        what: The name of the total.
+
+    Returns:
+        The seconds since it was last taken.
+    """
+    return vars(_totals).get(what, 0.0)
 
 
 def duration(seconds: float) -> str:
-    """In the largest unit that suits it."""
-    for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
-        if seconds >= 1.5 * length:
+    """Write a time for people to read.
+
+    Args:
+        seconds: The time.
+
+    Returns:
+        A text such as "12 s" or "2.5 h", in the largest unit that suits the time.
+    """
+    for unit, length in SECONDS_IN.items():
+        if seconds >= LEAST_COUNT * length:
             return f"{seconds / length:.1f} {unit}"
     return f"{seconds:.0f} s"
