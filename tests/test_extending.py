@@ -19,19 +19,23 @@ assert lp.optimize(magnet, methods=["glauber", "sa"], runs=4)["best_energy"].val
 """
 
 
+# The folder from which each example's line counts its file, and the file with its table.
+REGISTRIES = [("problems", "registry.py"), ("analyses/optimize/methods", "__init__.py")]
+
+
 def test_a_new_problem_and_a_new_optimiser(tmp_path):
     package = shutil.copytree(ROOT / "src", tmp_path / "src") / "landscape_pipe"
     text = (ROOT / "docs/development.md").read_text()
-    blocks, lines = (
-        re.findall(r"```python\n(.*?)```", text, re.DOTALL),
-        re.findall(r'`("[\w-]+": "(\w+):\w+")`', text),
-    )
-    for folder, block, (line, name) in zip(
-        ("problems", "analyses/optimize/methods"), blocks, lines, strict=True
-    ):
-        (package / folder / f"{name}.py").write_text(block)
-        registry = package / folder / "__init__.py"
-        registry.write_text(registry.read_text().replace("    },\n)", f"        {line},\n    }},\n)"))
+    blocks = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    lines = re.findall(r'`("[\w-]+": "([\w.]+):\w+")`', text)
+    for (folder, table), block, (line, module) in zip(REGISTRIES, blocks, lines, strict=True):
+        (package / folder / f"{module.replace('.', '/')}.py").write_text(block)
+        registry = package / folder / table
+        extended, tables = re.subn(
+            r"^ *},?$", rf"    {line},\n\g<0>", registry.read_text(), flags=re.MULTILINE
+        )
+        assert tables == 1
+        registry.write_text(extended)
     subprocess.run(
         [sys.executable, "-c", SCRIPT], env=os.environ | {"PYTHONPATH": str(package.parent)}, check=True
     )

@@ -29,7 +29,9 @@ def test_weighted_clauses(tmp_path, header, hard):
     (tmp_path / "a.wcnf").write_text(header + "\n".join(lines))
     instance = lp.problem("sat", file=tmp_path / "a.wcnf")
     expected = [
-        sum(weight or 14.5 for weight, own in CLAUSES if not any(k * state[abs(k) - 1] > 0 for k in own))
+        sum(
+            weight or 14.5 for weight, clause in CLAUSES if not any(k * state[abs(k) - 1] > 0 for k in clause)
+        )
         for state in exact.all_spins(4)
     ]
     np.testing.assert_allclose(energies(instance), expected)
@@ -47,7 +49,7 @@ def test_polynomials_have_dimods_energies(tmp_path, vartype):
     terms = {tuple(rng.choice(6, k % 5, replace=False).tolist()): rng.normal() for k in range(1, 16)}
     model, spins = dimod.BinaryPolynomial(terms, vartype), exact.all_spins(6)
     expected = model.energies((spins if vartype == "SPIN" else (spins + 1) // 2, range(6)))
-    (tmp_path / "a.txt").write_text("".join(f"{' '.join(map(str, own))} {c}\n" for own, c in terms.items()))
+    (tmp_path / "a.txt").write_text("".join(f"{' '.join(map(str, term))} {c}\n" for term, c in terms.items()))
     for instance in (
         lp.from_dimod(model),
         lp.problem("polynomial", file=tmp_path / "a.txt", vartype=vartype),

@@ -85,7 +85,7 @@ def highest(instance):
 def test_each_plug_in_has_its_own_helpers_and_edits_in_them_take_effect(tmp_path):
     first, other = scaled(tmp_path / "a", 1), scaled(tmp_path / "b", 3, "import tools.cost")
     edited = scaled(tmp_path / "a", 5)
-    assert len({own.fingerprint for own in (first, other, edited)}) == 3
+    assert len({instance.fingerprint for instance in (first, other, edited)}) == 3
     assert highest(other) == 3 * highest(first) == 0.6 * highest(edited) > 0
 
 
@@ -107,10 +107,9 @@ def test_a_comment_or_a_move_breaks_no_cached_kernel_and_keeps_the_checkpoints(t
     (moved / "mine.py").write_text("# a comment\n" + SOURCE)
     script = f"""
 import landscape_pipe as lp
-from landscape_pipe import jit
 from landscape_pipe.workflow import config, graph
-own = lp.problem("custom", module={str(moved / "mine.py")!r}, size=10)
-print(own.fingerprint, lp.optimize(own, schedule=[1e9], sweeps=3, runs=4)["final_energy"].max().item())
+moved = lp.problem("custom", module={str(moved / "mine.py")!r}, size=10)
+print(moved.fingerprint, lp.optimize(moved, schedule=[1e9], sweeps=3, runs=4)["final_energy"].max().item())
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == [
         first.fingerprint,

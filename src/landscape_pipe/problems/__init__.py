@@ -1,35 +1,19 @@
-"""Energies on state spaces, one file for each `kind` of a config.
+"""Energies on state spaces. Three classes lead from a config to a walk:
 
-`base.Problem` is what samplers see, `kind.Kind` what a config says, and `instance.Instance` the plain data
-between the two. A new kind is a new file and a line below.
+- A `kind.Kind` is the `problem` section of a config. It generates instances, or reads them from files.
+- An `instance.Instance` is plain data, which can be stored and sent to other processes.
+- A `base.Problem` is built from an instance. It is what walkers see: an energy, and its change under a move.
+
+`registry.py` lists the kinds, whose files are in `kinds/`, `lattices/` and `plugins/`.
 """
 
 from typing import TYPE_CHECKING
 
 from landscape_pipe.core.registry import Registry
+from landscape_pipe.problems.registry import KIND_CLASSES
 
 if TYPE_CHECKING:
     from landscape_pipe.problems.kind import Kind
 
-KINDS: Registry[type["Kind"]] = Registry(
-    __name__,
-    {
-        "lattice": "lattices.lattice:Lattice",
-        "potts": "lattices.potts:Potts",
-        "xy": "lattices.vector_spins:XY",
-        "heisenberg": "lattices.vector_spins:Heisenberg",
-        "sk": "kinds.sk:SherringtonKirkpatrick",
-        "tsp": "kinds.tsp:Salesman",
-        "bipartition": "kinds.bipartition:Bipartition",
-        "ising": "kinds.ising:Ising",
-        "maxcut": "kinds.maxcut:MaxCut",
-        "bqm": "kinds.bqm:BinaryQuadratic",
-        "coloring": "kinds.coloring:Coloring",
-        "sat": "kinds.sat:Satisfiability",
-        "polynomial": "kinds.polynomial:Polynomial",
-        "labs": "kinds.labs:Labs",
-        "lennard-jones": "kinds.lennard_jones:LennardJones",
-        "tree": "kinds.tree:Tree",
-        "custom": "plugins.custom:Custom",
-    },
-)
+KINDS: Registry[type["Kind"]] = Registry(__name__, KIND_CLASSES)
+"""The class of each kind, by the name that a config gives it."""

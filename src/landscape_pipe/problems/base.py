@@ -16,6 +16,7 @@ from landscape_pipe.spaces.positions import Positions
 
 Data: TypeAlias = np.ndarray | tuple | int | float
 """A problem's arrays and numbers, in whatever form its compiled functions want them."""
+MEAN_ENERGY_STATES = 4096  # random states from which the mean energy at T = ∞ is estimated
 
 
 @inline
@@ -26,35 +27,46 @@ def _observe_nothing(data: Data, state: np.ndarray, values: np.ndarray) -> None:
 class Problem(ABC):
     """An energy on a space, and the change of that energy under a move.
 
+    A subclass sets `space`, `data`, `delta` and `apply`, and defines `raw_energy`. All else is optional.
+    Each walker holds a state and a `cache`, and passes them to `delta` and `apply` with a move (a, b).
+
     Energies are "raw": the physical energy is `offset + unit * raw`. A problem whose energies are
     evenly spaced takes that spacing as its unit, and so works in exact integers.
     """
 
     space: Space
+    """The states and the moves."""
     data: Data
+    """What the compiled functions need to know of the instance, such as its couplings."""
     delta: Callable[..., float]
     """Compiled `(data, state, cache, a, b)` -> the change of raw energy that the move would make."""
     apply: Callable[..., None]
     """Compiled `(data, state, cache, a, b)`: make the move, in `state` and in `cache`."""
     unit: float = 1.0
+    """The physical energy of one raw unit."""
     offset: float = 0.0
+    """The physical energy at which the raw one is zero."""
     discrete: bool = False
     """Whether any two raw energies differ by an integer."""
 
     fitness: Callable[..., float] | None = None
-    """Optional, compiled like `delta`: the fitness of variable a, for extremal optimisation."""
+    """Compiled like `delta`: how well variable a is placed. Extremal optimisation moves the least fit."""
     notes_touched: int = 0
-    """Where `neighbours` change with the state: how many `apply` lists at the cache's end instead."""
+    """How many variables whose fitness has changed `apply` writes to the end of the cache.
+
+    This takes the place of `neighbours` where those change with the state, as in a tour.
+    """
     observables: tuple[str, ...] = ()
+    """The names of further quantities to average, such as the magnetisation."""
     observe: Callable[..., None] = staticmethod(_observe_nothing)
-    """Optional, compiled `(data, state, values)`: fill in a value for each of `observables`."""
+    """Compiled `(data, state, values)`: fill in a value for each of `observables`."""
 
     typical_step: float = 0.0
-    """The usual |ΔE| where the physics is, if that at T = ∞ is no guide to it."""
+    """The usual |ΔE| at low temperatures, if that at T = ∞ is no guide to it; else 0."""
     ceiling: float = np.inf
     """The raw energy above which `raw_energy` is a bounded stand-in for one that diverges."""
     infeasible_from: float = np.inf
-    """The physical energy from which on, and only from which on, a state breaks a hard constraint."""
+    """A state breaks a hard constraint exactly if its physical energy is at least this."""
 
     apply_if: Callable[..., None] | None = None
     """For speed: `apply` with a last argument that says whether to (−1) or not (0), and no branch on it.
@@ -66,28 +78,51 @@ class Problem(ABC):
     byte_deltas: bool = False
     """For speed: whether `delta` is always an integer from −127 to 127."""
     nanoseconds: float = 90.0
-    """Roughly what a proposal costs one walker. Default budgets follow from it; it is never measured."""
+    """An estimate of what a proposal costs one walker.
+
+    Default budgets follow from it. It is never measured, so that they are the same on every machine.
+    """
 
     @abstractmethod
     def raw_energy(self, state: np.ndarray) -> float:
-        """Computed from scratch. Samplers call it rarely, so it need not be fast."""
+        """Compute the energy of a state from scratch. Samplers do so rarely, so it need not be fast.
+
+        Args:
+            state: A state of `space`.
+
+        Returns:
+            Its energy in raw units.
+        """
 
     def energy(self, state: np.ndarray) -> float:
-        """In physical units."""
+        """Compute the energy of a state as the user defined it.
+
+        Args:
+            state: A state of `space`.
+
+        Returns:
+            Its physical energy.
+        """
         return self.evaluate(state).value
 
     def evaluate(self, state: np.ndarray) -> Energy:
-        """The physical energy with its rounding error, by which success is judged.
+        """Compute the physical energy with its rounding error, by which an optimiser's success is judged.
 
-        This form suits a sum of about N terms of one sign. A problem whose terms cancel adds them up with
-        `rounding.sum_of_terms` instead.
+        This form suits a sum of about N terms of one sign, whose errors add up like a random walk. A problem
+        whose terms cancel adds them up with `rounding.sum_of_terms` instead.
+
+        Args:
+            state: A state of `space`.
+
+        Returns:
+            The energy and its error, which is zero if no step of the computation rounds.
         """
         scaled = self.unit * self.raw_energy(state)
-        size = abs(self.offset) + abs(scaled)
+        magnitude = abs(self.offset) + abs(scaled)
         whole = float(scaled).is_integer() and float(self.offset).is_integer()
-        if self.grid and whole and size < LARGEST_WHOLE:
+        if self.grid and whole and magnitude < LARGEST_WHOLE:
             return Energy(self.offset + scaled, 0.0)
-        return Energy(self.offset + scaled, 2 * EPSILON * math.sqrt(self.size) * size)
+        return Energy(self.offset + scaled, 2 * EPSILON * math.sqrt(self.size) * magnitude)
 
     @property
     def grid(self) -> float:
@@ -95,15 +130,36 @@ class Problem(ABC):
         return 1.0 if self.discrete else 0.0
 
     def cache(self, state: np.ndarray) -> np.ndarray:
-        """Whatever makes `delta` cheap, such as local fields."""
+        """Compute whatever makes `delta` cheap, such as local fields. `apply` then keeps it up to date.
+
+        Args:
+            state: A state of `space`.
+
+        Returns:
+            A new array, which is empty if the problem needs none.
+        """
         return np.zeros(0)
 
     def random_state(self, rng: np.random.Generator) -> np.ndarray:
-        """Where a walker starts."""
+        """Draw a state in which a walker starts.
+
+        Args:
+            rng: The source of all random numbers.
+
+        Returns:
+            A new state. It is uniform among all, except for a `Guided` problem.
+        """
         return self.space.random_state(rng)
 
     def settle(self, state: np.ndarray) -> np.ndarray:
-        """A local minimum below `state`, if the problem knows a better way there than single moves."""
+        """Descend to a local minimum, if the problem knows a better way there than single moves.
+
+        Args:
+            state: Where an optimiser ended. It is not changed.
+
+        Returns:
+            The state that the descent reached. By default there is none, and this is `state` itself.
+        """
         return state
 
     @property
@@ -113,44 +169,55 @@ class Problem(ABC):
 
     @property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
-        """Row starts and entries: whose fitness a change of each variable can alter. Empty means anyone's.
+        """For each variable, those whose fitness a change of it can alter, as in `graph.pattern`.
 
-        In a space of `pairs` they are those of the nodes.
+        Empty arrays mean that it can alter any. In a space of `pairs`, the variables are the nodes.
         """
         return np.zeros(0, int), np.zeros(0, int)
 
     @property
     def guided(self) -> "Guided | None":
-        """What optimisers walk in its place, if it has better moves for them."""
+        """The problem that optimisers walk in this one's place, if there are better moves for them."""
         return None
 
     @property
     def extremal(self) -> "Problem":
-        """Likewise for extremal optimisation, which needs a `fitness`."""
+        """The problem that extremal optimisation walks in this one's place. It needs a `fitness`."""
         return self
 
     def mean_energy(self) -> float:
-        """The raw energy at T = ∞; unless a problem knows it, from a fixed sample of states."""
+        """Find the mean energy at T = ∞.
+
+        Returns:
+            The raw energy. Unless a problem knows it exactly, it is estimated from a fixed set of states.
+        """
         rng = generator("mean energy")
-        return float(np.mean([self.raw_energy(self.random_state(rng)) for _ in range(4096)]))
+        energies = [self.raw_energy(self.random_state(rng)) for _ in range(MEAN_ENERGY_STATES)]
+        return float(np.mean(energies))
 
 
 class Guided(Problem):
-    """The states and energies of `plain`, with starts and moves that favour low energies."""
+    """The states and energies of another problem, with starts and moves that favour low energies.
+
+    The moves are not symmetric, so they serve to optimise and not to sample.
+
+    Args:
+        plain: The problem with the symmetric moves.
+        moves: How many values a and b of the new moves can take.
+    """
 
     temperatures: tuple[float, float]
-    """The raw ends of its default schedule."""
+    """The hot and the cold end of its default schedule, in raw units."""
     sweeps: int
     """The default length of a run."""
 
     def __init__(self, plain: Problem, moves: tuple[int, int]) -> None:
-        self.plain, self.space = plain, copy.copy(plain.space)
-        self.unit, self.offset, self.discrete, self.space.moves = (
-            plain.unit,
-            plain.offset,
-            plain.discrete,
-            moves,
-        )
+        self.plain = plain
+        self.space = copy.copy(plain.space)
+        self.space.moves = moves
+        self.unit = plain.unit
+        self.offset = plain.offset
+        self.discrete = plain.discrete
 
     def raw_energy(self, state: np.ndarray) -> float:
         return self.plain.raw_energy(state)
@@ -166,8 +233,22 @@ class SmoothProblem(Problem):
 
     @abstractmethod
     def descend(self, state: np.ndarray) -> np.ndarray:
-        """The local minimum below `state`, with nothing to confine the particles."""
+        """Follow the gradient to a local minimum, with nothing to confine the particles.
+
+        Args:
+            state: The positions to start from. They are not changed.
+
+        Returns:
+            The positions at the minimum.
+        """
 
     @abstractmethod
     def shares(self, state: np.ndarray) -> np.ndarray:
-        """Each particle's share of the energy, which is minus its fitness."""
+        """Divide the energy among the particles.
+
+        Args:
+            state: The positions.
+
+        Returns:
+            Each particle's share of the energy, which is minus its fitness.
+        """

@@ -1,4 +1,8 @@
-"""Energies with terms of any order: products of spins, and conjunctions of literals."""
+"""Energies with terms of any order: products of spins, and conjunctions of literals.
+
+A literal is a variable, counted from 1, and is negative if the variable is negated. It is true if its sign is
+that of the variable's spin.
+"""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -12,8 +16,8 @@ from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.graph import pattern
 from landscape_pipe.problems.instance import Arrays
 from landscape_pipe.problems.rounding import Energy, exact_grid, sum_of_terms
-from landscape_pipe.problems.spin_model import SpinModel
-from landscape_pipe.problems.units import common_unit, rough_unit
+from landscape_pipe.problems.spin_model import MAGNETISATION, observe_magnetisation
+from landscape_pipe.problems.units import in_raw_units
 from landscape_pipe.spaces.spins import Spins
 
 
@@ -30,6 +34,7 @@ class Occurrences(NamedTuple):
 def _delta_of_products(
     data: Occurrences, spins: np.ndarray, products: np.ndarray, site: int, _: int
 ) -> float:
+    """A flip changes the sign of each product that the spin is in. The weights hold the factor 2."""
     change = 0.0
     for k in range(data.starts[site], data.starts[site + U(1)]):
         change -= data.weights[k] * products[data.terms[k]]
@@ -45,70 +50,101 @@ def _flip_products(data: Occurrences, spins: np.ndarray, products: np.ndarray, s
 
 @inline
 def _delta_of_conjunctions(
-    data: Occurrences, spins: np.ndarray, false: np.ndarray, site: int, _: int
+    data: Occurrences, spins: np.ndarray, false_literals: np.ndarray, site: int, _: int
 ) -> float:
-    change, spin = 0.0, spins[site]
+    """A flip adds the terms that lose their last false literal, and removes those that get their first."""
+    change = 0.0
+    spin = spins[site]
     for k in range(data.starts[site], data.starts[site + U(1)]):
-        more, count = data.signs[k] * spin, false[data.terms[k]]  # a true literal becomes false, and so on
-        change += data.weights[k] * (int(count + more == 0) - int(count == 0))
+        before = false_literals[data.terms[k]]
+        after = before + data.signs[k] * spin  # one more if this literal was true, and else one fewer
+        change += data.weights[k] * (int(after == 0) - int(before == 0))  # no branch, for speed
     return change
 
 
 @inline
-def _flip_conjunctions(data: Occurrences, spins: np.ndarray, false: np.ndarray, site: int, _: int) -> None:
+def _flip_conjunctions(
+    data: Occurrences, spins: np.ndarray, false_literals: np.ndarray, site: int, _: int
+) -> None:
     spin = spins[site]
     spins[site] = -spin
     for k in range(data.starts[site], data.starts[site + U(1)]):
-        false[data.terms[k]] += data.signs[k] * spin
+        false_literals[data.terms[k]] += data.signs[k] * spin
 
 
 class _Terms(Problem):
-    """Each row of a `matrix` is a term, with ±1 for its variables. A flip looks at each of its terms."""
+    """What products and conjunctions have in common. A flip looks at each term that its spin is in.
 
-    observables, observe = SpinModel.observables, staticmethod(SpinModel.observe)
+    Args:
+        matrix: A row for each term and a column for each variable: +1 if the term has the variable, and −1
+            if it has its negation. An empty row is a constant.
+        weights: The physical weight of each term.
+    """
+
+    observables = MAGNETISATION
+    observe = staticmethod(observe_magnetisation)
 
     def __init__(self, matrix: sparse.csr_array, weights: np.ndarray) -> None:
+        _, size = matrix.shape
+        self.space = Spins(size)
         matrix.eliminate_zeros()
-        constant, unit = np.diff(matrix.indptr) == 0, common_unit(weights[np.diff(matrix.indptr) > 0])
-        self.space, self._constant = Spins(matrix.shape[1]), float(weights[constant].sum())
-        self._constants, self._given_weights = weights[constant], weights[~constant]
-        self._matrix, weights = matrix[np.flatnonzero(~constant)], self._given_weights
-        self.unit, self.discrete = unit or rough_unit(weights), bool(unit)
-        self._weights = np.rint(weights / unit) if unit else weights / self.unit
-        own = sparse.csc_array(self._matrix)
-        starts, terms = own.indptr.astype(np.uint32), own.indices.astype(np.uint32)
-        self.data = Occurrences(starts, terms, own.data.astype(np.int8), self._weights[terms])
-        self.nanoseconds = 20 + 3 * own.nnz / self.size
+        is_constant = np.diff(matrix.indptr) == 0
+        self._constants = weights[is_constant]
+        self._given_weights = weights[~is_constant]
+        self._matrix = matrix[np.flatnonzero(~is_constant)]
+        self._weights, self.unit, self.discrete = in_raw_units(self._given_weights)
+
+        by_variable = sparse.csc_array(self._matrix)
+        terms = by_variable.indices.astype(np.uint32)
+        self.data = Occurrences(
+            starts=by_variable.indptr.astype(np.uint32),
+            terms=terms,
+            signs=by_variable.data.astype(np.int8),
+            weights=self._weights[terms],
+        )
+        self.nanoseconds = 20 + 3 * by_variable.nnz / self.size  # a fixed cost, and one for each term
 
     @cached_property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
-        if np.sum(np.diff(self._matrix.indptr) ** 2.0) > 2 * MOST_EDGES:
+        orders = np.diff(self._matrix.indptr)
+        if np.sum(orders**2.0) > 2 * MOST_EDGES:  # too many pairs to list
             return super().neighbours
-        together = sparse.csr_array(abs(self._matrix).T @ abs(self._matrix))
-        return pattern(together)
+        shared_terms = sparse.csr_array(abs(self._matrix).T @ abs(self._matrix))
+        return pattern(shared_terms)
 
     @cached_property
     def grid(self) -> float:
         return 1.0 if self.discrete else exact_grid(self._weights)
 
-    def _false(self, state: np.ndarray) -> np.ndarray:
-        """The number of each term's literals that the state contradicts."""
-        return (np.diff(self._matrix.indptr) - self._matrix @ state.astype(np.int32)) // 2
+    def _false_literals(self, state: np.ndarray) -> np.ndarray:
+        """Count the literals of each term that the state contradicts."""
+        orders = np.diff(self._matrix.indptr)
+        true_minus_false = self._matrix @ state.astype(np.int32)
+        return (orders - true_minus_false) // 2
 
 
 class Products(_Terms):
-    """E = Σ c Π s. The cache holds each product."""
+    """E = Σ c Π s, for spins s = ±1. The cache holds each product.
 
+    Args:
+        size: The number of spins.
+        arrays: The terms, as `term_arrays` returns them.
+    """
+
+    delta = staticmethod(_delta_of_products)
+    apply = staticmethod(_flip_products)
     fitness = staticmethod(_delta_of_products)
 
     def __init__(self, size: int, arrays: Arrays) -> None:
         matrix = _incidence(size, arrays["orders"], arrays["literals"])
         matrix.data %= 2  # s² = 1
+        # A flip changes a term by 2c. With that as its weight, every ΔE is a sum of weights.
         super().__init__(matrix, 2 * arrays["coefficients"])
-        self.delta, self.apply, self.offset = _delta_of_products, _flip_products, self._constant / 2
+        self.offset = float(self._constants.sum()) / 2
 
     def cache(self, state: np.ndarray) -> np.ndarray:
-        return (1 - 2 * (self._false(state) % 2)).astype(np.int8)
+        down_spins = self._false_literals(state)
+        return (1 - 2 * (down_spins % 2)).astype(np.int8)
 
     def raw_energy(self, state: np.ndarray) -> float:
         return float(np.sum(self._weights * self.cache(state))) / 2
@@ -118,35 +154,62 @@ class Products(_Terms):
 
 
 class Conjunctions(_Terms):
-    """E = Σ c over the terms whose literals are all true (spin +1). The cache counts the false ones."""
+    """E = Σ c over the terms whose literals are all true. The cache counts each term's false literals.
 
+    A product of binary variables is such a term. So is a broken clause, with its literals negated.
+
+    Args:
+        size: The number of variables. The spin +1 means true.
+        arrays: The terms, as `term_arrays` returns them.
+        negate: Whether to negate every literal, so that the terms are clauses, which cost c if they fail.
+    """
+
+    delta = staticmethod(_delta_of_conjunctions)
+    apply = staticmethod(_flip_conjunctions)
     fitness = staticmethod(_delta_of_conjunctions)
 
     def __init__(self, size: int, arrays: Arrays, negate: bool) -> None:
-        orders, literals = arrays["orders"], arrays["literals"] * (-1 if negate else 1)
-        plain, negated = (_incidence(size, orders, literals, side).sign() for side in (1, -1))
+        literals = -arrays["literals"] if negate else arrays["literals"]
+        plain = _incidence(size, arrays["orders"], literals).sign()
+        negated = _incidence(size, arrays["orders"], -literals).sign()
+        # A term with both a variable and its negation is never true.
         possible = np.flatnonzero(plain.multiply(negated).sum(axis=1) == 0)
         super().__init__(sparse.csr_array(plain - negated)[possible], arrays["coefficients"][possible])
-        self.delta, self.apply, self.offset = _delta_of_conjunctions, _flip_conjunctions, self._constant
+        self.offset = float(self._constants.sum())
 
     def cache(self, state: np.ndarray) -> np.ndarray:
-        return self._false(state).astype(np.int32)
+        return self._false_literals(state).astype(np.int32)
 
     def raw_energy(self, state: np.ndarray) -> float:
-        return float(self._weights[self._false(state) == 0].sum())
+        return float(self._weights[self._false_literals(state) == 0].sum())
 
     def evaluate(self, state: np.ndarray) -> Energy:
-        return sum_of_terms(np.append(self._constants, self._given_weights[self._false(state) == 0]))
+        true_terms = self._false_literals(state) == 0
+        return sum_of_terms(np.append(self._constants, self._given_weights[true_terms]))
 
 
-def _incidence(size: int, orders: np.ndarray, literals: np.ndarray, side: int = 1) -> sparse.csr_array:
-    """How often each term has each variable with this sign."""
-    terms, own = np.repeat(np.arange(len(orders)), orders), side * literals > 0
-    entries = np.ones(own.sum(), np.int32), (terms[own], np.abs(literals[own]) - 1)
-    return sparse.csr_array(entries, (len(orders), size))
+def _incidence(size: int, orders: np.ndarray, literals: np.ndarray) -> sparse.csr_array:
+    """Count how often each term has each variable as a positive literal."""
+    positive = literals > 0
+    terms = np.repeat(np.arange(len(orders)), orders)[positive]
+    variables = literals[positive] - 1
+    ones = np.ones(len(terms), np.int32)
+    return sparse.csr_array((ones, (terms, variables)), shape=(len(orders), size))
 
 
 def term_arrays(orders: np.ndarray, literals: np.ndarray, coefficients: np.ndarray) -> Arrays:
-    """Under the names and types of `instances.zarr`."""
-    own = {"orders": np.asarray(orders, np.int32), "literals": np.asarray(literals, np.int32).ravel()}
-    return own | {"coefficients": np.asarray(coefficients, float)}
+    """Put terms into the form in which an instance keeps them.
+
+    Args:
+        orders: The number of literals in each term.
+        literals: The literals of all terms in turn.
+        coefficients: The weight of each term.
+
+    Returns:
+        The three arrays, under the names and types of `instances.zarr`.
+    """
+    return {
+        "orders": np.asarray(orders, np.int32),
+        "literals": np.asarray(literals, np.int32).ravel(),
+        "coefficients": np.asarray(coefficients, float),
+    }

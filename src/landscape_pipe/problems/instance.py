@@ -10,24 +10,35 @@ import numpy as np
 from pydantic import JsonValue
 
 from landscape_pipe.core.identity import digest
-from landscape_pipe.problems import KINDS
+from landscape_pipe.core.registry import Registry
 from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.registry import KIND_CLASSES
 
 Arrays = dict[str, np.ndarray]
+"""An instance's arrays, under the names that `variables.INSTANCES` declares."""
+KEPT_PROBLEMS = 8  # how many built problems each process keeps
+STREAM_RESOLUTION = 2**20  # values enter the name of a random stream to one part in this, of the largest
 
 
 @dataclass(frozen=True, eq=False)
 class Instance:
-    """One glass, map or graph: its arrays, and the kind of problem that gives them an energy."""
+    """One glass, map or graph: its arrays, and the kind of problem that gives them an energy.
+
+    `lp.problem`, `lp.ising` and their like return one, and every analysis takes one.
+    """
 
     kind: str
+    """The name of its kind, as in a config."""
     variables: int
+    """The number of spins, towns or nodes."""
     arrays: Arrays = field(repr=False)
+    """Its edges, weights, coordinates and so on, by name."""
     options: dict[str, JsonValue] = field(default_factory=dict, repr=False)
     """What else the energy or the moves depend on, such as the number of colours."""
     index: int = 0
     """Its number among the instances of its size. Equal instances still get different walkers."""
     name: str = "problem"
+    """What results and messages call it."""
     size: int = 0
     """As configured, which for a lattice is its side. By default the number of variables."""
     reading: str = ""
@@ -37,7 +48,11 @@ class Instance:
         object.__setattr__(self, "size", self.size or self.variables)
 
     def load(self) -> Self:
-        """Itself. A stored instance has the same method, so tasks take either."""
+        """Do nothing. A stored instance has the same method, so a task can take either.
+
+        Returns:
+            This instance.
+        """
         return self
 
     @property
@@ -47,7 +62,7 @@ class Instance:
 
     @property
     def labels(self) -> np.ndarray:
-        """What the user calls each variable: their own numbers or names, or else 1 to N."""
+        """What the user calls each variable: their numbers or names, or else 1 to N."""
         if "names" in self.arrays:
             return np.array(json.loads(self.arrays["names"].tobytes()), object)
         return self.arrays.get("labels", 1 + np.arange(self.variables))
@@ -59,17 +74,26 @@ class Instance:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Names its checkpoints: equal for instances with the same energies, moves and index."""
-        options = KINDS[self.kind].identity(self.options)
+        """The name of its checkpoints. It is equal for instances with the same energies, moves and index."""
+        options = _BUILDERS[self.kind].identity(self.options)
         return digest(self.kind, self.variables, self.terms, options, self.index)
 
     def stream(self, seed: int) -> str:
-        """Names the random streams of its walkers. A change of energy units leaves it alone."""
-        shapes = {
-            name: np.rint(array * (2**20 / (np.abs(array).max(initial=0) or 1))).astype(np.int32)
-            for name, array in self.terms.items()
-        }
-        return digest(seed, self.variables, shapes, self.index)
+        """Name the random streams of this instance's walkers.
+
+        Each array enters relative to its largest entry, so a change of energy units gives the same walks.
+
+        Args:
+            seed: The seed of the study or the call.
+
+        Returns:
+            A digest to pass to `identity.generator`, along with what tells the walkers apart.
+        """
+        unitless = {}
+        for name, array in self.terms.items():
+            largest = np.abs(array).max(initial=0) or 1
+            unitless[name] = np.rint(array * (STREAM_RESOLUTION / largest)).astype(np.int32)
+        return digest(seed, self.variables, unitless, self.index)
 
 
 class Loadable(Protocol):
@@ -77,31 +101,62 @@ class Loadable(Protocol):
 
     @property
     def fingerprint(self) -> str:
-        """That of the instance."""
+        """The instance's fingerprint, which is known without loading it."""
 
     def load(self) -> Instance:
-        """To be called within a task."""
+        """Fetch the instance. Call this within a task, so that only the address is sent to the worker.
+
+        Returns:
+            The instance with all its arrays.
+        """
 
 
 def just_count(labels: np.ndarray) -> bool:
-    """Whether they are 0, 1, 2 … or 1, 2, 3 …, and so say no more than the order."""
+    """Tell whether labels say no more than the order of the variables.
+
+    Args:
+        labels: The number or name of each variable.
+
+    Returns:
+        Whether they are 0, 1, 2 … or 1, 2, 3 ….
+    """
     return bool(labels.dtype != object and labels[0] < 2 and (np.diff(labels) == 1).all())
 
 
 def labelled(labels: np.ndarray) -> Arrays:
-    """The array in which an instance keeps these numbers or names."""
+    """Put the labels of the variables into the form in which an instance keeps them.
+
+    Args:
+        labels: Whole numbers, or texts in an array of objects.
+
+    Returns:
+        One array to add to the instance's: "labels" for numbers, or "names" with the texts as JSON bytes.
+    """
     if labels.dtype != object:
         return {"labels": labels.astype(np.int64)}
     return {"names": np.frombuffer(json.dumps(labels.tolist()).encode(), np.uint8)}
 
 
+class _Builder(Protocol):
+    """The two methods of `kind.Kind` that an instance needs from the class of its kind."""
+
+    def build(self, instance: Instance) -> Problem: ...
+
+    def identity(self, options: dict[str, JsonValue]) -> JsonValue: ...
+
+
+_BUILDERS: Registry[_Builder] = Registry("landscape_pipe.problems", KIND_CLASSES)
+
+
 @dataclass(frozen=True)
 class _ByContent:
+    """An instance as the key of a cache. Two keys are equal if their instances give the same problem."""
+
     fingerprint: str
     keep_move: bool
     instance: Instance = field(compare=False)
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=KEPT_PROBLEMS)
 def _build(key: _ByContent) -> Problem:
-    return KINDS[key.instance.kind].build(key.instance)
+    return _BUILDERS[key.instance.kind].build(key.instance)

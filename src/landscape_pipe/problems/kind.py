@@ -14,7 +14,6 @@ from landscape_pipe.core.identity import generator
 from landscape_pipe.core.limits import MOST_INSTANCES, MOST_VARIABLES
 from landscape_pipe.core.sections import Count, Distinct, Files, Section
 from landscape_pipe.formats.text import in_full
-from landscape_pipe.problems import KINDS
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.instance import Arrays, Instance
 
@@ -31,7 +30,13 @@ class Demand(NamedTuple):
 
 
 class Kind(Section):
-    """The `problem` section of a study. A subclass adds its keys as fields and sorts them below."""
+    """The `problem` section of a study.
+
+    A subclass defines `build`, and `generate` or `read` if its instances have arrays. It adds its config keys
+    as fields, and lists each in `generator_keys`, `reader_keys` or `energy_keys`.
+
+    Each size or file of the section is one system, and a system may have many random instances.
+    """
 
     kind: str
     """Which model or problem it is."""
@@ -46,6 +51,7 @@ class Kind(Section):
     sources: ClassVar[tuple[str, ...]] = ("size",)
     """Which of "size", "shape", "file" and "nothing" an instance can be made from."""
     smallest: ClassVar[int] = 2
+    """The least `size`."""
     generator_keys: ClassVar[tuple[str, ...]] = ()
     """Keys that shape a generated instance."""
     reader_keys: ClassVar[tuple[str, ...]] = ()
@@ -53,6 +59,7 @@ class Kind(Section):
     energy_keys: ClassVar[tuple[str, ...]] = ()
     """Keys that apply to both, and reach `build` as the instance's `options`."""
     only_analysis: ClassVar[str | None] = None
+    """The one analysis that applies to this kind, if not all do."""
     is_plugin: ClassVar[bool] = False
     """Whether its code comes from the user, and is to be checked before it is walked."""
     optimiser: ClassVar[str] = "sa"
@@ -60,57 +67,143 @@ class Kind(Section):
     ising_scale: ClassVar[float] = 1.0
     """The factor from 1/T to the β of the Ising form that other annealers take."""
     suffix: ClassVar[str] = ".spins"
-    """Of the file with the best state."""
+    """The suffix of the file with the best state."""
+    files_count_from_one: ClassVar[bool] = False
+    """Whether that file counts the values from 1 where states count from 0, as is usual for colours."""
 
     @staticmethod
     @abstractmethod
     def build(instance: Instance) -> Problem:
-        """The energy and the moves of an instance of this kind."""
+        """Give an instance its energy and its moves.
+
+        Args:
+            instance: An instance of this kind. It holds all that the problem may depend on.
+
+        Returns:
+            The problem that walkers see.
+        """
 
     def generate(self, rng: np.random.Generator, size: int) -> Arrays:
-        """The arrays of a random instance, under the names that `instances.zarr` declares."""
+        """Draw a random instance.
+
+        Args:
+            rng: The source of all random numbers.
+            size: The size as configured.
+
+        Returns:
+            Its arrays, under the names that `variables.INSTANCES` declares. By default it has none.
+        """
         return {}
 
     def read(self, path: Path, part: int = 0) -> Instance:
-        """An instance in a file, for kinds with "file" among their `sources`."""
+        """Read an instance from a file. A kind with "file" among its `sources` defines this.
+
+        Args:
+            path: The file.
+            part: Which of the file's problems, counted from 0.
+
+        Returns:
+            The instance, with the options that the file itself gives.
+        """
         raise NotImplementedError
 
     def parts(self, path: Path) -> int:
-        """How many instances a file holds."""
+        """Count the problems in a file.
+
+        Args:
+            path: The file.
+
+        Returns:
+            Their number, which is 1 in nearly all formats.
+        """
         return 1
 
     def variables(self, size: int) -> int:
-        """Of a generated instance."""
+        """Count the variables of a generated instance.
+
+        Args:
+            size: The size as configured, which for a lattice is its side.
+
+        Returns:
+            The number of spins, towns or nodes.
+        """
         return size
 
     def demands(self, size: int) -> list[Demand]:
-        """What limits the size."""
+        """Say what a generated instance needs, so that too large a size is refused before any work.
+
+        Args:
+            size: The size as configured.
+
+        Returns:
+            Each thing that is limited, with how many are needed.
+        """
         return [Demand("variables", self.variables(size), MOST_VARIABLES)]
 
     @staticmethod
     def sample(instance: Instance, states: np.ndarray) -> np.ndarray:
-        """For each row of `states`, the variables' values as the user knows them."""
+        """Turn states into the values that the user knows, such as 0 and 1 for a QUBO.
+
+        Args:
+            instance: The instance that the states belong to.
+            states: One state in each row.
+
+        Returns:
+            One sample in each row.
+        """
         return states
 
-    @staticmethod
-    def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
-        """The lines of the file with the best state. By default, each variable's label and value."""
-        pairs = zip(instance.labels, KINDS[instance.kind].sample(instance, state[None])[0], strict=True)
-        return [f"# energy {in_full(energy)}", *(f"{label} {value}" for label, value in pairs)]
+    @classmethod
+    def solution(cls, instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
+        """Write the file with the best state. By default it has each variable's label and value.
 
-    @staticmethod
-    def read_solution(instance: Instance, lines: list[str]) -> dict[str, float] | list[float]:
-        """The reverse of `solution`, as values by label or in order. Raises a `ValueError` if it is none."""
+        Args:
+            instance: The instance that the state belongs to.
+            state: The state.
+            energy: Its physical energy.
+
+        Returns:
+            The lines of the file.
+        """
+        (values,) = cls.sample(instance, state[None])
+        if cls.files_count_from_one:
+            values = values + 1
+        lines = [f"{label} {value}" for label, value in zip(instance.labels, values, strict=True)]
+        return [f"# energy {in_full(energy)}", *lines]
+
+    @classmethod
+    def read_solution(cls, instance: Instance, lines: list[str]) -> dict[str, float] | list[float]:
+        """Read a file such as `solution` writes. By default, the values may also come without labels.
+
+        Args:
+            instance: The instance that the file is meant for.
+            lines: The lines of the file, without comments and empty ones.
+
+        Returns:
+            The values of a sample, either by label or in the order of the variables.
+
+        Raises:
+            ValueError: If the lines are no solution. The message says why.
+        """
         rows = [line.split() for line in lines]
+        first_value = 1 if cls.files_count_from_one else 0
         if len(rows) == 1 or all(len(row) == 1 for row in rows):
-            return [float(cell) for row in rows for cell in row]
-        if len(values := {" ".join(row[:-1]): float(row[-1]) for row in rows}) < len(rows):
+            return [float(cell) - first_value for row in rows for cell in row]
+        by_label = {" ".join(label): float(value) - first_value for *label, value in rows}
+        if len(by_label) < len(rows):
             raise ValueError("it lists a variable twice")
-        return values
+        return by_label
 
     @staticmethod
     def identity(options: dict[str, JsonValue]) -> JsonValue:
-        """The part of an instance's `options` that its energies and its symmetric moves depend on."""
+        """Pick the options that enter an instance's fingerprint.
+
+        Args:
+            options: The instance's `options`.
+
+        Returns:
+            The part of them that its energies and its symmetric moves depend on.
+        """
         return {key: value for key, value in options.items() if key != "keep_move"}
 
     @property
@@ -118,42 +211,51 @@ class Kind(Section):
         """The size or file of each system, by its name."""
         if not self.file:
             return {f"{self.kind} {size}": size for size in self.size or ()}
-        depth = 1
-        while len({file.parts[-depth:] for file in self.file}) < len(self.file):
-            depth += 1
-        return {
-            "/".join(file.parts[-depth:]) + f" problem {part + 1}" * (count > 1): (file, part)
-            for file, count in zip(self.file, map(self.parts, self.file), strict=True)
-            for part in range(count)
-        }
-
-    @property
-    def _given_move(self) -> dict[str, JsonValue]:
-        """Optimisers choose their own moves, unless the user has named one."""
-        return {"keep_move": True} if "move" in self.model_fields_set else {}
+        systems: dict[str, Source] = {}
+        for file, name in zip(self.file, _shortest_distinct_names(self.file), strict=True):
+            count = self.parts(file)
+            for part in range(count):
+                systems[f"{name} problem {part + 1}" if count > 1 else name] = (file, part)
+        return systems
 
     def make(self, source: Source, seed: int, index: int) -> Instance:
-        """A generated instance follows from the seed, the generator's keys and its index alone."""
-        options = self.model_dump(include=set(self.energy_keys), exclude_none=True) | self._given_move
+        """Read or generate one instance.
+
+        A generated instance follows from the seed, the size, the `generator_keys` and its index alone.
+
+        Args:
+            source: One of the values of `systems`.
+            seed: The seed of the study or the call.
+            index: The instance's number within its system.
+
+        Returns:
+            The instance, which has no name yet.
+        """
+        options = self._values_of(self.energy_keys) | self._given_move
         if isinstance(source, tuple):
-            made = self.read(*source)
-            return dataclasses.replace(made, options=options | made.options)
+            path, part = source
+            instance = self.read(path, part)
+            return dataclasses.replace(instance, options=options | instance.options)
         assert source
-        keys = {"size": source} | self.model_dump(include=set(self.generator_keys), exclude_none=True)
+        keys = {"size": source} | self._values_of(self.generator_keys)
         arrays = self.generate(generator(seed, self.kind, keys, index), source)
         return Instance(self.kind, self.variables(source), arrays, options, index, size=source)
 
     def settings(self) -> dict[str, JsonValue]:
-        """All that the instances depend on. Files go by their content, wherever they lie."""
-        unused = self.generator_keys if self.file else self.reader_keys
-        settings = (
-            self.model_dump(mode="json", exclude={"file", *unused}, exclude_none=True) | self._given_move
-        )
+        """Collect all that the instances depend on, from which a run knows whether its results are current.
+
+        Returns:
+            The keys that apply, with their values. Files go by their content, wherever they lie.
+        """
+        settings = self.model_dump(mode="json", exclude={"file", *self._unused_keys}, exclude_none=True)
+        settings |= self._given_move
         if self.file:
-            sums = {file: sha256(file) for file in self.file}
-            settings["file"] = {
-                name: sums[own[0]] for name, own in self.systems.items() if isinstance(own, tuple)
-            }
+            checksums = {file: sha256(file) for file in self.file}
+            settings["file"] = {}
+            for name, source in self.systems.items():
+                if isinstance(source, tuple):
+                    path, _ = source
+                    settings["file"][name] = checksums[path]
         return settings
 
     @property
@@ -161,33 +263,66 @@ class Kind(Section):
         """The paths that its stored instances refer to. If they change, the instances are made again."""
         return []
 
+    @property
+    def _given_move(self) -> dict[str, JsonValue]:
+        """The option that keeps optimisers from choosing better moves, if the user has named a move."""
+        return {"keep_move": True} if "move" in self.model_fields_set else {}
+
+    @property
+    def _unused_keys(self) -> tuple[str, ...]:
+        """The generator's keys if the instances are read, and the reader's if they are generated."""
+        return self.generator_keys if self.file else self.reader_keys
+
+    def _values_of(self, keys: tuple[str, ...]) -> dict[str, JsonValue]:
+        return self.model_dump(include=set(keys), exclude_none=True)
+
     @model_validator(mode="after")
     def _possible(self) -> Self:
-        given = [key for key in ("size", "shape", "file") if getattr(self, key, None)]
-        if (len(given) != 1 or given[0] not in self.sources) and (given or "nothing" not in self.sources):
-            instead = f", not {' and '.join(given)}" if given else ""
-            raise ValueError(f"{self.kind} needs {' or '.join(self.sources[:2])}{instead}")
-        unused = self.generator_keys if self.file else self.reader_keys
-        if misplaced := sorted(self.model_fields_set & set(unused)):
-            raise ValueError(f"{misplaced[0]} has no effect with {given[0]}; remove it")
+        """Refuse a section from which no instance can be made, or that has a key without effect."""
+        source = self._checked_source()
+        misplaced = sorted(self.model_fields_set & set(self._unused_keys))
+        if misplaced:
+            raise ValueError(f"{misplaced[0]} has no effect with {source}; remove it")
         if self.file and (self.instances or 1) > 1:
             raise ValueError("a file is one instance; remove instances, or list more files")
         for size in self.size or ():
-            if size < self.smallest:
-                raise ValueError(f"size {size} is too small; {self.kind} needs at least {self.smallest}")
-            for what, needed, limit in self.demands(size):
-                if needed > limit:
-                    raise ValueError(f"size {size} means {needed:.3g} {what}; the limit is {limit:,}")
+            self._check_size(size)
         return self
+
+    def _checked_source(self) -> str:
+        """Return which one of the `sources` the section gives, or raise a `ValueError`."""
+        given = [key for key in ("size", "shape", "file") if getattr(self, key, None)]
+        source = " and ".join(given) or "nothing"
+        if source in self.sources:
+            return source
+        needed = " or ".join(key for key in self.sources if key != "nothing") or "nothing"
+        instead = f", not {source}" if given else ""
+        raise ValueError(f"{self.kind} needs {needed}{instead}")
+
+    def _check_size(self, size: int) -> None:
+        if size < self.smallest:
+            raise ValueError(f"size {size} is too small; {self.kind} needs at least {self.smallest}")
+        for what, needed, limit in self.demands(size):
+            if needed > limit:
+                raise ValueError(f"size {size} means {needed:.3g} {what}; the limit is {limit:,}")
 
 
 def sha256(path: Path) -> str:
-    """Of a file's content."""
+    """Compute the checksum of a file.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The SHA-256 sum of its content, in hexadecimal digits.
+    """
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def read_counted_from_one(instance: Instance, lines: list[str]) -> dict[str, float] | list[float]:
-    """As `Kind.read_solution`, for colours, which files count from 1."""
-    values = Kind.read_solution(instance, lines)
-    return {k: v - 1 for k, v in values.items()} if isinstance(values, dict) else [v - 1 for v in values]
+def _shortest_distinct_names(files: list[Path]) -> list[str]:
+    """Name each file, with as many of the folders above it as it takes to tell all of them apart."""
+    depth = 1
+    while len({file.parts[-depth:] for file in files}) < len(files):
+        depth += 1
+    return ["/".join(file.parts[-depth:]) for file in files]

@@ -11,6 +11,7 @@ import numpy as np
 
 from landscape_pipe.core import jit
 
+MANTISSA_BITS = 53  # of a floating-point number
 EPSILON = 2.0**-52  # the relative spacing of floating-point numbers
 LARGEST_WHOLE = 2.0**53  # from here on, not all whole numbers are floating-point numbers
 
@@ -41,9 +42,11 @@ def sum_of_terms(terms: np.ndarray) -> Energy:
 
 
 def _add_up(terms: np.ndarray) -> tuple[float, int, float]:
-    """The compensated sum, then the number and the summed size of the terms that may have been rounded."""
-    total, lost = 0.0, 0.0
-    rounded_count, rounded_size = 0, 0.0
+    """Return the compensated sum, and the number and summed size of the terms that may have been rounded."""
+    total = 0.0
+    lost = 0.0
+    rounded_count = 0
+    rounded_size = 0.0
     for term in terms:
         new_total = total + term
         added = new_total - total
@@ -70,5 +73,5 @@ def exact_grid(terms: np.ndarray) -> float:
     mantissas, exponents = np.frexp(sizes)
     digits = (mantissas * LARGEST_WHOLE).astype(np.int64)
     lowest_bits = digits & -digits
-    grid = float(np.ldexp(lowest_bits.astype(float), exponents - 53).min())
+    grid = float(np.ldexp(lowest_bits.astype(float), exponents - MANTISSA_BITS).min())
     return grid if sizes.sum() < LARGEST_WHOLE * grid else 0.0

@@ -1,4 +1,9 @@
-"""The energy of Ising spins with any couplings and fields, which several kinds share."""
+"""The energy of Ising spins with any couplings and fields, which several kinds share.
+
+The cache holds 2(ΣJs + h) for each site, which is called its local field here. Flipping the spin s changes
+the energy by s times that, so a proposal costs one product. Only an accepted flip visits the neighbours, and
+lowers the local field of each by 4Js. It does so in one of three ways, whichever is fastest for the graph.
+"""
 
 import copy
 from functools import cached_property
@@ -10,19 +15,24 @@ from landscape_pipe.core.jit import I32, U, inline
 from landscape_pipe.problems.base import Data, Problem
 from landscape_pipe.problems.graph import Rows, adjacency, equal_rows, pattern, rows
 from landscape_pipe.problems.rounding import LARGEST_WHOLE, Energy, exact_grid, sum_of_terms
-from landscape_pipe.problems.units import common_unit, narrowest_integer, rough_unit
+from landscape_pipe.problems.units import in_raw_units, narrowest_integer
 from landscape_pipe.spaces.spins import Spins
 
 MAGNETISATION = ("abs_m", "m2", "m4")
-FEW_NEIGHBOURS = 8
+"""The observables |m|, m² and m⁴, where m is the magnetisation of a site."""
+FEW_NEIGHBOURS = 8  # up to this many a site, all rows get one length and the loop over a row unrolls
 DENSE_ABOVE = 0.15  # share of coupled pairs from which updating a whole row is faster
+VECTOR_BYTES = 64  # of the widest registers
+ALWAYS = -1  # as the last argument of `Problem.apply_if`
 
 
 class FewNeighbours(NamedTuple):
-    """Rows of one length, and what a flip adds to each neighbour if the spin was down, stays, or was up."""
+    """The couplings of a graph in which no site has many neighbours."""
 
     neighbours: np.ndarray
+    """The neighbours of each site in turn, in rows of one length."""
     updates: np.ndarray
+    """Three rows a site: what each neighbour's local field gains if the spin flips up, stays, flips down."""
     row: tuple[int, ...]
     """As long as a row. The length of a tuple is part of its type, so the loop over a row unrolls."""
 
@@ -37,66 +47,95 @@ class Couplings(NamedTuple):
 
 
 @inline
-def _delta(data: Data, spins: np.ndarray, local: np.ndarray, site: int, _: int) -> float:
-    return spins[site] * local[site]
+def _delta(data: Data, spins: np.ndarray, local_fields: np.ndarray, site: int, _: int) -> float:
+    return spins[site] * local_fields[site]
 
 
 @inline
-def _flip_sparse(data: Rows, spins: np.ndarray, local: np.ndarray, site: int, _: int) -> None:
+def _flip_sparse(data: Rows, spins: np.ndarray, local_fields: np.ndarray, site: int, _: int) -> None:
     starts, neighbours, couplings = data
-    sign = spins[site]
-    spins[site] = -sign
-    k, end = U(starts[site]), U(starts[site + U(1)])
+    old_spin = spins[site]
+    spins[site] = -old_spin
+    k = U(starts[site])
+    end = U(starts[site + U(1)])
     while k < end:
-        local[neighbours[k]] -= sign * couplings[k]
+        local_fields[neighbours[k]] -= old_spin * couplings[k]
         k += U(1)
 
 
 @inline
-def _flip_few(
-    data: FewNeighbours, spins: np.ndarray, local: np.ndarray, site: int, _: int, wanted: int
+def _flip_few_if(
+    data: FewNeighbours, spins: np.ndarray, local_fields: np.ndarray, site: int, _: int, wanted: int
 ) -> None:
+    """Flip the spin if `wanted` is −1. If it is 0, do the same work with zeros, which spares a branch."""
     neighbours, updates, row = data
     degree = U(len(row))
-    sign = spins[site] & wanted
-    spins[site] -= 2 * sign
-    start = (U(3) * site + U(sign + 1)) * degree
+    old_spin = spins[site] & wanted  # or 0
+    spins[site] -= 2 * old_spin
+    start = (U(3) * site + U(old_spin + 1)) * degree
     for k in range(degree):
-        local[neighbours[site * degree + k]] += updates[start + k]
+        local_fields[neighbours[site * degree + k]] += updates[start + k]
 
 
 @inline
-def _flip_few_always(data: FewNeighbours, spins: np.ndarray, local: np.ndarray, site: int, b: int) -> None:
-    _flip_few(data, spins, local, site, b, -1)
+def _flip_few(data: FewNeighbours, spins: np.ndarray, local_fields: np.ndarray, site: int, b: int) -> None:
+    _flip_few_if(data, spins, local_fields, site, b, ALWAYS)
 
 
 @inline
-def _flip_dense(couplings: np.ndarray, spins: np.ndarray, local: np.ndarray, site: int, _: int) -> None:
-    sign = spins[site]
-    spins[site] = -sign
-    for k in range(U(len(local))):
-        local[k] -= sign * couplings[site, k]
+def _flip_dense(
+    couplings: np.ndarray, spins: np.ndarray, local_fields: np.ndarray, site: int, _: int
+) -> None:
+    old_spin = spins[site]
+    spins[site] = -old_spin
+    for other in range(U(len(local_fields))):
+        local_fields[other] -= old_spin * couplings[site, other]
 
 
 @inline
 def note_magnetisation(m: float, values: np.ndarray, first: int) -> None:
-    """Fill in `MAGNETISATION`, from `first` on."""
-    values[first], values[first + 1], values[first + 2] = abs(m), m * m, m * m * (m * m)
+    """Fill in the observables of `MAGNETISATION`.
+
+    Args:
+        m: The magnetisation of a site.
+        values: The array of observables, which is changed.
+        first: The place in it of the first of the three.
+    """
+    values[first] = abs(m)
+    values[first + 1] = m * m
+    values[first + 2] = m * m * (m * m)
 
 
 @inline
-def _magnetisation(data: Data, spins: np.ndarray, values: np.ndarray) -> None:
+def observe_magnetisation(data: Data, spins: np.ndarray, values: np.ndarray) -> None:
+    """Measure the magnetisation of Ising spins. This is a `Problem.observe`.
+
+    Args:
+        data: Not used.
+        spins: The state.
+        values: Receives the observables of `MAGNETISATION`.
+    """
     total = I32(0)
-    for k in range(U(len(spins))):
-        total = I32(total + spins[k])
+    for site in range(U(len(spins))):
+        total = I32(total + spins[site])
     note_magnetisation(total / len(spins), values, 0)
 
 
 class SpinModel(Problem):
-    """E = offset − Σ J s s − Σ h s, with each pair of `edges` counted once and s = ±1."""
+    """E = offset − Σ J s s − Σ h s, for spins s = ±1.
 
+    Args:
+        size: The number of spins.
+        edges: A row with the two spins of each coupled pair. Each pair counts once.
+        couplings: J of each pair.
+        fields: h of each spin; by default zero.
+        offset: A constant to add.
+    """
+
+    delta = staticmethod(_delta)
     fitness = staticmethod(_delta)
-    observables, observe = MAGNETISATION, staticmethod(_magnetisation)
+    observables = MAGNETISATION
+    observe = staticmethod(observe_magnetisation)
 
     def __init__(
         self,
@@ -106,45 +145,69 @@ class SpinModel(Problem):
         fields: np.ndarray | None = None,
         offset: float = 0.0,
     ) -> None:
-        self.space, self.offset = Spins(size), offset
-        fields = np.zeros(size) if fields is None else fields
-        self._edges, self._given_couplings, self._given_fields = edges, couplings, fields
-        unit = common_unit(np.concatenate([couplings, fields]))
-        if unit:
-            couplings, fields = np.rint(couplings / unit), np.rint(fields / unit)
-        else:
-            self.unit = rough_unit(np.concatenate([couplings, fields]))
-            couplings, fields = couplings / self.unit, fields / self.unit
-        # The cache holds 2(ΣJs + h) for each site, which changes by 4J when a neighbour flips.
-        matrix, fields = adjacency(size, edges, 4.0 * couplings), 2.0 * fields
-        self._dtype: type = np.float64
-        if unit:
-            steps = np.concatenate([matrix.data, matrix.sum(axis=1) / 2 + fields])
-            spacing = int(np.gcd.reduce(steps.astype(np.int64))) or 1
-            matrix.data, fields = matrix.data / spacing, fields / spacing
-            self.unit, self.discrete = unit * spacing, True
-            strongest = (abs(matrix).sum(axis=1) / 2 + np.abs(fields)).max()
-            self._dtype = narrowest_integer(max(strongest, np.abs(matrix.data).max(initial=0)))
-        self._matrix, self._fields, self.byte_deltas = matrix, fields, self._dtype is np.int8
+        self.space = Spins(size)
+        self.offset = offset
+        self._edges = edges
+        self._given_couplings = couplings
+        self._given_fields = np.zeros(size) if fields is None else fields
 
-        self.delta, self._padding = _delta, 0
-        degree = matrix.nnz / size
-        counting = 10 if self.byte_deltas else 14 if self.discrete else 35  # ns, before the flip's own cost
+        raw, self.unit, self.discrete = in_raw_units(np.concatenate([couplings, self._given_fields]))
+        raw_couplings, raw_fields = np.split(raw, [len(couplings)])
+        self._matrix = adjacency(size, edges, 4.0 * raw_couplings)  # 4J
+        self._fields = 2.0 * raw_fields  # 2h
+        self._dtype: type = np.float64  # of the local fields
+        if self.discrete:
+            self._take_level_spacing_as_unit()
+            strongest_field = (abs(self._matrix).sum(axis=1) / 2 + np.abs(self._fields)).max()
+            largest_update = np.abs(self._matrix.data).max(initial=0)
+            self._dtype = narrowest_integer(max(strongest_field, largest_update))
+        self.byte_deltas = self._dtype is np.int8
+        self._padding = 0  # entries at the end of the cache that belong to no spin
+        self._choose_flip()
+
+    def _take_level_spacing_as_unit(self) -> None:
+        """Enlarge the unit to the greatest common divisor of all ΔE, such as 4J on a square lattice.
+
+        Any local field differs by multiples of the 4J from that in the state with all spins up.
+        """
+        fields_if_all_up = self._matrix.sum(axis=1) / 2 + self._fields
+        steps = np.concatenate([self._matrix.data, fields_if_all_up])
+        spacing = int(np.gcd.reduce(steps.astype(np.int64))) or 1
+        self._matrix.data = self._matrix.data / spacing
+        self._fields = self._fields / spacing
+        self.unit *= spacing
+
+    def _choose_flip(self) -> None:
+        """Set `data` and `apply` to the form that is fastest for this graph, and estimate what it costs."""
+        matrix = self._matrix
+        mean_degree = matrix.nnz / self.size
+        # The nanoseconds that a proposal takes without its flip: to draw it, judge it and count it.
+        if self.byte_deltas:
+            overhead = 10
+        elif self.discrete:
+            overhead = 14
+        else:
+            overhead = 35
+
         if np.diff(matrix.indptr).max() <= FEW_NEIGHBOURS:
             neighbours, weights = equal_rows(matrix, self._dtype)
+            _, row_length = weights.shape
             updates = np.stack([weights, 0 * weights, -weights], axis=1)
-            self.data = FewNeighbours(neighbours.ravel(), updates.ravel(), (0,) * weights.shape[1])
-            self.apply, self.apply_if = _flip_few_always, _flip_few
-            self.nanoseconds = counting + degree
-        elif matrix.nnz > DENSE_ABOVE * size**2:
+            self.data = FewNeighbours(neighbours.ravel(), updates.ravel(), (0,) * row_length)
+            self.apply = _flip_few
+            self.apply_if = _flip_few_if
+            self.nanoseconds = overhead + mean_degree
+        elif matrix.nnz > DENSE_ABOVE * self.size**2:
             # Rows are padded to whole vectors, so that the update has no scalar remainder.
-            self._padding = -size % (64 // np.dtype(self._dtype).itemsize)
+            entry_bytes = np.dtype(self._dtype).itemsize
+            self._padding = -self.size % (VECTOR_BYTES // entry_bytes)
             self.data = np.pad(matrix.astype(self._dtype).toarray(), [(0, 0), (0, self._padding)])
             self.apply = _flip_dense
-            self.nanoseconds = counting + 8 + size * self.data.itemsize / 40
+            self.nanoseconds = overhead + 8 + self.size * entry_bytes / 40
         else:
-            self.data, self.apply = rows(matrix, self._dtype), _flip_sparse
-            self.nanoseconds = counting + 12 + degree / 4
+            self.data = rows(matrix, self._dtype)
+            self.apply = _flip_sparse
+            self.nanoseconds = overhead + 12 + mean_degree / 4
 
     @cached_property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
@@ -152,22 +215,26 @@ class SpinModel(Problem):
 
     @cached_property
     def extremal(self) -> Problem:
-        """Extremal steps jump about and wait for memory, so they take the rows that need the least."""
+        """The same problem with the rows that need the least memory, for which extremal steps wait."""
         if not isinstance(self.data, FewNeighbours):
             return self
-        own = copy.copy(self)
-        own.data = Rows(*self.neighbours, self._matrix.data.astype(self._dtype))
-        own.apply, own.apply_if = _flip_sparse, None
-        return own
+        compact = copy.copy(self)
+        compact.data = Rows(*self.neighbours, self._matrix.data.astype(self._dtype))
+        compact.apply = _flip_sparse
+        compact.apply_if = None
+        return compact
 
     @cached_property
     def couplings(self) -> Couplings:
-        """For the kernels that walk many replicas at once."""
-        largest = (abs(self._matrix).sum(axis=1) + 2 * np.abs(self._fields)).max()
-        dtype = narrowest_integer(max(largest, 128)) if self.discrete else np.float64
+        """J and h for the kernels that move many walkers at once."""
+        dtype: type = np.float64
+        if self.discrete:
+            largest_sum = (abs(self._matrix).sum(axis=1) + 2 * np.abs(self._fields)).max()
+            dtype = narrowest_integer(max(largest_sum, 128))  # 16 bits at least
         return Couplings(*rows(self._matrix, dtype), (2 * self._fields).astype(dtype))
 
     def raw_energy(self, state: np.ndarray) -> float:
+        # The matrix holds 4J, and each pair twice; the fields hold 2h.
         return float(-np.sum(state * (self._matrix @ state / 8 + self._fields / 2)))
 
     def evaluate(self, state: np.ndarray) -> Energy:
@@ -176,15 +243,17 @@ class SpinModel(Problem):
         return sum_of_terms(self._terms(state))
 
     def _terms(self, state: np.ndarray) -> np.ndarray:
-        """The physical energy's, from the coefficients as they were given."""
-        products = state.take(self._edges[:, 0]) * state.take(self._edges[:, 1])
+        """List the terms of the physical energy, from the coefficients as they were given."""
+        tails, heads = self._edges.T
+        products = state.take(tails) * state.take(heads)
         terms = [[self.offset], self._given_couplings * -products, self._given_fields * -state]
         return np.concatenate(terms, dtype=float)
 
     @cached_property
     def _is_exact(self) -> bool:
         """Whether the raw energy, which is quicker to compute, gives the physical one without rounding."""
-        return self.grid > 0 and exact_grid(self._terms(np.ones(self.size, np.int8))) > 0
+        all_up = np.ones(self.size, np.int8)
+        return self.grid > 0 and exact_grid(self._terms(all_up)) > 0
 
     @cached_property
     def grid(self) -> float:
@@ -197,18 +266,28 @@ class SpinModel(Problem):
         """Whether all couplings are whole numbers, but so large that their sums are rounded."""
         couplings = 4 * self._given_couplings  # those of binary variables have been divided by 4
         whole = (couplings == np.rint(couplings)) & (np.abs(couplings) < 4 * LARGEST_WHOLE)
-        size = np.abs(couplings).sum() + 4 * np.abs(self._given_fields).sum()
-        return bool(not self.grid and whole.all() and size >= LARGEST_WHOLE)
+        magnitude = np.abs(couplings).sum() + 4 * np.abs(self._given_fields).sum()
+        return bool(not self.grid and whole.all() and magnitude >= LARGEST_WHOLE)
 
     def mean_energy(self) -> float:
         return 0.0
 
     def cache(self, state: np.ndarray) -> np.ndarray:
-        return np.pad((self._matrix @ state / 2 + self._fields).astype(self._dtype), (0, self._padding))
+        local_fields = self._matrix @ state / 2 + self._fields
+        return np.pad(local_fields.astype(self._dtype), (0, self._padding))
 
 
 def draw_couplings(rng: np.random.Generator, distribution: str, count: int) -> np.ndarray:
-    """Independent J of unit size."""
+    """Draw independent couplings of unit size.
+
+    Args:
+        rng: The source of all random numbers.
+        distribution: "ferro" (all 1), "pm1" (±1), "gaussian" (of variance 1) or "uniform" (from −1 to 1).
+        count: How many to draw.
+
+    Returns:
+        The couplings J.
+    """
     match distribution:
         case "ferro":
             return np.ones(count)

@@ -1,4 +1,4 @@
-"""Variables that each take one of several colours."""
+"""Variables that each take one of several colours, as in graph colouring and the Potts model."""
 
 import math
 
@@ -10,19 +10,35 @@ from landscape_pipe.spaces.base import Space
 
 @inline
 def other_color(colors: np.ndarray, node: int, choice: int) -> int:
-    """The colour that the move (node, choice) gives the node: the choice-th of those it does not have."""
-    return choice + U(choice >= colors[node])
+    """Find the colour that the move (node, choice) gives the node.
+
+    Args:
+        colors: The state.
+        node: The node that changes.
+        choice: Which of the colours that the node does not have, counted from 0.
+
+    Returns:
+        The new colour.
+    """
+    return choice + U(choice >= colors[node])  # skips the present colour, without a branch
 
 
 class Colors(Space):
-    """A state is each node's colour, from 0. A move gives one node another colour."""
+    """A state is each node's colour, from 0. A move gives one node another colour.
+
+    Args:
+        size: The number of nodes.
+        colors: The number of colours.
+    """
 
     def __init__(self, size: int, colors: int) -> None:
-        self.size, self.colors = size, colors
-        self.moves, self.ln_states = (size, colors - 1), size * math.log(colors)
-        self.described = f"whole numbers from 0 to {colors - 1}, or in a file from 1 to {colors}"
+        self.size = size
+        self.colors = colors
+        self.moves = (size, colors - 1)
+        self.ln_states = size * math.log(colors)
+        self.valid_samples = f"whole numbers from 0 to {colors - 1}, or in a file from 1 to {colors}"
 
-    def holds(self, sample: np.ndarray) -> bool:
+    def accepts(self, sample: np.ndarray) -> bool:
         return set(sample) <= set(range(self.colors))
 
     def random_state(self, rng: np.random.Generator) -> np.ndarray:

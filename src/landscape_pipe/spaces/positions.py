@@ -1,4 +1,4 @@
-"""Identical particles in a sphere."""
+"""Identical particles in a sphere. Lengths are in particle diameters."""
 
 import math
 
@@ -6,38 +6,78 @@ import numpy as np
 
 from landscape_pipe.core.jit import U, inline
 from landscape_pipe.spaces.base import RANDOM_BITS, Space
-from landscape_pipe.spaces.vectors import Vector, jitter, spin
+from landscape_pipe.spaces.vectors import Vector, point_in_cube, vector_at
 
 SCALES = np.array([0.04, 0.1, 0.25, 1.2])
-"""Of a displacement, in particle diameters. A move draws one of them: for a solid, a liquid or a gas."""
+"""The largest displacement along an axis. A move draws one of them: for a solid, a liquid or a gas."""
+LIQUID_SPACING = 1.2  # the side of the cube that one particle has to itself in a `droplet`
 
 
 @inline
 def displaced(positions: np.ndarray, particle: int, b: int, radius: float) -> Vector:
-    """Where the move (particle, b) leads. One that would leave the sphere changes nothing."""
-    (x, y, z), (dx, dy, dz), scale = spin(positions, particle, 3), jitter(b), SCALES[U(b) & U(3)]
-    u, v, w = x + scale * dx, y + scale * dy, z + scale * dz
-    return (u, v, w) if u * u + v * v + w * w <= radius * radius else (x, y, z)
+    """Find where the move (particle, b) would take the particle.
+
+    Args:
+        positions: The state.
+        particle: The particle that moves.
+        b: The move's random bits. The lowest two pick one of the `SCALES`.
+        radius: The radius of the sphere.
+
+    Returns:
+        The new position, or the old one if the particle would leave the sphere.
+    """
+    x, y, z = vector_at(positions, particle, 3)
+    dx, dy, dz = point_in_cube(b)
+    scale = SCALES[U(b) & U(3)]
+    new_x = x + scale * dx
+    new_y = y + scale * dy
+    new_z = z + scale * dz
+    if new_x * new_x + new_y * new_y + new_z * new_z <= radius * radius:
+        return new_x, new_y, new_z
+    return x, y, z
 
 
 class Positions(Space):
-    """A state is x, y and z of each particle in turn. A move displaces one particle."""
+    """A state is x, y and z of each particle in turn. A move displaces one particle.
 
-    continuous, by_variable = True, False
+    Args:
+        size: The number of particles.
+        radius: The radius of the sphere, whose centre is the origin.
+    """
+
+    continuous = True
+    by_variable = False
 
     def __init__(self, size: int, radius: float) -> None:
-        self.size, self.radius, self.moves = size, radius, (size, RANDOM_BITS)
-        self.ln_states = size * math.log(4 / 3 * math.pi * radius**3) - math.lgamma(size + 1)
+        self.size = size
+        self.radius = radius
+        self.moves = (size, RANDOM_BITS)
+        volume = 4 / 3 * math.pi * radius**3
+        self.ln_states = size * math.log(volume) - math.lgamma(size + 1)  # V^N / N!
 
     def random_state(self, rng: np.random.Generator) -> np.ndarray:
-        points = rng.standard_normal((self.size, 3))
-        lengths = self.radius * np.cbrt(rng.random(self.size)) / np.linalg.norm(points, axis=1)
-        return (points * lengths[:, None]).ravel()
+        directions = rng.standard_normal((self.size, 3))
+        distances = self.radius * np.cbrt(rng.random(self.size))  # r³ is uniform
+        stretch = distances / np.linalg.norm(directions, axis=1)
+        return (directions * stretch[:, None]).ravel()
 
     def droplet(self, rng: np.random.Generator) -> np.ndarray:
-        """A state in a cube that the particles fill about as densely as a liquid, whatever the sphere."""
-        return rng.random(3 * self.size) * 1.2 * self.size ** (1 / 3)
+        """Scatter the particles in a cube that they fill about as densely as a liquid.
+
+        Args:
+            rng: The source of all random numbers.
+
+        Returns:
+            A state from which to descend to a compact cluster. It need not lie within the sphere.
+        """
+        return rng.random(3 * self.size) * LIQUID_SPACING * self.size ** (1 / 3)
 
     def throw(self, state: np.ndarray, particle: int, direction: np.ndarray) -> None:
-        """Move a particle a unit distance, whatever the sphere."""
+        """Move a particle by one diameter, even out of the sphere.
+
+        Args:
+            state: The state, which is changed.
+            particle: The particle that moves.
+            direction: A vector of any length but zero.
+        """
         state[3 * particle : 3 * particle + 3] += direction / np.linalg.norm(direction)

@@ -1,4 +1,10 @@
-"""Balanced graph bipartitioning."""
+"""Balanced graph bipartitioning.
+
+The cache holds each node's pull: the weight of its edges to the first side, less that to the second. Moving
+the node u from the first side to the second, and v the other way, changes the cut by
+
+    pull(u) − pull(v) + 2 w(u, v).
+"""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -13,16 +19,21 @@ from landscape_pipe.problems.instance import Arrays, Instance, just_count
 from landscape_pipe.problems.kinds.graph_kinds import RandomGraph
 from landscape_pipe.problems.moves.boundary_moves import BoundaryMoves
 from landscape_pipe.problems.rounding import Energy, exact_grid, sum_of_terms
-from landscape_pipe.problems.units import common_unit, rough_unit
+from landscape_pipe.problems.units import in_raw_units
 from landscape_pipe.spaces.partitions import Partitions, exchange, partners, sides
 
 TABULATE_UP_TO = 512  # nodes; above, an edge is found by bisection
-GUIDED_FROM, MOST_DEGREE = 200, 20  # nodes, and mean degree, for which optimisers get boundary moves
+DENSE_ABOVE = 1 / 32  # share of joined pairs from which updating a whole row of the table is faster
+ROW_MULTIPLE = 32  # the table's rows are padded to a multiple of this, so that they are whole vectors
+SINGLE_PRECISION_BELOW = 2**20  # a pull below this that is half a whole number is exact in 32 bits
+# Optimisers get boundary moves on graphs with at least so many nodes, and at most this mean degree.
+GUIDED_FROM = 200
+MOST_DEGREE = 20
 ONE = U(1)
 
 
 class Edges(NamedTuple):
-    """A graph by rows, and if it is small also as a full table of weights."""
+    """A graph by rows, and if it is small also as a full table of weights. Else the table is empty."""
 
     rows: Rows
     table: np.ndarray
@@ -30,10 +41,12 @@ class Edges(NamedTuple):
 
 @inline
 def _weight(graph: Edges, u: int, v: int) -> float:
-    (starts, neighbours, weights), table = graph
-    if len(table):
-        return table[u, v]
-    low, end = U(starts[u]), U(starts[u + ONE])
+    """Look up the weight of the edge between two nodes, which is zero if there is none."""
+    if len(graph.table):
+        return graph.table[u, v]
+    starts, neighbours, weights = graph.rows
+    low = U(starts[u])
+    end = U(starts[u + ONE])
     high = end
     while low < high:
         middle = (low + high) >> ONE
@@ -46,77 +59,97 @@ def _weight(graph: Edges, u: int, v: int) -> float:
 
 @inline
 def _delta(graph: Edges, nodes: np.ndarray, pull: np.ndarray, a: int, b: int) -> float:
-    u, v = partners(nodes, a, b)
-    return np.float64(pull[u]) - pull[v] + 2.0 * _weight(graph, u, v)
+    leaving, joining = partners(nodes, a, b)
+    return np.float64(pull[leaving]) - pull[joining] + 2.0 * _weight(graph, leaving, joining)
 
 
 @inline
-def _shift(graph: Edges, pull: np.ndarray, node: int, change: float) -> None:
+def _pull_neighbours(graph: Edges, pull: np.ndarray, node: int, factor: float) -> None:
+    """Add to the pull of each of the node's neighbours `factor` times the weight of their edge."""
     starts, neighbours, weights = graph.rows
     for k in range(starts[node], starts[node + ONE]):
-        pull[neighbours[k]] += change * weights[k]
+        pull[neighbours[k]] += factor * weights[k]
 
 
 @inline
-def _swap(graph: Edges, nodes: np.ndarray, pull: np.ndarray, a: int, b: int) -> None:
-    u, v = exchange(nodes, a, b)
-    _shift(graph, pull, u, -2.0)
-    _shift(graph, pull, v, 2.0)
+def _swap_sparse(graph: Edges, nodes: np.ndarray, pull: np.ndarray, a: int, b: int) -> None:
+    leaving, joining = exchange(nodes, a, b)
+    _pull_neighbours(graph, pull, leaving, -2.0)
+    _pull_neighbours(graph, pull, joining, 2.0)
 
 
 @inline
 def _swap_dense(graph: Edges, nodes: np.ndarray, pull: np.ndarray, a: int, b: int) -> None:
-    u, v = exchange(nodes, a, b)
-    for k in range(U(len(pull))):
-        difference = graph.table[v, k] - graph.table[u, k]
-        pull[k] += difference + difference
+    leaving, joining = exchange(nodes, a, b)
+    for node in range(U(len(pull))):
+        difference = graph.table[joining, node] - graph.table[leaving, node]
+        pull[node] += difference + difference  # a factor 2 would turn single precision into double
 
 
 @inline
 def _fitness(graph: Edges, nodes: np.ndarray, pull: np.ndarray, place: int, _: int) -> float:
-    """A node's edges to its own side less those to the other, which orders them as moving each would."""
+    """A node's fitness is its pull towards the side that it is on, which is what moving it would cost."""
     return pull[nodes[place]] * (1.0 if place < len(nodes) // 2 else -1.0)
 
 
 class Cut(Problem):
-    """The weight of the edges between the sides. The cache holds each node's pull towards the first."""
+    """E = the weight of the edges between the two sides.
 
+    Args:
+        size: The number of nodes.
+        edges: A row with the two nodes of each edge.
+        weights: The weight of each edge.
+        keep_move: Whether optimisers must keep to uniform swaps too.
+    """
+
+    delta = staticmethod(_delta)
     fitness = staticmethod(_fitness)
 
     def __init__(self, size: int, edges: np.ndarray, weights: np.ndarray, keep_move: bool = False) -> None:
-        self.space, self._keep_move = Partitions(size), keep_move
-        self._edges, self._given_weights = edges, weights.astype(float)
-        if unit := common_unit(weights):
-            self.unit, self.discrete, weights = unit, True, np.rint(weights / unit)
-        else:
-            self.unit = rough_unit(weights)
-            weights = weights / self.unit
-        self._matrix = adjacency(size, edges, weights.astype(float))
-        if unit and len(np.unique(self._matrix.sum(axis=1) % 2)) == 1:
+        self.space = Partitions(size)
+        self._keep_move = keep_move
+        self._edges = edges
+        self._given_weights = weights.astype(float)
+
+        raw_weights, self.unit, self.discrete = in_raw_units(weights)
+        self._matrix = adjacency(size, edges, raw_weights.astype(float))
+        degree_parities = np.unique(self._matrix.sum(axis=1) % 2)
+        if self.discrete and len(degree_parities) == 1:
             # A cut has the parity of the summed degrees of one side, so every other value is missing.
-            self.unit, self._matrix = 2 * unit, self._matrix / 2
-        # Single precision is exact for small halves of integers, and twice as fast.
-        self._dtype = np.float32 if unit and abs(self._matrix).sum(axis=1).max() < 2**20 else np.float64
-        small, self._padding = size <= TABULATE_UP_TO, -size % 32
-        table = np.pad(self._matrix.toarray(), [(0, 0), (0, self._padding)]) if small else np.zeros((0, 0))
-        self.data, self.delta = Edges(rows(self._matrix, self._dtype), table.astype(self._dtype)), _delta
-        self.apply = _swap_dense if small and self._matrix.nnz > size**2 / 32 else _swap
-        self.nanoseconds = 25 + size / 10 if small else 60 + 1.5 * self._matrix.nnz / size
+            self.unit *= 2
+            self._matrix = self._matrix / 2
+        # Single precision is twice as fast.
+        small_pulls = abs(self._matrix).sum(axis=1).max() < SINGLE_PRECISION_BELOW
+        self._dtype = np.float32 if self.discrete and small_pulls else np.float64
+
+        self._padding = -size % ROW_MULTIPLE
+        if size <= TABULATE_UP_TO:
+            table = np.pad(self._matrix.toarray(), [(0, 0), (0, self._padding)])
+            self.apply = _swap_dense if self._matrix.nnz > DENSE_ABOVE * size**2 else _swap_sparse
+            self.nanoseconds = 25 + size / 10
+        else:
+            table = np.zeros((0, 0))
+            self.apply = _swap_sparse
+            self.nanoseconds = 60 + 1.5 * self._matrix.nnz / size
+        self.data = Edges(rows(self._matrix, self._dtype), table.astype(self._dtype))
 
     def raw_energy(self, state: np.ndarray) -> float:
-        first = sides(state) > 0
-        return float((self._matrix @ first)[~first].sum())
+        on_first_side = sides(state) > 0
+        return float((self._matrix @ on_first_side)[~on_first_side].sum())
 
     def evaluate(self, state: np.ndarray) -> Energy:
         side = sides(state)
-        return sum_of_terms(self._given_weights[side[self._edges[:, 0]] != side[self._edges[:, 1]]])
+        tails, heads = self._edges.T
+        return sum_of_terms(self._given_weights[side[tails] != side[heads]])
 
     @cached_property
     def grid(self) -> float:
         return 1.0 if self.discrete else exact_grid(self._matrix.data)
 
     def mean_energy(self) -> float:
-        return float(self._matrix.sum() * np.prod(self.space.moves) / (self.size * (self.size - 1)))
+        # Of the N (N − 1) ordered pairs, n₁ n₂ lead from the first side to the second.
+        pairs_across = np.prod(self.space.moves)
+        return float(self._matrix.sum() * pairs_across / (self.size * (self.size - 1)))
 
     @cached_property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
@@ -124,14 +157,16 @@ class Cut(Problem):
 
     @cached_property
     def guided(self) -> BoundaryMoves | None:
+        if self._keep_move or self.size < GUIDED_FROM:
+            return None
         weights = self._matrix.data
-        sparse = (
-            self.size >= GUIDED_FROM and 0 < len(weights) <= MOST_DEGREE * self.size and weights.min() > 0
-        )
-        return BoundaryMoves(self, self._matrix) if sparse and not self._keep_move else None
+        if 0 < len(weights) <= MOST_DEGREE * self.size and weights.min() > 0:
+            return BoundaryMoves(self, self._matrix)
+        return None
 
     def cache(self, state: np.ndarray) -> np.ndarray:
-        return np.pad(self._matrix @ sides(state), (0, self._padding)).astype(self._dtype)
+        pull = self._matrix @ sides(state)
+        return np.pad(pull, (0, self._padding)).astype(self._dtype)
 
 
 class Bipartition(RandomGraph):
@@ -139,28 +174,30 @@ class Bipartition(RandomGraph):
 
     move: Literal["swap"] | None = None
     """Exchange two nodes, even where the optimisers have a better move for large graphs."""
-    suffix, formula = ".ptn", "the weight of the cut"
+
+    suffix = ".ptn"
+    formula = "the weight of the cut"
 
     def generate(self, rng: np.random.Generator, size: int) -> Arrays:
-        """Edges weigh 1/N, which makes the energy extensive."""
+        """Draw a graph whose edges weigh 1/N, which makes the energy extensive."""
         edges = random_edges(size, self.edge_probability, rng)
         return {"edges": edges, "weights": np.full(len(edges), 1 / size)}
 
     @staticmethod
     def build(instance: Instance) -> Cut:
-        return Cut(
-            instance.variables,
-            instance.arrays["edges"],
-            instance.arrays["weights"],
-            "keep_move" in instance.options,
-        )
+        arrays = instance.arrays
+        keep_move = "keep_move" in instance.options
+        return Cut(instance.variables, arrays["edges"], arrays["weights"], keep_move)
 
     @staticmethod
     def sample(instance: Instance, states: np.ndarray) -> np.ndarray:
+        """Give each node 0 if it is on the first side, and 1 if it is on the second."""
         return 1 - Partitions(instance.variables).labels(states)
 
-    @staticmethod
-    def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
-        """As METIS writes it, the side of each node in turn; after its label, unless labels just count."""
-        own, names = Bipartition.sample(instance, state[None])[0], instance.labels
-        return own if just_count(names) else (f"{name} {side}" for name, side in zip(names, own, strict=True))
+    @classmethod
+    def solution(cls, instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
+        """Write the side of each node in turn, as METIS does. Labels go first, unless they just count."""
+        (side_of_node,) = cls.sample(instance, state[None])
+        if just_count(instance.labels):
+            return side_of_node
+        return [f"{label} {side}" for label, side in zip(instance.labels, side_of_node, strict=True)]

@@ -7,6 +7,7 @@ from typing import Literal, cast
 import numpy as np
 from pydantic import JsonValue
 
+from landscape_pipe.formats.text import Text
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.problems.kinds.files import PairsFile
 from landscape_pipe.problems.rounding import LARGEST_WHOLE, exact_grid
@@ -14,8 +15,20 @@ from landscape_pipe.problems.spin_model import SpinModel
 
 
 def agreed_vartype(declared: str | None, configured: str | None) -> str:
-    """Of a file and its config. Raises a `ValueError` if neither says, or they differ."""
-    if not (vartype := declared or configured):
+    """Decide whether the variables of a file are spins or binary.
+
+    Args:
+        declared: What the file says, if anything.
+        configured: What the config says, if anything.
+
+    Returns:
+        "spin" or "binary".
+
+    Raises:
+        ValueError: If neither says, or they differ.
+    """
+    vartype = declared or configured
+    if not vartype:
         raise ValueError("there is no `# vartype=` header; set vartype to spin or binary in the config")
     if configured not in (None, vartype):
         raise ValueError(f"the file is {declared}, but the config says vartype: {configured}")
@@ -27,20 +40,33 @@ class BinaryModel(SpinModel):
 
     It is walked as spins, x = (1 + s) / 2. Its energy is computed from the binary terms, since few of them
     count in any state, whereas all the spins' terms do, and cancel.
+
+    Args:
+        size: The number of variables.
+        edges: A row with the two variables of each quadratic term.
+        weights: w of each quadratic term.
+        biases: h of each variable.
+        offset: A constant to add.
     """
 
     def __init__(
         self, size: int, edges: np.ndarray, weights: np.ndarray, biases: np.ndarray, offset: float
     ) -> None:
-        fields = biases / 2 + np.bincount(edges.ravel(), np.repeat(weights, 2), size) / 4
+        # w x x′ = w (1 + s + s′ + s s′) / 4, and h x = h (1 + s) / 2.
+        weight_at_variable = np.bincount(edges.ravel(), np.repeat(weights, 2), size)
+        spin_biases = biases / 2 + weight_at_variable / 4
         spin_offset = offset + float(weights.sum() / 4 + biases.sum() / 2)
-        super().__init__(size, edges, -weights / 4, -fields, spin_offset)
-        self._weights, self._biases, self._binary_offset = weights, biases, offset
+        super().__init__(size, edges, -weights / 4, -spin_biases, spin_offset)
+        self._weights = weights
+        self._biases = biases
+        self._binary_offset = offset
 
     def _terms(self, state: np.ndarray) -> np.ndarray:
-        ones = state > 0
-        both = ones.take(self._edges[:, 0]) & ones.take(self._edges[:, 1])
-        return np.concatenate([[self._binary_offset], self._weights[both], self._biases[ones]], dtype=float)
+        is_one = state > 0
+        tails, heads = self._edges.T
+        both_one = is_one.take(tails) & is_one.take(heads)
+        terms = [[self._binary_offset], self._weights[both_one], self._biases[is_one]]
+        return np.concatenate(terms, dtype=float)
 
     @cached_property
     def _is_exact(self) -> bool:
@@ -54,27 +80,37 @@ class BinaryQuadratic(PairsFile):
 
     vartype: Literal["spin", "binary"] | None = None
     """Whether the variables are ±1, or 0 and 1. Needed unless the file says."""
-    reader_keys, meaning, formula = ("format", "columns", "vartype"), "bqm", "+Σ w v v + Σ h v"
+
+    reader_keys = ("format", "columns", "vartype")
+    meaning = "bqm"
+    formula = "+Σ w v v + Σ h v"
 
     def parts(self, path: Path) -> int:
         if self.format != "or-library":
             return 1
-        from landscape_pipe.formats import qubo
-        from landscape_pipe.formats.text import Text
+        from landscape_pipe.formats import qubo  # only now, since the readers need pandas
 
         return qubo.problems_in(Text(path))
 
     def model_options(self, vartype: str | None, offset: float) -> dict[str, JsonValue]:
-        return {"vartype": agreed_vartype(vartype, self.vartype), **({"offset": offset} if offset else {})}
+        options: dict[str, JsonValue] = {"vartype": agreed_vartype(vartype, self.vartype)}
+        if offset:
+            options["offset"] = offset
+        return options
 
     @staticmethod
     def build(instance: Instance) -> SpinModel:
-        edges, weights, fields = (instance.arrays[name] for name in ("edges", "weights", "fields"))
-        size, offset = instance.variables, cast(float, instance.options.get("offset", 0.0))
+        arrays = instance.arrays
+        offset = cast(float, instance.options.get("offset", 0.0))
         if instance.options["vartype"] == "binary":
-            return BinaryModel(size, edges, weights, fields, offset)
-        return SpinModel(size, edges, -weights, -fields, offset)
+            return BinaryModel(
+                instance.variables, arrays["edges"], arrays["weights"], arrays["fields"], offset
+            )
+        # dimod's signs are opposite to those of the Ising model.
+        return SpinModel(instance.variables, arrays["edges"], -arrays["weights"], -arrays["fields"], offset)
 
     @staticmethod
     def sample(instance: Instance, states: np.ndarray) -> np.ndarray:
-        return (states + 1) // 2 if instance.options.get("vartype") == "binary" else states
+        if instance.options.get("vartype") == "binary":
+            return (states + 1) // 2
+        return states

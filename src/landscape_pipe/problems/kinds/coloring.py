@@ -1,6 +1,8 @@
-"""Graph colouring, which is the antiferromagnetic Potts model."""
+"""Graph colouring, which is the antiferromagnetic Potts model.
 
-from collections.abc import Iterable
+The cache is a table with a row for each node, which counts the node's neighbours of each colour.
+"""
+
 from functools import cached_property
 from typing import Annotated, Self, cast
 
@@ -14,61 +16,79 @@ from landscape_pipe.core.sections import Count
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.graph import Rows, adjacency, pattern, random_edges, rows
 from landscape_pipe.problems.instance import Arrays, Instance
-from landscape_pipe.problems.kind import Kind, read_counted_from_one
 from landscape_pipe.problems.kinds.graph_kinds import RandomGraph
 from landscape_pipe.spaces.colors import Colors, other_color
 
-
-@inline
-def _delta(graph: Rows, colors: np.ndarray, around: np.ndarray, node: int, choice: int) -> int:
-    return around[node, other_color(colors, node, choice)] - around[node, colors[node]]
+MOST_COUNTS = 4 * MOST_EDGES  # entries of the cache
 
 
 @inline
-def _recolor(graph: Rows, colors: np.ndarray, around: np.ndarray, node: int, choice: int) -> None:
-    old, new = colors[node], other_color(colors, node, choice)
+def _delta(graph: Rows, colors: np.ndarray, counts: np.ndarray, node: int, choice: int) -> int:
+    return counts[node, other_color(colors, node, choice)] - counts[node, colors[node]]
+
+
+@inline
+def _recolor(graph: Rows, colors: np.ndarray, counts: np.ndarray, node: int, choice: int) -> None:
+    old = colors[node]
+    new = other_color(colors, node, choice)
     colors[node] = new
     for k in range(graph.starts[node], graph.starts[node + U(1)]):
-        around[graph.neighbours[k], old] -= 1
-        around[graph.neighbours[k], new] += 1
+        counts[graph.neighbours[k], old] -= 1
+        counts[graph.neighbours[k], new] += 1
 
 
 @inline
-def _fitness(graph: Rows, colors: np.ndarray, around: np.ndarray, node: int, _: int) -> int:
-    return -around[node, colors[node]]
+def _fitness(graph: Rows, colors: np.ndarray, counts: np.ndarray, node: int, _: int) -> int:
+    """A node's fitness is minus the number of its neighbours that share its colour."""
+    return -counts[node, colors[node]]
 
 
 class Conflicts(Problem):
-    """The number of edges whose ends have the same colour. The cache counts neighbours by colour."""
+    """E = the number of edges whose ends have the same colour.
+
+    Args:
+        size: The number of nodes.
+        edges: A row with the two nodes of each edge.
+        colors: The number of colours.
+    """
 
     space: Colors
-    discrete, fitness = True, staticmethod(_fitness)
+    discrete = True
+    delta = staticmethod(_delta)
+    apply = staticmethod(_recolor)
+    fitness = staticmethod(_fitness)
 
     def __init__(self, size: int, edges: np.ndarray, colors: int) -> None:
-        if size * colors > 4 * MOST_EDGES:
-            raise LandscapeError(f"nodes times colors is above the limit of {4 * MOST_EDGES:,}")
-        self.space, self._edges = Colors(size, colors), edges
+        if size * colors > MOST_COUNTS:
+            raise LandscapeError(f"nodes times colors is above the limit of {MOST_COUNTS:,}")
+        self.space = Colors(size, colors)
+        self._edges = edges
         self._matrix = adjacency(size, edges, np.ones(len(edges), np.int32))
-        self.data, self.delta, self.apply = rows(self._matrix, np.int32), _delta, _recolor
-        self.nanoseconds = 25 + self._matrix.nnz / size
+        self.data = rows(self._matrix, np.int32)
+        self.nanoseconds = 25 + self._matrix.nnz / size  # a fixed cost, and one for each neighbour
 
     @cached_property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
         return pattern(self._matrix)
 
     def raw_energy(self, state: np.ndarray) -> float:
-        return float(np.count_nonzero(state[self._edges[:, 0]] == state[self._edges[:, 1]]))
+        tails, heads = self._edges.T
+        return float(np.count_nonzero(state[tails] == state[heads]))
 
     def cache(self, state: np.ndarray) -> np.ndarray:
-        return self._matrix @ (state[:, None] == np.arange(self.space.colors)).astype(np.int32)
+        has_color = state[:, None] == np.arange(self.space.colors)
+        return self._matrix @ has_color.astype(np.int32)
 
 
 class Coloring(RandomGraph):
-    """E = the number of conflicting edges."""
+    """E = the number of edges whose ends have the same colour."""
 
     colors: Annotated[Count, Field(ge=2, le=MOST_COLORS)]
     """The number of colours."""
-    energy_keys, suffix = ("colors",), ".colors"
+
+    energy_keys = ("colors",)
+    suffix = ".colors"
+    files_count_from_one = True
     formula = "the number of edges within a colour"
 
     @property
@@ -87,10 +107,5 @@ class Coloring(RandomGraph):
 
     @staticmethod
     def build(instance: Instance) -> Conflicts:
-        return Conflicts(instance.variables, instance.arrays["edges"], cast(int, instance.options["colors"]))
-
-    read_solution = staticmethod(read_counted_from_one)
-
-    @staticmethod
-    def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
-        return Kind.solution(instance, state + 1, energy)
+        colors = cast(int, instance.options["colors"])
+        return Conflicts(instance.variables, instance.arrays["edges"], colors)

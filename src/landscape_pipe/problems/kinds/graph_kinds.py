@@ -11,10 +11,11 @@ from landscape_pipe.problems.kinds.files import PairsFile
 
 
 class GraphFile(PairsFile):
-    """Reads a graph, with or without its weights."""
+    """A kind that reads a graph, with or without its weights."""
 
     weighted: bool = True
     """If false, every edge in the file counts as 1."""
+
     reader_keys = ("format", "columns", "weighted")
 
     @property
@@ -23,11 +24,13 @@ class GraphFile(PairsFile):
 
 
 class RandomGraph(GraphFile):
-    """Reads a graph, or generates an Erdős–Rényi one."""
+    """A kind that reads a graph, or generates one in which each pair is joined with `edge_probability`."""
 
     edge_probability: Annotated[float, Field(gt=0, le=1), Number] = 0.1
     """The chance that a generated graph joins a given pair of nodes."""
-    sources, generator_keys = ("size", "file"), ("edge_probability",)
+
+    sources = ("size", "file")
+    generator_keys = ("edge_probability",)
 
     def demands(self, size: int) -> list[Demand]:
         edges = self.edge_probability * size * (size - 1) / 2

@@ -8,7 +8,8 @@ from landscape_pipe.problems.spin_model import SpinModel
 class Ising(PairsFile):
     """E = −Σ J s s − Σ h s, where an entry (i, i) is a field."""
 
-    meaning, formula = "ising", "−Σ J s s − Σ h s"
+    meaning = "ising"
+    formula = "−Σ J s s − Σ h s"
 
     @staticmethod
     def build(instance: Instance) -> SpinModel:

@@ -1,4 +1,7 @@
-"""Clusters of Lennard-Jones atoms (Heilmann 2005, section 3.9)."""
+"""Clusters of Lennard-Jones atoms (Heilmann 2005, section 3.9).
+
+A pair at the distance r has the energy 4 (r⁻¹² − r⁻⁶), so lengths are in σ and energies in ε.
+"""
 
 from collections.abc import Iterable
 from typing import Annotated, NamedTuple, cast
@@ -15,62 +18,81 @@ from landscape_pipe.problems.base import SmoothProblem
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.problems.kind import Demand, Kind
 from landscape_pipe.spaces.positions import Positions, displaced
-from landscape_pipe.spaces.vectors import Vector, spin
+from landscape_pipe.spaces.vectors import Vector, vector_at
 
-
-def _evaluate(positions: np.ndarray, gradient: np.ndarray, shares: np.ndarray) -> None:
-    for i in range(len(shares)):
-        for j in range(i):
-            squared = 1e-12
-            for k in range(3):
-                squared += (positions[3 * i + k] - positions[3 * j + k]) ** 2
-            sixth = 1 / squared**3
-            shares[i] += 2 * sixth * (sixth - 1)
-            shares[j] += 2 * sixth * (sixth - 1)
-            for k in range(3):
-                pull = 24 * sixth * (1 - 2 * sixth) / squared * (positions[3 * i + k] - positions[3 * j + k])
-                gradient[3 * i + k] += pull
-                gradient[3 * j + k] -= pull
+MOST_ATOMS = 150
+# Up to the larger of these two energies, walkers feel the true potential.
+LEAST_CEILING = 200.0
+CEILING_PER_ATOM = 10.0
+MOST_BINDING = 8  # no cluster binds its atoms by more than this each
+TINY_SQUARE = 1e-12  # added to r² in a descent, where two atoms may coincide
+DESCENT_TOLERANCES = {"ftol": 1e-13, "gtol": 1e-5}  # of the energy and the gradient, for L-BFGS-B
 
 
 class Sphere(NamedTuple):
-    """Its radius, and the pair potential's soft core: within r² = `core` it rises by `slope` per r²."""
+    """The container of the atoms, and the soft core of the pair potential."""
 
     radius: float
     core: float
+    """The r² below which the potential is replaced by one that is linear in r²."""
     slope: float
+    """How much it rises there as r² falls by 1."""
 
 
 @reordered
-def _felt(sphere: Sphere, positions: np.ndarray, atom: int, place: Vector) -> float:
-    """The energy that an atom would have with all others, at this place."""
+def _energy_of_atom(sphere: Sphere, positions: np.ndarray, atom: int, place: Vector) -> float:
+    """Compute the energy that an atom would have with all others, if it were at this place."""
+    x, y, z = place
     total = 0.0
     for other in range(U(len(positions) // 3)):
-        x, y, z = spin(positions, other, 3)
-        squared = (x - place[0]) ** 2 + (y - place[1]) ** 2 + (z - place[2]) ** 2
-        outer = squared if squared > sphere.core else sphere.core
-        sixth = 1 / (outer * outer * outer)
-        total += (4 * sixth * (sixth - 1) + sphere.slope * (outer - squared)) * (other != U(atom))
+        other_x, other_y, other_z = vector_at(positions, other, 3)
+        squared = (other_x - x) ** 2 + (other_y - y) ** 2 + (other_z - z) ** 2
+        outside_core = squared if squared > sphere.core else sphere.core
+        inverse_sixth = 1 / (outside_core * outside_core * outside_core)
+        pair = 4 * inverse_sixth * (inverse_sixth - 1) + sphere.slope * (outside_core - squared)
+        total += pair * (other != U(atom))  # a product in the place of a branch, so that the loop vectorises
     return total
 
 
 @inline
 def _delta(sphere: Sphere, positions: np.ndarray, _: np.ndarray, atom: int, b: int) -> float:
-    old, new = spin(positions, atom, 3), displaced(positions, atom, b, sphere.radius)
-    return _felt(sphere, positions, atom, new) - _felt(sphere, positions, atom, old)
+    old = vector_at(positions, atom, 3)
+    new = displaced(positions, atom, b, sphere.radius)
+    return _energy_of_atom(sphere, positions, atom, new) - _energy_of_atom(sphere, positions, atom, old)
 
 
 @inline
 def _displace(sphere: Sphere, positions: np.ndarray, _: np.ndarray, atom: int, b: int) -> None:
-    k = U(3) * U(atom)
-    positions[k], positions[k + U(1)], positions[k + U(2)] = displaced(positions, atom, b, sphere.radius)
+    x, y, z = displaced(positions, atom, b, sphere.radius)
+    start = U(3) * U(atom)
+    positions[start] = x
+    positions[start + U(1)] = y
+    positions[start + U(2)] = z
 
 
-def _total(sphere: Sphere, positions: np.ndarray) -> float:
+def _total_energy(sphere: Sphere, positions: np.ndarray) -> float:
     total = 0.0
     for atom in range(len(positions) // 3):
-        total += _felt(sphere, positions, atom, spin(positions, atom, 3))
-    return total / 2
+        total += _energy_of_atom(sphere, positions, atom, vector_at(positions, atom, 3))
+    return total / 2  # each pair was counted from both ends
+
+
+def _add_shares_and_gradient(positions: np.ndarray, gradient: np.ndarray, shares: np.ndarray) -> None:
+    """Add up the true potential, with half of each pair's energy for each of its atoms, and its gradient."""
+    for i in range(len(shares)):
+        for j in range(i):
+            squared = TINY_SQUARE
+            for axis in range(3):
+                squared += (positions[3 * i + axis] - positions[3 * j + axis]) ** 2
+            inverse_sixth = 1 / squared**3
+            half_pair = 2 * inverse_sixth * (inverse_sixth - 1)
+            shares[i] += half_pair
+            shares[j] += half_pair
+            slope_over_r = 24 * inverse_sixth * (1 - 2 * inverse_sixth) / squared  # V′(r) / r
+            for axis in range(3):
+                derivative = slope_over_r * (positions[3 * i + axis] - positions[3 * j + axis])
+                gradient[3 * i + axis] += derivative
+                gradient[3 * j + axis] -= derivative
 
 
 class PairEnergy(SmoothProblem):
@@ -78,41 +100,53 @@ class PairEnergy(SmoothProblem):
 
     Its mean diverges at T = ∞, where g is normalised. So walkers feel a soft core, which begins so high that
     no state below the `ceiling` has a pair within it.
+
+    Args:
+        size: The number of atoms.
+        radius: The radius of the sphere that confines them.
     """
 
     data: Sphere
-    delta, apply, typical_step = staticmethod(_delta), staticmethod(_displace), 1.0
+    delta = staticmethod(_delta)
+    apply = staticmethod(_displace)
+    typical_step = 1.0  # the depth of the potential
 
     def __init__(self, size: int, radius: float) -> None:
-        self.space, self.ceiling = Positions(size, radius), max(200.0, 10.0 * size)
-        height = self.ceiling + 8 * size  # no cluster binds its atoms by more than 8 each
-        core = ((1 + (1 + height) ** 0.5) / 2) ** (-1 / 3)
-        self.data, self.nanoseconds = Sphere(radius, core, height / core), 70 + 3 * size
+        self.space = Positions(size, radius)
+        self.ceiling = max(LEAST_CEILING, CEILING_PER_ATOM * size)
+        # A pair of this energy lifts even the most tightly bound cluster above the ceiling.
+        height = self.ceiling + MOST_BINDING * size
+        inverse_sixth = (1 + (1 + height) ** 0.5) / 2  # solves 4 (r⁻¹² − r⁻⁶) = height
+        core = inverse_sixth ** (-1 / 3)
+        self.data = Sphere(radius, core, slope=height / core)
+        self.nanoseconds = 70 + 3 * size
 
     def raw_energy(self, state: np.ndarray) -> float:
-        return jit.compiled(_total)(self.data, state)
+        return jit.compiled(_total_energy)(self.data, state)
 
     def settle(self, state: np.ndarray) -> np.ndarray:
-        """The free minimum, if it fits into the sphere."""
+        """Descend to the minimum of the free cluster and centre it. If that does not fit, keep the state."""
         atoms = self.descend(state).reshape(-1, 3)
         atoms -= atoms.mean(axis=0)
-        return atoms.ravel() if np.linalg.norm(atoms, axis=1).max() <= self.space.radius else state
-
-    def _shares_and_gradient(self, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        shares, gradient = np.zeros(self.size), np.zeros(3 * self.size)
-        jit.compiled(_evaluate)(state, gradient, shares)
-        return shares, gradient
+        fits = np.linalg.norm(atoms, axis=1).max() <= self.space.radius
+        return atoms.ravel() if fits else state
 
     def shares(self, state: np.ndarray) -> np.ndarray:
-        return self._shares_and_gradient(state)[0]
+        shares, _ = self._shares_and_gradient(state)
+        return shares
 
     def descend(self, state: np.ndarray) -> np.ndarray:
-        def objective(x: np.ndarray) -> tuple[float, np.ndarray]:
-            shares, gradient = self._shares_and_gradient(x)
+        def energy_and_gradient(positions: np.ndarray) -> tuple[float, np.ndarray]:
+            shares, gradient = self._shares_and_gradient(positions)
             return shares.sum(), gradient
 
-        tolerances = {"ftol": 1e-13, "gtol": 1e-5}
-        return minimize(objective, state, jac=True, method="L-BFGS-B", options=tolerances).x
+        return minimize(energy_and_gradient, state, jac=True, method="L-BFGS-B", options=DESCENT_TOLERANCES).x
+
+    def _shares_and_gradient(self, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        shares = np.zeros(self.size)
+        gradient = np.zeros(3 * self.size)
+        jit.compiled(_add_shares_and_gradient)(state, gradient, shares)
+        return shares, gradient
 
 
 class LennardJones(Kind):
@@ -120,21 +154,27 @@ class LennardJones(Kind):
 
     radius: Annotated[Positive, Field(ge=0.5, le=100)] | None = None
     """The radius of the sphere that holds the atoms. Default: 1 + 0.6 N^⅓."""
-    energy_keys, optimiser, suffix = ("radius",), "fta", ".xyz"
+
+    energy_keys = ("radius",)
+    optimiser = "fta"
+    suffix = ".xyz"
 
     def demands(self, size: int) -> list[Demand]:
-        return [Demand("atoms", size, 150)]
+        return [Demand("atoms", size, MOST_ATOMS)]
 
     @staticmethod
     def build(instance: Instance) -> PairEnergy:
-        usual = 1 + 0.6 * instance.variables ** (1 / 3)
-        return PairEnergy(instance.variables, cast(float, instance.options.get("radius", usual)))
+        default_radius = 1 + 0.6 * instance.variables ** (1 / 3)
+        return PairEnergy(instance.variables, cast(float, instance.options.get("radius", default_radius)))
 
-    @staticmethod
-    def read_solution(instance: Instance, lines: list[str]) -> list[float]:
-        return [float(cell) for line in lines[-instance.variables :] for cell in line.split()[-3:]]
-
-    @staticmethod
-    def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
+    @classmethod
+    def solution(cls, instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
+        """Write the XYZ format of molecular viewers, with argon as the element."""
         atoms = [f"Ar {x!r} {y!r} {z!r}" for x, y, z in state.reshape(-1, 3).tolist()]
         return [len(atoms), f"energy {in_full(energy)}", *atoms]
+
+    @classmethod
+    def read_solution(cls, instance: Instance, lines: list[str]) -> list[float]:
+        """Read the last three numbers of each of the last N lines, so a header and elements are optional."""
+        atom_lines = lines[-instance.variables :]
+        return [float(cell) for line in atom_lines for cell in line.split()[-3:]]

@@ -8,9 +8,12 @@ from landscape_pipe.problems.spin_model import SpinModel
 class MaxCut(GraphFile):
     """E = −cut = Σ w (s s − 1) / 2."""
 
-    meaning, formula, ising_scale = "cut", "−(the weight of the cut)", 0.5
+    meaning = "cut"
+    formula = "−(the weight of the cut)"
+    ising_scale = 0.5  # other annealers take Σ w s s, which changes twice as much
 
     @staticmethod
     def build(instance: Instance) -> SpinModel:
-        edges, weights = instance.arrays["edges"], instance.arrays["weights"]
+        edges = instance.arrays["edges"]
+        weights = instance.arrays["weights"]
         return SpinModel(instance.variables, edges, -weights / 2, offset=-float(weights.sum()) / 2)

@@ -10,58 +10,69 @@ from pydantic import Field
 
 from landscape_pipe.core.limits import MOST_EDGES, MOST_VARIABLES
 from landscape_pipe.core.sections import Count
+from landscape_pipe.formats.text import Text
 from landscape_pipe.problems.higher_order import Conjunctions, Products, term_arrays
 from landscape_pipe.problems.instance import Arrays, Instance, labelled
 from landscape_pipe.problems.kind import Demand, Kind
 from landscape_pipe.problems.kinds.bqm import BinaryQuadratic, agreed_vartype
 from landscape_pipe.problems.kinds.files import account, lost_digits
 
+MOST_ORDER = 20  # of a generated glass
+MOST_FACTORS = 2 * MOST_EDGES  # in all its terms together
+
 
 class Polynomial(Kind):
-    """E = Σ c Π v. Generated, all sets of `order` spins have Gaussian c of variance p! / (2 N^(p−1))."""
+    """E = Σ c Π v, where the variables v are spins or binary.
 
-    order: Annotated[Count, Field(le=20)] = 3
+    A generated instance is the p-spin glass. It has a term for each set of p = `order` spins, whose c is
+    Gaussian with the variance p! / (2 N^(p−1)).
+    """
+
+    order: Annotated[Count, Field(le=MOST_ORDER)] = 3
     """The number p of spins in each generated term."""
     vartype: Literal["spin", "binary"] | None = None
     """Whether the file's variables are ±1, or 0 and 1. Needed unless the file says."""
-    sources, generator_keys, reader_keys = ("size", "file"), ("order",), ("vartype",)
+
+    sources = ("size", "file")
+    generator_keys = ("order",)
+    reader_keys = ("vartype",)
 
     def demands(self, size: int) -> list[Demand]:
         if size < self.order:
             raise ValueError(f"size {size} is too small for terms of order {self.order}")
         return [
             Demand("spins", size, MOST_VARIABLES),
-            Demand("factors", math.comb(size, self.order) * self.order, 2 * MOST_EDGES),
+            Demand("factors", math.comb(size, self.order) * self.order, MOST_FACTORS),
         ]
 
     def generate(self, rng: np.random.Generator, size: int) -> Arrays:
-        p, count = self.order, math.comb(size, self.order)
-        literals = np.fromiter(
-            itertools.chain.from_iterable(itertools.combinations(range(1, size + 1), p)), np.int32
-        )
-        spread = math.sqrt(math.factorial(p) / (2 * size ** (p - 1)))
-        return term_arrays(np.full(count, p), literals, spread * rng.standard_normal(count))
+        count = math.comb(size, self.order)
+        sets_of_spins = itertools.combinations(range(1, size + 1), self.order)
+        literals = np.fromiter(itertools.chain.from_iterable(sets_of_spins), np.int32)
+        variance = math.factorial(self.order) / (2 * size ** (self.order - 1))
+        coefficients = math.sqrt(variance) * rng.standard_normal(count)
+        return term_arrays(np.full(count, self.order), literals, coefficients)
 
     def read(self, path: Path, part: int = 0) -> Instance:
-        from landscape_pipe.formats import edge_list, terms
-        from landscape_pipe.formats.text import Text
+        from landscape_pipe.formats import edge_list, terms  # only now, since the readers need pandas
 
-        found = terms.read_polynomial(text := Text(path))
+        text = Text(path)
+        found = terms.read_polynomial(text)
         try:
             vartype = agreed_vartype(edge_list.declared_vartype(text), self.vartype)
         except ValueError as error:
             raise text.error(None, str(error)) from None
-        if not 2 <= (size := len(found.labels)) <= MOST_VARIABLES:
+        size = len(found.labels)
+        if not 2 <= size <= MOST_VARIABLES:
             raise text.error(None, f"{size:,} variables; there must be from 2 to {MOST_VARIABLES:,}")
         contents = {
             f"{vartype} variables": size,
             f"terms of order up to {found.orders.max()}": len(found.orders),
         }
         ignored = [*found.ignored, *lost_digits(found.coefficients)]
-        arrays, reading = term_arrays(*found[1:4]), account(found.form, contents, ignored, "+Σ c Π v")
-        return Instance(
-            self.kind, size, arrays | labelled(found.labels), {"vartype": vartype}, reading=reading
-        )
+        reading = account(found.form, contents, ignored, "+Σ c Π v")
+        arrays = term_arrays(found.orders, found.literals, found.coefficients) | labelled(found.labels)
+        return Instance(self.kind, size, arrays, {"vartype": vartype}, reading=reading)
 
     @staticmethod
     def build(instance: Instance) -> Conjunctions | Products:
@@ -69,4 +80,6 @@ class Polynomial(Kind):
             return Conjunctions(instance.variables, instance.arrays, negate=False)
         return Products(instance.variables, instance.arrays)
 
-    sample = staticmethod(BinaryQuadratic.sample)
+    @staticmethod
+    def sample(instance: Instance, states: np.ndarray) -> np.ndarray:
+        return BinaryQuadratic.sample(instance, states)

@@ -9,53 +9,60 @@ from pydantic import Field, JsonValue
 
 from landscape_pipe.core.limits import MOST_EDGES, MOST_VARIABLES
 from landscape_pipe.core.sections import Count, Positive
-from landscape_pipe.formats.text import in_full
+from landscape_pipe.formats.text import Text, in_full
 from landscape_pipe.problems.higher_order import Conjunctions, term_arrays
 from landscape_pipe.problems.instance import Arrays, Instance
 from landscape_pipe.problems.kind import Demand, Kind
 from landscape_pipe.problems.kinds.files import account
 
+MOST_IN_CLAUSE = 20  # literals of one generated clause
+MOST_LITERALS = 3 * MOST_EDGES  # of all generated clauses together
+NO_ASSIGNMENT = ("c", "o", "s")  # the first words of a solver's lines of comment, cost and status
+
 
 class Satisfiability(Kind):
-    """E = the weight of the unsatisfied clauses. Generated ones are those of random k-SAT."""
+    """E = the weight of the unsatisfied clauses.
+
+    A generated instance is random k-SAT. It has `clauses` times N clauses, each of k = `literals` different
+    variables that are negated at random.
+    """
 
     clauses: Positive = 4.2
     """The number of generated clauses for each variable."""
-    literals: Annotated[Count, Field(le=20)] = 3
+    literals: Annotated[Count, Field(le=MOST_IN_CLAUSE)] = 3
     """The number of literals in each generated clause."""
-    sources, generator_keys, suffix = ("size", "file"), ("clauses", "literals"), ".assignment"
+
+    sources = ("size", "file")
+    generator_keys = ("clauses", "literals")
+    suffix = ".assignment"
 
     def demands(self, size: int) -> list[Demand]:
         if size < self.literals:
             raise ValueError(f"size {size} is too small for clauses of {self.literals} literals")
         return [
             Demand("variables", size, MOST_VARIABLES),
-            Demand("literals", size * self.clauses * self.literals, 3 * MOST_EDGES),
+            Demand("literals", size * self.clauses * self.literals, MOST_LITERALS),
         ]
 
     def generate(self, rng: np.random.Generator, size: int) -> Arrays:
         count = max(round(size * self.clauses), 1)
-        chosen = np.zeros((count, 0), int)
-        for k in range(self.literals):  # each among the variables that its clause does not have yet
-            new = rng.integers(size - k, size=count)
-            for taken in np.sort(chosen).T:
-                new += new >= taken
-            chosen = np.column_stack([chosen, new])
-        return term_arrays(
-            np.full(count, self.literals), (chosen + 1) * rng.choice([-1, 1], chosen.shape), np.ones(count)
-        )
+        variables = _distinct_variables(rng, size, count, self.literals)
+        literals = (variables + 1) * rng.choice([-1, 1], variables.shape)
+        return term_arrays(np.full(count, self.literals), literals, np.ones(count))
 
     def read(self, path: Path, part: int = 0) -> Instance:
-        from landscape_pipe.formats import terms
-        from landscape_pipe.formats.text import Text
+        from landscape_pipe.formats import terms  # only now, since the readers need pandas
 
-        found = terms.read_clauses(text := Text(path))
-        if len(found.labels) < 2:
+        text = Text(path)
+        found = terms.read_clauses(text)
+        size = len(found.labels)
+        if size < 2:
             raise text.error(None, "there must be at least 2 variables")
-        contents = {"variables": len(found.labels), "clauses": len(found.orders)}
+        contents = {"variables": size, "clauses": len(found.orders)}
         reading = account(found.form, contents, found.ignored, "the weight of the unsatisfied clauses")
         options: dict[str, JsonValue] = {"hard_weight": found.hard_weight} if found.hard_weight else {}
-        return Instance(self.kind, len(found.labels), term_arrays(*found[1:4]), options, reading=reading)
+        arrays = term_arrays(found.orders, found.literals, found.coefficients)
+        return Instance(self.kind, size, arrays, options, reading=reading)
 
     @staticmethod
     def build(instance: Instance) -> Conjunctions:
@@ -66,31 +73,51 @@ class Satisfiability(Kind):
 
     @staticmethod
     def sample(instance: Instance, states: np.ndarray) -> np.ndarray:
+        """Give each variable 1 if it is true, and 0 if it is false."""
         return (states + 1) // 2
 
-    @staticmethod
-    def read_solution(instance: Instance, lines: list[str]) -> dict[str, float]:
-        literals = [
-            int(cell)
-            for line in lines
-            if line.split()[0].lower() not in "cos"
-            for cell in line.lower().replace("v", "").split()
-        ]
-        return {str(abs(literal)): float(literal > 0) for literal in literals if literal}
-
-    @staticmethod
-    def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
-        """As SAT solvers print it. An assignment that breaks a hard clause has no cost, and no line `o`."""
-        values = f"v {' '.join(map(str, state * np.arange(1, len(state) + 1)))} 0"
+    @classmethod
+    def solution(cls, instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
+        """Write what SAT solvers print. An assignment that breaks a hard clause gets no line of cost."""
+        true_literals = state * np.arange(1, len(state) + 1)
+        assignment = f"v {' '.join(map(str, true_literals))} 0"
         if energy < instance.problem.infeasible_from:
-            return [f"o {in_full(energy)}", values]
+            return [f"o {in_full(energy)}", assignment]
         broken = _broken_hard_clauses(instance, state)
-        return [f"c infeasible: this assignment breaks {broken} of the hard clauses", "s UNKNOWN", values]
+        return [f"c infeasible: this assignment breaks {broken} of the hard clauses", "s UNKNOWN", assignment]
+
+    @classmethod
+    def read_solution(cls, instance: Instance, lines: list[str]) -> dict[str, float]:
+        """Read the true literals that a SAT solver printed, with or without the `v` before them."""
+        values = {}
+        for line in map(str.lower, lines):
+            first_word, *_ = line.split()
+            if first_word in NO_ASSIGNMENT:
+                continue
+            for literal in map(int, line.replace("v", "").split()):
+                if literal:  # 0 ends the list
+                    values[str(abs(literal))] = float(literal > 0)
+        return values
+
+
+def _distinct_variables(rng: np.random.Generator, size: int, clauses: int, length: int) -> np.ndarray:
+    """Draw a row of `length` different variables, counted from 0, for each clause."""
+    chosen = np.zeros((clauses, 0), int)
+    for already in range(length):
+        # Draw among the variables that the clause does not have yet, and step over those that it has.
+        new = rng.integers(size - already, size=clauses)
+        for taken in np.sort(chosen).T:
+            new[new >= taken] += 1
+        chosen = np.column_stack([chosen, new])
+    return chosen
 
 
 def _broken_hard_clauses(instance: Instance, state: np.ndarray) -> int:
-    orders, literals, weights = (instance.arrays[name] for name in ("orders", "literals", "coefficients"))
+    """Count the hard clauses that have no true literal."""
+    orders = instance.arrays["orders"]
+    literals = instance.arrays["literals"]
     clause_of_literal = np.repeat(np.arange(len(orders)), orders)
-    broken = weights >= instance.problem.infeasible_from
-    broken[clause_of_literal[literals * state[np.abs(literals) - 1] > 0]] = False
+    is_true = literals * state[np.abs(literals) - 1] > 0
+    broken = instance.arrays["coefficients"] >= instance.problem.infeasible_from
+    broken[clause_of_literal[is_true]] = False
     return int(broken.sum())

@@ -15,6 +15,7 @@ class SherringtonKirkpatrick(Kind):
 
     couplings: Literal["pm1", "gaussian", "ferro", "antiferro"] = "pm1"
     """Random signs, Gaussian couplings, or the mean-field models E = ∓Σ s s / N."""
+
     generator_keys = ("couplings",)
 
     def demands(self, size: int) -> list[Demand]:
@@ -22,11 +23,15 @@ class SherringtonKirkpatrick(Kind):
 
     def generate(self, rng: np.random.Generator, size: int) -> Arrays:
         edges = np.column_stack(np.triu_indices(size, 1)).astype(np.int32)
-        if sign := {"ferro": -1, "antiferro": 1}.get(self.couplings):
-            return {"edges": edges, "weights": np.full(len(edges), sign / np.sqrt(size))}
-        return {"edges": edges, "weights": draw_couplings(rng, self.couplings, len(edges))}
+        if self.couplings == "ferro":
+            weights = np.full(len(edges), -1 / np.sqrt(size))
+        elif self.couplings == "antiferro":
+            weights = np.full(len(edges), 1 / np.sqrt(size))
+        else:
+            weights = draw_couplings(rng, self.couplings, len(edges))
+        return {"edges": edges, "weights": weights}
 
     @staticmethod
     def build(instance: Instance) -> SpinModel:
-        size, arrays = instance.variables, instance.arrays
-        return SpinModel(size, arrays["edges"], -arrays["weights"] / np.sqrt(size))
+        couplings = -instance.arrays["weights"] / np.sqrt(instance.variables)  # `SpinModel` has −Σ J s s
+        return SpinModel(instance.variables, instance.arrays["edges"], couplings)

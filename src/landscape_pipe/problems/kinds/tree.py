@@ -11,13 +11,18 @@ from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.problems.kind import Kind, Source
 
+LARGEST_ENERGY = 500  # of either sign, so that its exponential is within double precision
+NodeEnergy = Annotated[float, Field(ge=-LARGEST_ENERGY, le=LARGEST_ENERGY), Number]
+
 
 class Tree(Kind):
-    """Nodes that each stand for many states, with `energies` listed level by level."""
+    """A tree whose nodes each stand for many states. `energies` lists theirs level by level."""
 
-    energies: Annotated[list[Annotated[float, Field(ge=-500, le=500), Number]], Field(min_length=3)]
+    energies: Annotated[list[NodeEnergy], Field(min_length=3)]
     """The energies of the nodes of a binary tree, level by level from the root."""
-    sources, only_analysis = ("nothing",), "control"
+
+    sources = ("nothing",)
+    only_analysis = "control"
 
     @property
     def systems(self) -> dict[str, Source]:

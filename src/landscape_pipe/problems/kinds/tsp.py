@@ -11,7 +11,7 @@ from scipy.spatial.distance import squareform
 
 from landscape_pipe.core.jit import inline
 from landscape_pipe.core.limits import MOST_EDGES, MOST_TOWNS
-from landscape_pipe.formats.text import in_full
+from landscape_pipe.formats.text import Text, in_full
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.instance import Arrays, Instance, labelled
 from landscape_pipe.problems.kind import Demand, Kind
@@ -19,54 +19,77 @@ from landscape_pipe.problems.kinds.files import Columns, account
 from landscape_pipe.problems.metrics import TABLE, Towns, distance, path_length, prepare, tabulate
 from landscape_pipe.problems.moves.tour_moves import NeighbourMoves, UnfitTowns
 from landscape_pipe.problems.rounding import exact_grid
-from landscape_pipe.problems.units import common_unit, rough_unit
+from landscape_pipe.problems.units import in_raw_units
 from landscape_pipe.spaces.tours import ONE, Tours, around, positions, reverse, swap
 
-GUIDED_FROM = 50  # towns
+GUIDED_FROM = 50  # towns, from which on optimisers get moves between near neighbours
 TABULATE_UP_TO = 1500  # towns; a larger table misses the CPU cache more than it saves
+END_OF_TOUR = ("-1", "EOF")  # in a TSPLIB tour
 
 
 @inline
 def _reversal_delta(towns: Towns, tour: np.ndarray, _: np.ndarray, a: int, b: int) -> float:
+    """Reversing a stretch changes only the two bonds at its ends."""
     i, j = positions(a, b)
     before, after = around(tour, i, j)
-    if after == tour[i]:  # the whole tour
+    if after == tour[i]:  # the stretch is the whole tour
         return 0.0
     added = distance(towns, before, tour[j]) + distance(towns, tour[i], after)
-    return added - (distance(towns, before, tour[i]) + distance(towns, tour[j], after))
+    removed = distance(towns, before, tour[i]) + distance(towns, tour[j], after)
+    return added - removed
 
 
 @inline
 def _swap_delta(towns: Towns, tour: np.ndarray, _: np.ndarray, a: int, b: int) -> float:
+    """Exchanging two towns changes their two outer bonds, and two inner ones unless they are neighbours."""
     i, j = positions(a + ONE, b + ONE)
     before, after = around(tour, i, j)
-    x, y = tour[i], tour[j]
-    added = distance(towns, before, y) + distance(towns, x, after)
-    removed = distance(towns, before, x) + distance(towns, y, after)
+    first = tour[i]
+    second = tour[j]
+    added = distance(towns, before, second) + distance(towns, first, after)
+    removed = distance(towns, before, first) + distance(towns, second, after)
     if j > i + ONE:
-        added += distance(towns, y, tour[i + ONE]) + distance(towns, tour[j - ONE], x)
-        removed += distance(towns, x, tour[i + ONE]) + distance(towns, tour[j - ONE], y)
+        added += distance(towns, second, tour[i + ONE]) + distance(towns, tour[j - ONE], first)
+        removed += distance(towns, first, tour[i + ONE]) + distance(towns, tour[j - ONE], second)
     return added - removed
 
 
 class TourLength(Problem):
-    """From "points" under a `metric`, or from "distances" between pairs in `pdist` order."""
+    """E = the length of a closed tour.
+
+    Args:
+        arrays: Either "points", with the coordinates of each town, or "distances" between all pairs in the
+            order of `scipy.spatial.distance.pdist`.
+        metric: For points, one of the names in `metrics.METRICS`.
+        move: "two-bond" or "swap", as for `Tours`.
+        keep_move: Whether optimisers must keep to that move too. They always keep to "swap".
+    """
 
     data: Towns
 
     def __init__(self, arrays: Arrays, metric: str, move: str, keep_move: bool = False) -> None:
-        self._points, self._keep_move = arrays.get("points"), keep_move or move == "swap"
         self.space = Tours(count_towns(arrays), move)
-        self.delta, self.apply = (_swap_delta, swap) if move == "swap" else (_reversal_delta, reverse)
-        self.nanoseconds = 45 + self.size / 15
-        if "points" in arrays:
-            self.data, self.discrete = prepare(arrays["points"], metric), metric != "euclidean"
-            if self.size > TABULATE_UP_TO:
-                return
-        table = tabulate(self.data) if "points" in arrays else squareform(arrays["distances"].astype(float))
-        unit = common_unit(table)
-        self.unit, self.discrete = unit or rough_unit(table), bool(unit)
-        self.data = Towns(np.rint(table / unit) if unit else table / self.unit, TABLE)
+        self._points = arrays.get("points")
+        self._keep_move = keep_move or move == "swap"
+        if move == "swap":
+            self.delta = _swap_delta
+            self.apply = swap
+        else:
+            self.delta = _reversal_delta
+            self.apply = reverse
+        self.nanoseconds = 45 + self.size / 15  # a fixed cost, and that of the reversals
+
+        if self._points is None:
+            self._use_table(squareform(arrays["distances"].astype(float)))
+        elif self.size <= TABULATE_UP_TO:
+            self._use_table(tabulate(prepare(self._points, metric)))
+        else:
+            self.data = prepare(self._points, metric)
+            self.discrete = metric != "euclidean"  # all metrics of TSPLIB round
+
+    def _use_table(self, distances: np.ndarray) -> None:
+        raw_distances, self.unit, self.discrete = in_raw_units(distances)
+        self.data = Towns(raw_distances, TABLE)
 
     def raw_energy(self, state: np.ndarray) -> float:
         return path_length(self.data, state)
@@ -78,17 +101,15 @@ class TourLength(Problem):
         return exact_grid(self.data.values)
 
     def mean_energy(self) -> float:
-        return (
-            self.data.values.sum() / (self.size - 1) if self.data.metric == TABLE else super().mean_energy()
-        )
+        if self.data.metric != TABLE:
+            return super().mean_energy()
+        return self.data.values.sum() / (self.size - 1)  # N bonds, each the mean of N (N − 1) entries
 
     @cached_property
     def guided(self) -> NeighbourMoves | None:
-        return (
-            None
-            if self._keep_move or self.size < GUIDED_FROM
-            else NeighbourMoves(self, self.data, self._points)
-        )
+        if self._keep_move or self.size < GUIDED_FROM:
+            return None
+        return NeighbourMoves(self, self.data, self._points)
 
     @cached_property
     def extremal(self) -> Problem:
@@ -96,8 +117,17 @@ class TourLength(Problem):
 
 
 def count_towns(arrays: Arrays) -> int:
-    """From either "points" or "distances"."""
-    return len(arrays["points"]) if "points" in arrays else math.isqrt(2 * len(arrays["distances"])) + 1
+    """Count the towns of an instance.
+
+    Args:
+        arrays: Either "points" or "distances", as for `TourLength`.
+
+    Returns:
+        The number of towns.
+    """
+    if "points" in arrays:
+        return len(arrays["points"])
+    return math.isqrt(2 * len(arrays["distances"])) + 1  # there are N (N − 1) / 2 pairs
 
 
 class Salesman(Kind):
@@ -112,69 +142,91 @@ class Salesman(Kind):
     """The format of the file. Default: from its suffix or first lines."""
     columns: Columns | None = None
     """The columns of a table that hold the coordinates."""
+
+    sources = ("size", "file")
+    smallest = 4
+    generator_keys = ("distances",)
     reader_keys = ("format", "columns")
-    sources, smallest, suffix = ("size", "file"), 4, ".tour"
-    generator_keys, energy_keys = ("distances",), ("move",)
+    energy_keys = ("move",)
+    suffix = ".tour"
 
     def demands(self, size: int) -> list[Demand]:
-        pairs = size * (size - 1) / 2 * (self.distances == "uniform")
-        return [Demand("towns", size, MOST_TOWNS), Demand("distances", pairs, MOST_EDGES)]
+        demands = [Demand("towns", size, MOST_TOWNS)]
+        if self.distances == "uniform":
+            demands.append(Demand("distances", size * (size - 1) / 2, MOST_EDGES))
+        return demands
 
     def generate(self, rng: np.random.Generator, size: int) -> Arrays:
-        """Towns in the unit square, or independent distances in (0, 1]."""
+        """Draw towns in the unit square, with z = 0, or independent distances in (0, 1]."""
         if self.distances == "euclidean":
             return {"points": np.pad(rng.random((size, 2)), [(0, 0), (0, 1)])}
         return {"distances": 1 - rng.random(size * (size - 1) // 2)}
 
     def read(self, path: Path, part: int = 0) -> Instance:
-        from landscape_pipe.formats import coordinates, matrix, tsplib
-        from landscape_pipe.formats.text import Text
+        from landscape_pipe.formats import coordinates, tsplib  # only now, since the readers need pandas
 
-        text, metric, ignored = Text(path), None, list[str]()
-        name = self.format or (
-            "numpy" if matrix.NUMPY.recognises(text) else "tsplib" if text.head(tsplib.SIGNATURE) else None
-        )
+        text = Text(path)
+        name = self.format or _recognised_format(text)
         if self.columns and name not in (None, "table"):
             raise text.error(None, f"columns has no effect with the format {name}; it is for table")
+        metric = None
+        ignored: list[str] = []
         if name == "tsplib":
-            (arrays, metric), form = tsplib.read(text), "TSPLIB"
+            form = "TSPLIB"
+            arrays, metric = tsplib.read(text)
         else:
             arrays, form, ignored = coordinates.read(text, self.columns, name)
-        arrays |= labelled(arrays.pop("labels")) if "labels" in arrays else {}
-        how = f", in {metric or 'unrounded Euclidean'} distances" * ("points" in arrays)
-        reading = account(form, {"towns": count_towns(arrays)}, ignored, f"the length of the tour{how}")
-        return Instance(
-            self.kind, count_towns(arrays), arrays, {"metric": metric} if metric else {}, reading=reading
-        )
+        if "labels" in arrays:
+            arrays |= labelled(arrays.pop("labels"))
+
+        towns = count_towns(arrays)
+        formula = "the length of the tour"
+        if "points" in arrays:
+            formula += f", in {metric or 'unrounded Euclidean'} distances"
+        reading = account(form, {"towns": towns}, ignored, formula)
+        return Instance(self.kind, towns, arrays, {"metric": metric} if metric else {}, reading=reading)
 
     @staticmethod
     def build(instance: Instance) -> TourLength:
         options = instance.options
-        return TourLength(
-            instance.terms,
-            str(options.get("metric", "euclidean")),
-            str(options["move"]),
-            "keep_move" in options,
-        )
+        metric = str(options.get("metric", "euclidean"))
+        return TourLength(instance.terms, metric, str(options["move"]), keep_move="keep_move" in options)
 
-    @staticmethod
-    def read_solution(instance: Instance, lines: list[str]) -> list[float]:
-        """A TSPLIB tour, or the towns' labels alone."""
-        places = {" ".join(str(label).split()): k for k, label in enumerate(instance.labels)}
-        start = next((k + 1 for k, line in enumerate(lines) if "TOUR_SECTION" in line.upper()), 0)
-        rows = [" ".join(line.split()) for line in lines[start:]]
-        towns = [town for row in rows for town in ([row] if row in places else row.split())]
-        if unknown := [town for town in towns if town not in places and town.upper() not in ("-1", "EOF")]:
-            raise ValueError(f"there is no town {unknown[0][:40]!r}")
-        return [places[town] for town in towns if town in places]
-
-    @staticmethod
-    def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
-        """A TSPLIB tour, with the towns' own numbers or names."""
-        head = [
+    @classmethod
+    def solution(cls, instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
+        """Write a TSPLIB tour, with the numbers or names that the user gave the towns."""
+        header = [
             "TYPE : TOUR",
             f"COMMENT : length {in_full(energy)}",
             f"DIMENSION : {len(state)}",
             "TOUR_SECTION",
         ]
-        return [*head, *instance.labels[state], -1, "EOF"]
+        return [*header, *instance.labels[state], *END_OF_TOUR]
+
+    @classmethod
+    def read_solution(cls, instance: Instance, lines: list[str]) -> list[float]:
+        """Read a TSPLIB tour, or the towns' labels alone."""
+        town_of_label = {_single_spaced(str(label)): town for town, label in enumerate(instance.labels)}
+        start = next((k + 1 for k, line in enumerate(lines) if "TOUR_SECTION" in line.upper()), 0)
+        tour: list[float] = []
+        for line in map(_single_spaced, lines[start:]):
+            # A line is one name, which may have spaces, or else several.
+            for label in [line] if line in town_of_label else line.split():
+                if label in town_of_label:
+                    tour.append(town_of_label[label])
+                elif label.upper() not in END_OF_TOUR:
+                    raise ValueError(f"there is no town {label[:40]!r}")
+        return tour
+
+
+def _recognised_format(text: Text) -> str | None:
+    """Name the format of a file that announces it. For a plain table or matrix, return None."""
+    from landscape_pipe.formats import matrix, tsplib
+
+    if matrix.NUMPY.recognises(text):
+        return "numpy"
+    return "tsplib" if text.head(tsplib.SIGNATURE) else None
+
+
+def _single_spaced(text: str) -> str:
+    return " ".join(text.split())

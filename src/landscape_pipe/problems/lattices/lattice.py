@@ -12,14 +12,16 @@ from landscape_pipe.problems.spin_model import SpinModel
 
 
 class Lattice(Box):
-    """E = −Σ J s s − h Σ s. The couplings are the same in any `field` h."""
+    """E = −Σ J s s − h Σ s. A seed gives the same couplings J in any `field` h."""
 
     field: Annotated[float, Field(allow_inf_nan=False), Number] | None = None
     """The uniform field h. Default: 0."""
 
     def generate(self, rng: np.random.Generator, size: int) -> Arrays:
-        fields = {"fields": np.full(self.variables(size), self.field)} if self.field else {}
-        return super().generate(rng, size) | fields
+        arrays = super().generate(rng, size)
+        if self.field:
+            arrays["fields"] = np.full(self.variables(size), self.field)
+        return arrays
 
     @staticmethod
     def build(instance: Instance) -> SpinModel:

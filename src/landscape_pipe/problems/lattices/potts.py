@@ -1,6 +1,5 @@
-"""The Potts model (Potts 1952) on hypercubic lattices."""
+"""The Potts model (Potts 1952) on hypercubic lattices. A site's value is called its colour here."""
 
-from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, NamedTuple, cast
 
@@ -12,11 +11,12 @@ from landscape_pipe.core.sections import Count
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.graph import adjacency, equal_rows, pattern
 from landscape_pipe.problems.instance import Instance
-from landscape_pipe.problems.kind import Kind, read_counted_from_one
 from landscape_pipe.problems.lattices.box import Box, Distribution
 from landscape_pipe.problems.spin_model import MAGNETISATION, note_magnetisation
 from landscape_pipe.problems.units import common_unit
 from landscape_pipe.spaces.colors import Colors, other_color
+
+MOST_STATES = 256
 
 
 class Bonds(NamedTuple):
@@ -25,102 +25,128 @@ class Bonds(NamedTuple):
     neighbours: np.ndarray
     couplings: np.ndarray
     row: tuple[int, ...]
-    """As long as a row, so that the loop over one unrolls."""
+    """As long as a row. The length of a tuple is part of its type, so the loop over a row unrolls."""
     states: int
+    """The number of colours, q."""
 
 
 @inline
-def _bound(bonds: Bonds, spins: np.ndarray, site: int, value: int) -> float:
-    """The sum of the couplings to the neighbours that are in this state."""
-    start, total = U(site) * U(len(bonds.row)), 0
-    for k in range(U(len(bonds.row))):
-        total += bonds.couplings[start + k] * (spins[bonds.neighbours[start + k]] == value)
+def _binding(bonds: Bonds, colors: np.ndarray, site: int, color: int) -> float:
+    """Add up the site's couplings to those of its neighbours that have this colour."""
+    degree = U(len(bonds.row))
+    start = U(site) * degree
+    total = 0
+    for k in range(degree):
+        # A product in the place of a branch, which could not be predicted.
+        total += bonds.couplings[start + k] * (colors[bonds.neighbours[start + k]] == color)
     return total
 
 
 @inline
-def _delta(bonds: Bonds, spins: np.ndarray, _: np.ndarray, site: int, choice: int) -> float:
-    return _bound(bonds, spins, site, spins[site]) - _bound(
-        bonds, spins, site, other_color(spins, site, choice)
-    )
+def _delta(bonds: Bonds, colors: np.ndarray, _: np.ndarray, site: int, choice: int) -> float:
+    lost = _binding(bonds, colors, site, colors[site])
+    gained = _binding(bonds, colors, site, other_color(colors, site, choice))
+    return lost - gained
 
 
 @inline
-def _deltas(bonds: Bonds, spins: np.ndarray, _: np.ndarray, site: int, changes: np.ndarray) -> None:
-    own, start = spins[site], U(site) * U(len(bonds.row))
-    lost = _bound(bonds, spins, site, own)
+def _deltas(bonds: Bonds, colors: np.ndarray, _: np.ndarray, site: int, changes: np.ndarray) -> None:
+    """Fill in ΔE for each of the site's q − 1 other colours, with two passes over its neighbours."""
+    color = colors[site]
+    degree = U(len(bonds.row))
+    start = U(site) * degree
+    lost = _binding(bonds, colors, site, color)
     for choice in range(U(len(changes))):
         changes[choice] = lost
-    for k in range(U(len(bonds.row))):
-        other = spins[bonds.neighbours[start + k]]
-        changes[U(other) - U(other >= max(own, 1))] -= bonds.couplings[start + k] * (other != own)
+    for k in range(degree):
+        other = colors[bonds.neighbours[start + k]]
+        # The choice that gives the neighbour's colour. In the place of a branch, a neighbour of the site's
+        # present colour subtracts zero from some valid choice.
+        matching = U(other) - U(other >= max(color, 1))
+        changes[matching] -= bonds.couplings[start + k] * (other != color)
 
 
 @inline
-def _change(bonds: Bonds, spins: np.ndarray, _: np.ndarray, site: int, choice: int) -> None:
-    spins[site] = other_color(spins, site, choice)
+def _recolor(bonds: Bonds, colors: np.ndarray, _: np.ndarray, site: int, choice: int) -> None:
+    colors[site] = other_color(colors, site, choice)
 
 
 @inline
-def _fitness(bonds: Bonds, spins: np.ndarray, _: np.ndarray, site: int, choice: int) -> float:
-    """Minus the couplings of the site's unsatisfied bonds."""
-    start, most = U(site) * U(len(bonds.row)), 0
-    for k in range(U(len(bonds.row))):
-        most += max(bonds.couplings[start + k], 0)
-    return _bound(bonds, spins, site, spins[site]) - most
+def _fitness(bonds: Bonds, colors: np.ndarray, _: np.ndarray, site: int, choice: int) -> float:
+    """A site's fitness is −Σ |J| over its unsatisfied bonds."""
+    degree = U(len(bonds.row))
+    start = U(site) * degree
+    if_all_satisfied = 0
+    for k in range(degree):
+        if_all_satisfied += max(bonds.couplings[start + k], 0)
+    return _binding(bonds, colors, site, colors[site]) - if_all_satisfied
 
 
 @inline
-def _order(bonds: Bonds, spins: np.ndarray, values: np.ndarray) -> None:
-    """m = (q · the largest share of one state − 1) / (q − 1)."""
-    most = I32(0)
-    for value in range(bonds.states):
+def _observe_order(bonds: Bonds, colors: np.ndarray, values: np.ndarray) -> None:
+    """Measure m = (q · the largest share of one colour − 1) / (q − 1)."""
+    largest_count = I32(0)
+    for color in range(bonds.states):
         count = I32(0)
-        for k in range(U(len(spins))):
-            count = I32(count + (spins[k] == np.uint16(value)))
-        most = max(most, count)
-    note_magnetisation((bonds.states * most / len(spins) - 1) / (bonds.states - 1), values, 0)
+        for site in range(U(len(colors))):
+            count = I32(count + (colors[site] == np.uint16(color)))  # no branch, so that it vectorises
+        largest_count = max(largest_count, count)
+    m = (bonds.states * largest_count / len(colors) - 1) / (bonds.states - 1)
+    note_magnetisation(m, values, 0)
 
 
 class PottsModel(Problem):
-    """E = −Σ J δ(s, s′)."""
+    """E = −Σ J δ(s, s′). There is no cache, since a site has few neighbours.
 
-    delta, apply, fitness = staticmethod(_delta), staticmethod(_change), staticmethod(_fitness)
-    observables, observe = MAGNETISATION, staticmethod(_order)
+    Args:
+        size: The number of sites.
+        edges: A row with the two sites of each bond.
+        couplings: J of each bond.
+        states: The number of colours, q.
+    """
+
+    delta = staticmethod(_delta)
+    deltas = staticmethod(_deltas)
+    apply = staticmethod(_recolor)
+    fitness = staticmethod(_fitness)
+    observables = MAGNETISATION
+    observe = staticmethod(_observe_order)
 
     def __init__(self, size: int, edges: np.ndarray, couplings: np.ndarray, states: int) -> None:
-        self.space, self._edges = Colors(size, states), edges
-        self.discrete = self.byte_deltas = common_unit(couplings) == 1 and np.abs(couplings).max() == 1
-        self._couplings, self._matrix = couplings, adjacency(size, edges, couplings)
+        self.space = Colors(size, states)
+        self._edges = edges
+        self._couplings = couplings
+        self._matrix = adjacency(size, edges, couplings)
+        self.discrete = common_unit(couplings) == 1 and np.abs(couplings).max() == 1  # J = ±1
+        self.byte_deltas = self.discrete
         neighbours, weights = equal_rows(self._matrix, np.int8 if self.discrete else np.float64)
-        self.data = Bonds(neighbours.ravel(), weights.ravel(), (0,) * weights.shape[1], states)
-        self.deltas = _deltas
-        self.nanoseconds = 16 + weights.shape[1] + states * (1.8 if self.discrete else 6)
+        _, degree = weights.shape
+        self.data = Bonds(neighbours.ravel(), weights.ravel(), (0,) * degree, states)
+        nanoseconds_a_color = 1.8 if self.discrete else 6
+        self.nanoseconds = 16 + degree + states * nanoseconds_a_color
 
     @cached_property
     def neighbours(self) -> tuple[np.ndarray, np.ndarray]:
         return pattern(self._matrix)
 
     def raw_energy(self, state: np.ndarray) -> float:
-        return -float(self._couplings @ (state[self._edges[:, 0]] == state[self._edges[:, 1]]))
+        tails, heads = self._edges.T
+        return -float(self._couplings @ (state[tails] == state[heads]))
 
 
 class Potts(Box):
-    """Each site is in one of q `states`."""
+    """E = −Σ J δ(s, s′), where each site is in one of q `states`."""
 
-    states: Annotated[Count, Field(ge=2, le=256)]
+    states: Annotated[Count, Field(ge=2, le=MOST_STATES)]
     """The number q of states of a spin."""
     couplings: Distribution = "ferro"
     """How J is drawn, as for `lattice`."""
+
     energy_keys = ("states",)
+    files_count_from_one = True
 
     @staticmethod
     def build(instance: Instance) -> PottsModel:
-        arrays, states = instance.arrays, cast(int, instance.options["states"])
+        arrays = instance.arrays
+        states = cast(int, instance.options["states"])
         return PottsModel(instance.variables, arrays["edges"], arrays["weights"], states)
-
-    read_solution = staticmethod(read_counted_from_one)
-
-    @staticmethod
-    def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
-        return Kind.solution(instance, state + 1, energy)

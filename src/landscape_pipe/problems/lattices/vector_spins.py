@@ -14,13 +14,16 @@ from landscape_pipe.problems.graph import Rows, adjacency, rows
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.problems.lattices.box import Box
 from landscape_pipe.problems.spin_model import MAGNETISATION, note_magnetisation
-from landscape_pipe.spaces.vectors import Vector, Vectors, spin, turn, turned
+from landscape_pipe.spaces.vectors import Vector, Vectors, turn, turned, vector_at
 
-ALIGNMENTS = 2e7  # of single spins, after which a descent gives up
+# A descent gives up after so many alignments of single spins, but not before so many sweeps.
+MOST_ALIGNMENTS = 2e7
+LEAST_SWEEPS = 100
+CONVERGED = 1e-14  # it has arrived if a sweep gains less energy than this for each component of a spin
 
 
 class Exchange(NamedTuple):
-    """The couplings by rows."""
+    """The exchange couplings, and how many components a spin has."""
 
     rows: Rows
     axes: tuple[int, ...]
@@ -29,19 +32,23 @@ class Exchange(NamedTuple):
 
 @inline
 def _local_field(exchange: Exchange, spins: np.ndarray, site: int) -> Vector:
+    """Compute h = Σ J s′ over the site's neighbours."""
     starts, neighbours, couplings = exchange.rows
     hx = hy = hz = 0.0
     for k in range(starts[site], starts[U(site) + U(1)]):
-        x, y, z = spin(spins, neighbours[k], len(exchange.axes))
-        hx, hy, hz = hx + couplings[k] * x, hy + couplings[k] * y, hz + couplings[k] * z
+        x, y, z = vector_at(spins, neighbours[k], len(exchange.axes))
+        hx += couplings[k] * x
+        hy += couplings[k] * y
+        hz += couplings[k] * z
     return hx, hy, hz
 
 
 @inline
 def _delta(exchange: Exchange, spins: np.ndarray, _: np.ndarray, site: int, b: int) -> float:
-    old, new = spin(spins, site, len(exchange.axes)), turned(spins, site, b, len(exchange.axes))
+    x, y, z = vector_at(spins, site, len(exchange.axes))
+    new_x, new_y, new_z = turned(spins, site, b, len(exchange.axes))
     hx, hy, hz = _local_field(exchange, spins, site)
-    return hx * (old[0] - new[0]) + hy * (old[1] - new[1]) + hz * (old[2] - new[2])
+    return hx * (x - new_x) + hy * (y - new_y) + hz * (z - new_z)
 
 
 @inline
@@ -50,54 +57,72 @@ def _turn(exchange: Exchange, spins: np.ndarray, _: np.ndarray, site: int, b: in
 
 
 @inline
-def _magnetisation(exchange: Exchange, spins: np.ndarray, values: np.ndarray) -> None:
+def _observe_magnetisation(exchange: Exchange, spins: np.ndarray, values: np.ndarray) -> None:
+    """Measure m, the length of the mean spin."""
     sites = len(spins) // len(exchange.axes)
     mx = my = mz = 0.0
     for site in range(sites):
-        x, y, z = spin(spins, site, len(exchange.axes))
-        mx, my, mz = mx + x, my + y, mz + z
+        x, y, z = vector_at(spins, site, len(exchange.axes))
+        mx += x
+        my += y
+        mz += z
     note_magnetisation(math.sqrt(mx * mx + my * my + mz * mz) / sites, values, 0)
 
 
-def _align(exchange: Exchange, spins: np.ndarray, sweeps: int) -> None:
+def _align(exchange: Exchange, spins: np.ndarray, most_sweeps: int) -> None:
     """Turn each spin into its local field, until a sweep gains nothing."""
     components = len(exchange.axes)
-    for _ in range(sweeps):
+    for _ in range(most_sweeps):
         gain = 0.0
         for site in range(len(spins) // components):
-            (x, y, z), field = spin(spins, site, components), _local_field(exchange, spins, site)
-            strength = math.sqrt(field[0] ** 2 + field[1] ** 2 + field[2] ** 2)
-            gain += strength - (x * field[0] + y * field[1] + z * field[2])
-            for k in range(components if strength else 0):
-                spins[components * site + k] = field[k] / strength
-        if gain < 1e-14 * len(spins):
+            x, y, z = vector_at(spins, site, components)
+            field = _local_field(exchange, spins, site)
+            hx, hy, hz = field
+            strength = math.sqrt(hx**2 + hy**2 + hz**2)
+            gain += strength - (x * hx + y * hy + z * hz)
+            if strength:
+                for axis in range(components):
+                    spins[components * site + axis] = field[axis] / strength
+        if gain < CONVERGED * len(spins):
             return
 
 
 class VectorModel(Problem):
-    """E = −Σ J s·s′ for unit vectors."""
+    """E = −Σ J s·s′ for unit vectors.
+
+    Args:
+        size: The number of spins.
+        edges: A row with the two sites of each bond.
+        couplings: J of each bond.
+        components: 2 for XY spins, or 3 for Heisenberg spins.
+    """
 
     space: Vectors
     data: Exchange
-    delta, apply = staticmethod(_delta), staticmethod(_turn)
-    observables, observe = MAGNETISATION, staticmethod(_magnetisation)
+    delta = staticmethod(_delta)
+    apply = staticmethod(_turn)
+    observables = MAGNETISATION
+    observe = staticmethod(_observe_magnetisation)
 
     def __init__(self, size: int, edges: np.ndarray, couplings: np.ndarray, components: int) -> None:
-        self.space, self._matrix = Vectors(size, components), adjacency(size, edges, couplings)
+        self.space = Vectors(size, components)
+        self._matrix = adjacency(size, edges, couplings)
         self.data = Exchange(rows(self._matrix, np.float64), (0,) * components)
-        self.nanoseconds = 60 + 2 * self._matrix.nnz / size
+        self.nanoseconds = 60 + 2 * self._matrix.nnz / size  # the rotation, and each neighbour
 
     def raw_energy(self, state: np.ndarray) -> float:
         spins = state.reshape(self.size, -1)
         return -float(np.sum(spins * (self._matrix @ spins))) / 2
 
     def settle(self, state: np.ndarray) -> np.ndarray:
-        jit.compiled(_align)(self.data, state := state.copy(), int(max(ALIGNMENTS / self.size, 100)))
-        return state
+        aligned = state.copy()
+        most_sweeps = int(max(MOST_ALIGNMENTS / self.size, LEAST_SWEEPS))
+        jit.compiled(_align)(self.data, aligned, most_sweeps)
+        return aligned
 
 
 class XY(Box):
-    """Unit vectors in a plane."""
+    """E = −Σ J s·s′ for unit vectors in a plane."""
 
     components: ClassVar[int] = 2
 
@@ -106,18 +131,23 @@ class XY(Box):
         arrays = instance.arrays
         return VectorModel(instance.variables, arrays["edges"], arrays["weights"], cls.components)
 
-    @staticmethod
-    def read_solution(instance: Instance, lines: list[str]) -> list[float]:
-        return [float(cell) for line in lines for cell in line.split()[1:]]
+    @classmethod
+    def solution(cls, instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
+        """Write a line for each site, with its number and the components of its spin."""
+        spins = state.reshape(instance.variables, -1).tolist()
+        lines = [" ".join(map(repr, [site, *spin])) for site, spin in enumerate(spins, 1)]
+        return [f"# energy {in_full(energy)}", *lines]
 
-    @staticmethod
-    def solution(instance: Instance, state: np.ndarray, energy: float) -> Iterable[object]:
-        """Each site's number and its spin's components."""
-        spins = enumerate(state.reshape(instance.variables, -1).tolist(), 1)
-        return [f"# energy {in_full(energy)}", *(" ".join(map(repr, [site, *own])) for site, own in spins)]
+    @classmethod
+    def read_solution(cls, instance: Instance, lines: list[str]) -> list[float]:
+        values: list[float] = []
+        for line in lines:
+            _site, *components = line.split()
+            values += map(float, components)
+        return values
 
 
 class Heisenberg(XY):
-    """Unit vectors in space."""
+    """E = −Σ J s·s′ for unit vectors in space."""
 
     components = 3

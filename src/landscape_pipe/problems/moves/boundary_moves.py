@@ -1,7 +1,10 @@
 """Swaps across the boundary of a bipartition, for optimisers only: they are not symmetric.
 
-In a mesh nearly all nodes lie inside their side, where no swap can gain. And cooling from a random split
-leaves many domains, so runs start from one grown region, and stay below the temperature at which it melts.
+In a mesh nearly all nodes lie inside their side, where no swap can gain. So the moves draw mostly among the
+boundary nodes, which have a neighbour on the other side. And cooling from a random split leaves many domains,
+so runs start from one grown region, and stay below the temperature at which it melts.
+
+The sides are called 0 and 1. A state lists the nodes of side 0 first.
 """
 
 from typing import NamedTuple
@@ -16,112 +19,166 @@ from landscape_pipe.problems.graph import Rows, rows
 from landscape_pipe.problems.moves.min_cut import improved
 from landscape_pipe.spaces.partitions import sides
 
-PULL, PLACE, SLOT, LISTED = range(4)
-"""Rows of the cache. For each node: as in `Cut`; its place in the state; and that in `LISTED`, or −1.
+# The cache has four rows, with a column for each node and one more.
+PULL = 0  # the weight of each node's edges to side 0, less that to side 1
+PLACE = 1  # each node's place in the state
+SLOT = 2  # each node's place in the row BOUNDARY, or INSIDE
+BOUNDARY = 3  # the boundary nodes of each side, from that side's first place on
+# In the last column, row 0 counts the boundary nodes of side 0, and row 1 those of side 1.
+INSIDE = -1
 
-`LISTED` has each side's boundary nodes, from that side's first place on. Their numbers end the first two
-rows.
-"""
-HOT, COLD = 0.75, 0.2  # the ends of the schedule, in units of the melting point and of a light edge
 ANYWHERE = 15  # a mask: one node in 16 is drawn from its whole side, or isolated ones would never move
+ROUNDING = 1e-9  # relative error that a pull may gather in a run
+
+HOT = 0.75  # the start of the default schedule, in units of the melting point
+COLD = 0.2  # its end, in units of a light edge
+LIGHT_SHARE = 0.1  # of the edges are lighter than a light one
+LEAST_BRANCHING = 1.5  # keeps the melting point above zero on chains and trees
+# A default run has so many sweeps for each node, unless that exceeds the proposals; but never too few.
+SWEEPS_PER_NODE = 100
+MOST_PROPOSALS = 8e6
+LEAST_SWEEPS = 1000
 
 
 class Graph(NamedTuple):
-    """By rows, with each node's summed weights."""
+    """The graph, as the moves need it."""
 
     rows: Rows
     strengths: np.ndarray
+    """Just below each node's summed weights. A node whose pull to its side reaches that lies inside it."""
 
 
 @inline
-def _drawn(nodes: np.ndarray, cache: np.ndarray, side: int, number: int) -> int:
-    """From a number below that side's size."""
+def _drawn_node(nodes: np.ndarray, cache: np.ndarray, side: int, number: int) -> int:
+    """Turn a random number below the size of a side into one of its nodes, mostly one at the boundary."""
     half = len(nodes) >> 1
-    first, size, listed = half * side, len(nodes) - half if side else half, I64(cache[side, len(nodes)])
-    if not listed or (I64(number) + listed) & ANYWHERE == 0:
-        return I64(nodes[U(first + I64(number))])
-    return I64(cache[LISTED, U(first + I64(I64(number) * (listed / size)))])
+    first_place = half * side
+    side_size = len(nodes) - half if side else half
+    boundary_size = I64(cache[side, len(nodes)])
+    if not boundary_size or (I64(number) + boundary_size) & ANYWHERE == 0:
+        return I64(nodes[U(first_place + I64(number))])
+    within_boundary = I64(I64(number) * (boundary_size / side_size))
+    return I64(cache[BOUNDARY, U(first_place + within_boundary)])
 
 
 @inline
 def _delta(graph: Graph, nodes: np.ndarray, cache: np.ndarray, a: int, b: int) -> float:
-    u, v = U(_drawn(nodes, cache, 0, a)), U(_drawn(nodes, cache, 1, b))
-    (starts, neighbours, weights), change = graph.rows, cache[PULL, u] - cache[PULL, v]
+    """Swapping u and v changes the cut by pull(u) − pull(v) + 2 w(u, v)."""
+    starts, neighbours, weights = graph.rows
+    u = U(_drawn_node(nodes, cache, 0, a))
+    v = U(_drawn_node(nodes, cache, 1, b))
+    change = cache[PULL, u] - cache[PULL, v]
     if starts[u + U(1)] - starts[u] > starts[v + U(1)] - starts[v]:
-        u, v = v, u
+        u, v = v, u  # look for their edge in the shorter row
     for k in range(starts[u], starts[u + U(1)]):
-        change += 2 * weights[k] * (neighbours[k] == v)
+        change += 2 * weights[k] * (neighbours[k] == v)  # a product in the place of a branch, for speed
     return change
 
 
 @inline
-def _list(cache: np.ndarray, node: int, side: int, wanted: bool) -> None:
-    end, slot = cache.shape[1] - 1, I64(cache[SLOT, node])
-    if wanted != (slot >= 0):
-        last = (end >> 1) * side + I64(cache[side, end]) - (not wanted)
-        if wanted:
-            cache[LISTED, last], cache[SLOT, node] = node, last
-        else:
-            cache[LISTED, slot] = cache[LISTED, last]
-            cache[SLOT, I64(cache[LISTED, last])], cache[SLOT, node] = slot, -1
-        cache[side, end] += 1 if wanted else -1
+def _set_on_boundary(cache: np.ndarray, node: int, side: int, on_boundary: bool) -> None:
+    """Add a node to the boundary nodes of its side or remove it, unless that has been done."""
+    slot = I64(cache[SLOT, node])
+    if on_boundary == (slot != INSIDE):
+        return
+    size = cache.shape[1] - 1
+    free_slot = (size >> 1) * side + I64(cache[side, size])
+    if on_boundary:
+        cache[BOUNDARY, free_slot] = node
+        cache[SLOT, node] = free_slot
+        cache[side, size] += 1
+    else:
+        last_node = cache[BOUNDARY, free_slot - 1]  # fills the gap
+        cache[BOUNDARY, slot] = last_node
+        cache[SLOT, I64(last_node)] = slot
+        cache[SLOT, node] = INSIDE
+        cache[side, size] -= 1
 
 
 @inline
-def _review(graph: Graph, cache: np.ndarray, node: int) -> None:
-    """A node is inside if all its weight pulls it to its own side."""
-    side = I64(cache[PLACE, node] >= (cache.shape[1] - 1) >> 1)
-    _list(cache, node, side, cache[PULL, node] * (1 - 2 * side) < graph.strengths[node])
+def _update_boundary(graph: Graph, cache: np.ndarray, node: int) -> None:
+    """Put a node on the boundary, unless all its weight pulls it to the side that it is on."""
+    half = (cache.shape[1] - 1) >> 1
+    side = I64(cache[PLACE, node] >= half)
+    pull_to_its_side = cache[PULL, node] * (1 - 2 * side)
+    _set_on_boundary(cache, node, side, pull_to_its_side < graph.strengths[node])
 
 
 @inline
 def _swap(graph: Graph, nodes: np.ndarray, cache: np.ndarray, a: int, b: int) -> None:
-    (starts, neighbours, weights), u, v = graph.rows, _drawn(nodes, cache, 0, a), _drawn(nodes, cache, 1, b)
-    _list(cache, u, 0, False)
-    _list(cache, v, 1, False)
+    starts, neighbours, weights = graph.rows
+    u = _drawn_node(nodes, cache, 0, a)
+    v = _drawn_node(nodes, cache, 1, b)
+    _set_on_boundary(cache, u, 0, False)
+    _set_on_boundary(cache, v, 1, False)
     cache[PLACE, u], cache[PLACE, v] = cache[PLACE, v], cache[PLACE, u]
-    nodes[U(cache[PLACE, u])], nodes[U(cache[PLACE, v])] = u, v
-    for node, change in ((u, -2.0), (v, 2.0)):
+    nodes[U(cache[PLACE, u])] = u
+    nodes[U(cache[PLACE, v])] = v
+    for node, factor in ((u, -2.0), (v, 2.0)):
         for k in range(starts[node], starts[node + 1]):
-            cache[PULL, neighbours[k]] += change * weights[k]
-            _review(graph, cache, neighbours[k])
-        _review(graph, cache, node)
+            cache[PULL, neighbours[k]] += factor * weights[k]
+            _update_boundary(graph, cache, neighbours[k])
+        _update_boundary(graph, cache, node)
 
 
 class BoundaryMoves(Guided):
-    """For a sparse graph with positive weights."""
+    """The cut of a sparse graph with positive weights, under swaps across the boundary.
+
+    Args:
+        plain: The same cut under uniform swaps.
+        matrix: The graph's weights, in the raw units of `plain`.
+    """
 
     data: Graph
-    delta, apply = staticmethod(_delta), staticmethod(_swap)
+    delta = staticmethod(_delta)
+    apply = staticmethod(_swap)
 
     def __init__(self, plain: Problem, matrix: sparse.csr_array) -> None:
         super().__init__(plain, plain.space.moves)
-        self._matrix, degrees = matrix, np.diff(matrix.indptr)
-        self.data = Graph(rows(matrix, np.float64), (1 - 1e-9) * matrix.sum(axis=1))
-        # Bethe's estimate of where a ferromagnet on this graph melts.
-        weight, branching = float(np.mean(matrix.data)), max(degrees @ (degrees - 1.0) / degrees.sum(), 1.5)
-        self.temperatures = (
-            HOT * weight / 2 / np.arctanh(1 / branching),
-            COLD * float(np.quantile(matrix.data, 0.1)),
-        )
-        self.nanoseconds = 30 + 5 * degrees.mean()
-        self.sweeps = int(np.clip(100 * self.size, 1000, max(8e6 / self.size, 1000)))
+        self._matrix = matrix
+        self.data = Graph(rows(matrix, np.float64), strengths=(1 - ROUNDING) * matrix.sum(axis=1))
+        self.temperatures = _ends_of_schedule(matrix)
+        self.nanoseconds = 30 + 5 * np.diff(matrix.indptr).mean()  # a fixed cost, and one for each neighbour
+        most_sweeps = max(MOST_PROPOSALS / self.size, LEAST_SWEEPS)
+        self.sweeps = int(np.clip(SWEEPS_PER_NODE * self.size, LEAST_SWEEPS, most_sweeps))
 
     def random_state(self, rng: np.random.Generator) -> np.ndarray:
-        """The half of the nodes that is nearer to one random node than to another."""
-        far = dijkstra(self._matrix, indices=rng.choice(self.size, 2, replace=False), unweighted=True)
-        lead = np.subtract(*np.minimum(far, self.size))
-        return np.lexsort((far[0], lead)).astype(np.uint32)
+        """Draw two nodes, and sort all by how much nearer they are to the first than to the second."""
+        centres = rng.choice(self.size, 2, replace=False)
+        to_first, to_second = dijkstra(self._matrix, indices=centres, unweighted=True)
+        # A node that cannot be reached counts as N steps away.
+        difference = np.minimum(to_first, self.size) - np.minimum(to_second, self.size)
+        return np.lexsort((to_first, difference)).astype(np.uint32)
 
     def settle(self, state: np.ndarray) -> np.ndarray:
-        return np.argsort(~improved(self._matrix, sides(state) > 0), kind="stable").astype(np.uint32)
+        on_first_side = improved(self._matrix, sides(state) > 0)
+        return np.argsort(~on_first_side, kind="stable").astype(np.uint32)
 
     def cache(self, state: np.ndarray) -> np.ndarray:
-        n, half, signs = self.size, self.size // 2, sides(state)
-        cache = np.full((4, n + 1), -1.0)
-        cache[PULL, :n], cache[PLACE, :n] = self._matrix @ signs, np.argsort(state)
+        half = self.size // 2
+        signs = sides(state)
+        pull = self._matrix @ signs
+        on_boundary = pull * signs < self.data.strengths
+        cache = np.full((4, self.size + 1), INSIDE, float)
+        cache[PULL, : self.size] = pull
+        cache[PLACE, : self.size] = np.argsort(state)
         for side, nodes in enumerate((state[:half], state[half:])):
-            listed = nodes[(cache[PULL, :n] * signs < self.data.strengths)[nodes]]
-            slots = half * side + np.arange(len(listed))
-            cache[LISTED, slots], cache[SLOT, listed], cache[side, n] = listed, slots, len(listed)
+            boundary = nodes[on_boundary[nodes]]
+            slots = half * side + np.arange(len(boundary))
+            cache[BOUNDARY, slots] = boundary
+            cache[SLOT, boundary] = slots
+            cache[side, self.size] = len(boundary)
         return cache
+
+
+def _ends_of_schedule(matrix: sparse.csr_array) -> tuple[float, float]:
+    """Choose the hot and the cold end of the default schedule.
+
+    A cut is a ferromagnet with J = w / 2. By Bethe's estimate it melts where tanh(J / T) = 1 / b. The
+    branching b = ⟨d (d − 1)⟩ / ⟨d⟩ is the mean number of further edges at the end of an edge.
+    """
+    degrees = np.diff(matrix.indptr)
+    branching = max(degrees @ (degrees - 1.0) / degrees.sum(), LEAST_BRANCHING)
+    mean_weight = float(np.mean(matrix.data))
+    light_weight = float(np.quantile(matrix.data, LIGHT_SHARE))
+    return HOT * mean_weight / 2 / np.arctanh(1 / branching), COLD * light_weight

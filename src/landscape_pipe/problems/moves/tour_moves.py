@@ -3,240 +3,255 @@
 As in Lin and Kernighan (1973), a move cuts the bond t1–t2, joins t2 to a neighbour t3, and cuts t3–t4. It
 then closes the tour (two bonds), or joins t4 to a neighbour t5 and cuts t5–t6 first (three bonds). The latter
 include moving a segment of any length elsewhere, either way round.
+
+The cache holds each town's place in the tour. A `direction` is +1 along the listed tour and −1 against it.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from scipy.sparse.csgraph import minimum_spanning_tree
-from scipy.spatial import Delaunay, KDTree
 
-from landscape_pipe.core import jit
-from landscape_pipe.core.jit import I64, inline
+from landscape_pipe.core.jit import I64, U, inline
 from landscape_pipe.problems.base import Guided, Problem
-from landscape_pipe.problems.metrics import TABLE, Towns, distance
+from landscape_pipe.problems.metrics import Towns, distance
+from landscape_pipe.problems.moves.near_towns import Map, map_of, nearest_neighbour_tour
 
-HOT, COLD = 0.3, 0.03  # the ends of the schedule, in units of a usual bond
-CANDIDATES = 8
-RANKS = np.array([0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5, 6, 7])
-"""Four bits of a move pick one of these candidates, so that nearer ones are tried more often."""
-SKIPS = np.repeat([0, 1, 2, 3], [25, 5, 1, 1])
-"""Likewise for extremal steps, among the candidates to which the town is not yet joined."""
-NOTHING, TWO_BONDS, TWICE_TWO, SEGMENT_MOVED, SEGMENTS_TURNED = range(-1, 4)
+# The types of move, with the tour that each leaves, read from t1 towards where t2 was.
+NOTHING = -1  # the drawn towns give no tour
+TWO_BONDS = 0  # t1 t4…t2 t3
+TWICE_TWO = 1  # that, and then a second such move that cuts t1–t4
+SEGMENT_MOVED = 2  # t1 t6…t3 t2…t5 t4
+SEGMENTS_TURNED = 3  # t1 t6…t2 t3…t5 t4
 Move = tuple[int, int, int, int, int, int, int]
 """Its type, and t1 to t6."""
 
+# In a move (a, b), a is t2. The lowest bit of b is the direction, and these are where its other parts start.
+T3_BITS = 1  # four bits that pick t3
+T5_BITS = 5  # four bits that pick t5
+TYPE_BITS = 9  # two bits for the type
+CHOICES = 2**11  # values of b
+FOUR_BITS = 15
+RANKS = np.array([0, 0, 0, 1, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5, 6, 7])
+"""The candidate that four bits pick, so that nearer ones are tried more often."""
+SKIPS = np.repeat([0, 1, 2, 3], [25, 5, 1, 1])
+"""For each b of an extremal step, how many of the candidates that are free to be joined it passes over."""
 
-class Map(NamedTuple):
-    """The towns, and for each its candidates by rising distance."""
-
-    towns: Towns
-    candidates: np.ndarray
+# The ends of the default schedule, in units of a usual bond.
+HOT = 0.3
+COLD = 0.03
+SAMPLED_BONDS = 5000  # of a first tour, from which the usual bond is found
+# A default run has so many sweeps for each town, unless that exceeds the proposals; but never too few.
+SWEEPS_PER_TOWN = 200
+MOST_PROPOSALS = 1.6e7
+LEAST_SWEEPS = 1000
 
 
 @inline
-def _next(tour: np.ndarray, places: np.ndarray, town: int, way: int) -> int:
-    k = places[town] + way
-    return I64(tour[0 if k == len(tour) else k])
+def _next_town(tour: np.ndarray, places: np.ndarray, town: int, direction: int) -> int:
+    place = places[town] + direction
+    return I64(tour[0 if place == len(tour) else place])  # the place −1 is the last
 
 
 @inline
-def _ahead(tour: np.ndarray, places: np.ndarray, start: int, town: int, way: int) -> int:
-    steps = (places[town] - places[start]) * way
-    return steps + len(tour) * (steps < 0)
+def _steps_between(tour: np.ndarray, places: np.ndarray, start: int, town: int, direction: int) -> int:
+    steps = (places[town] - places[start]) * direction
+    return steps + len(tour) if steps < 0 else steps
 
 
 @inline
-def _move(own: Map, tour: np.ndarray, places: np.ndarray, a: int, b: int) -> Move:
-    t2, way, kind = I64(a), 1 - 2 * (I64(b) & 1), I64(b) >> 9
-    t1, t3 = _next(tour, places, t2, -way), I64(own.candidates[t2, RANKS[(I64(b) >> 1) & 15]])
-    t4 = _next(tour, places, t3, way if kind >= SEGMENT_MOVED else -way)
-    if t3 == t1 or t4 == t2 or t3 == _next(tour, places, t2, way):
+def _drawn_move(town_map: Map, tour: np.ndarray, places: np.ndarray, a: int, b: int) -> Move:
+    """Work out the towns of the move (a, b)."""
+    bits = I64(b)
+    direction = 1 - 2 * (bits & 1)
+    move_type = bits >> TYPE_BITS
+    t2 = I64(a)
+    t1 = _next_town(tour, places, t2, -direction)
+    t3 = I64(town_map.candidates[t2, RANKS[(bits >> T3_BITS) & FOUR_BITS]])
+    # With t4 before t3, the tour can be closed at once. With t4 after it, t2…t3 has become a ring, which the
+    # third cut must open.
+    t4 = _next_town(tour, places, t3, direction if move_type >= SEGMENT_MOVED else -direction)
+    if t3 == t1 or t4 == t2 or t3 == _next_town(tour, places, t2, direction):
         return NOTHING, t1, t2, t3, t4, t1, t1
-    if kind == TWO_BONDS:
-        return kind, t1, t2, t3, t4, t1, t1
-    t5 = I64(own.candidates[t4, RANKS[(I64(b) >> 5) & 15]])
-    inside = _ahead(tour, places, t2, t5, way) < _ahead(tour, places, t2, t3, way)
-    t6 = _next(tour, places, t5, way if inside and kind != SEGMENTS_TURNED else -way)
-    sound = (t5 != t3 and t5 != t1 and t6 != t4) if kind == TWICE_TWO else (inside and t6 != t1)
-    return kind if sound else NOTHING, t1, t2, t3, t4, t5, t6
+    if move_type == TWO_BONDS:
+        return move_type, t1, t2, t3, t4, t1, t1
+
+    t5 = I64(town_map.candidates[t4, RANKS[(bits >> T5_BITS) & FOUR_BITS]])
+    steps_to_t5 = _steps_between(tour, places, t2, t5, direction)
+    before_t3 = steps_to_t5 < _steps_between(tour, places, t2, t3, direction)
+    t6 = _next_town(tour, places, t5, direction if before_t3 and move_type != SEGMENTS_TURNED else -direction)
+    gives_tour = (t5 != t3 and t5 != t1 and t6 != t4) if move_type == TWICE_TWO else (before_t3 and t6 != t1)
+    return move_type if gives_tour else NOTHING, t1, t2, t3, t4, t5, t6
 
 
 @inline
-def _change(towns: Towns, move: Move) -> float:
-    kind, t1, t2, t3, t4, t5, t6 = move
-    if kind == NOTHING:
+def _change_of_length(towns: Towns, move: Move) -> float:
+    move_type, t1, t2, t3, t4, t5, t6 = move
+    if move_type == NOTHING:
         return 0.0
     opened = distance(towns, t2, t3) - distance(towns, t1, t2) - distance(towns, t3, t4)
-    if kind == TWO_BONDS:
+    if move_type == TWO_BONDS:
         return opened + distance(towns, t4, t1)
     return opened + distance(towns, t4, t5) - distance(towns, t5, t6) + distance(towns, t6, t1)
 
 
 @inline
-def _turn(tour: np.ndarray, places: np.ndarray, before: int, first: int, last: int) -> None:
+def _reverse_path(tour: np.ndarray, places: np.ndarray, before: int, first: int, last: int) -> None:
     """Reverse the path from `first`, which follows `before`, to `last`; or the rest, if that is shorter."""
-    n, i, j = len(tour), I64(places[first]), I64(places[last])
-    if _next(tour, places, before, 1) != first:
-        i, j = j, i
-    length = j - i + 1 + n * (j < i)
-    if 2 * length > n:
-        i, j, length = j + 1, i - 1, n - length
+    size = len(tour)
+    left = I64(places[first])
+    right = I64(places[last])
+    if _next_town(tour, places, before, 1) != first:
+        left, right = right, left
+    length = right - left + 1
+    if right < left:  # the path runs over the end of the list
+        length += size
+    if 2 * length > size:
+        left, right = right + 1, left - 1
+        length = size - length
     for _ in range(length >> 1):
-        i, j = i - n * (i >= n), j + n * (j < 0)
-        x, y = tour[jit.U(i)], tour[jit.U(j)]
-        tour[jit.U(i)], tour[jit.U(j)], places[x], places[y] = y, x, j, i
-        i, j = i + 1, j - 1
+        # Products in the place of branches wrap the two places around the ends of the list.
+        left -= size * (left >= size)
+        right += size * (right < 0)
+        left_town = tour[U(left)]
+        right_town = tour[U(right)]
+        tour[U(left)] = right_town
+        tour[U(right)] = left_town
+        places[left_town] = right
+        places[right_town] = left
+        left += 1
+        right -= 1
 
 
 @inline
-def _make(tour: np.ndarray, places: np.ndarray, move: Move) -> None:
-    kind, t1, t2, t3, t4, t5, t6 = move
-    if kind in (TWO_BONDS, TWICE_TWO):
-        _turn(tour, places, t1, t2, t4)
-        if kind == TWICE_TWO:
-            _turn(tour, places, t1, t4, t6)
-    elif kind == SEGMENTS_TURNED:
-        _turn(tour, places, t1, t2, t6)
-        _turn(tour, places, t2, t5, t3)
-    elif kind == SEGMENT_MOVED:
-        _turn(tour, places, t1, t2, t3)
-        _turn(tour, places, t1, t3, t6)
-        _turn(tour, places, t3, t5, t2)
+def _make_move(tour: np.ndarray, places: np.ndarray, move: Move) -> None:
+    """Make any move as one, two or three reversals."""
+    move_type, t1, t2, t3, t4, t5, t6 = move
+    if move_type in (TWO_BONDS, TWICE_TWO):
+        _reverse_path(tour, places, t1, t2, t4)
+        if move_type == TWICE_TWO:
+            _reverse_path(tour, places, t1, t4, t6)
+    elif move_type == SEGMENTS_TURNED:
+        _reverse_path(tour, places, t1, t2, t6)
+        _reverse_path(tour, places, t2, t5, t3)
+    elif move_type == SEGMENT_MOVED:
+        _reverse_path(tour, places, t1, t2, t3)
+        _reverse_path(tour, places, t1, t3, t6)
+        _reverse_path(tour, places, t3, t5, t2)
 
 
 @inline
-def _delta(own: Map, tour: np.ndarray, places: np.ndarray, a: int, b: int) -> float:
-    return _change(own.towns, _move(own, tour, places, a, b))
+def _delta(town_map: Map, tour: np.ndarray, places: np.ndarray, a: int, b: int) -> float:
+    return _change_of_length(town_map.towns, _drawn_move(town_map, tour, places, a, b))
 
 
 @inline
-def _apply(own: Map, tour: np.ndarray, places: np.ndarray, a: int, b: int) -> None:
-    _make(tour, places, _move(own, tour, places, a, b))
-
-
-def _nearest_first(own: Map, tour: np.ndarray, visited: np.ndarray) -> None:
-    """Go on from the first town, always to the nearest one that is left."""
-    for k in range(1, len(tour)):
-        here, nearest = tour[k - 1], -1
-        visited[here] = True
-        for other in own.candidates[here][::-1]:
-            nearest = nearest if visited[other] else other
-        least = np.inf
-        for other in range(len(tour) if nearest < 0 else 0):
-            if not visited[other] and distance(own.towns, here, other) < least:
-                nearest, least = other, distance(own.towns, here, other)
-        tour[k] = nearest
-
-
-def _candidates(towns: Towns, points: np.ndarray | None) -> np.ndarray:
-    """The nearest towns. Those across a gap come first, since clusters must be joined somewhere.
-
-    In the plane these are the Delaunay neighbours, and else those on the minimum spanning tree.
-    """
-    n = len(towns.values)
-    if points is not None and (towns.metric != TABLE or not np.ptp(points[:, 2])):
-        near = KDTree(points).query(points, min(CANDIDATES + 1, n))[1]
-        joggled = (points[:, :2] - points[:, :2].mean(axis=0)) / (np.ptp(points[:, :2], axis=0).max() or 1)
-        starts, others = Delaunay(joggled, qhull_options="QJ").vertex_neighbor_vertices
-    else:
-        near = np.argsort(towns.values, axis=1, kind="stable")[:, : CANDIDATES + 1]
-        tree = minimum_spanning_tree(towns.values - towns.values.min() + (np.ptp(towns.values) or 1))
-        starts, others = (both := (tree + tree.T).tocsr()).indptr, both.indices
-    table = np.zeros((n, CANDIDATES), np.int32)
-    for town in range(n):
-
-        def far(other: int, town: int = town) -> float:
-            return towns.values[town, other] if towns.metric == TABLE else distance(towns, town, other)
-
-        linked = sorted(others[starts[town] : starts[town + 1]].tolist(), key=far)
-        chosen = [
-            own
-            for own in dict.fromkeys([*near[town, :3].tolist(), *linked, *near[town].tolist()])
-            if own != town
-        ]
-        table[town] = np.resize(sorted(chosen[:CANDIDATES], key=far), CANDIDATES)
-    return table
+def _apply(town_map: Map, tour: np.ndarray, places: np.ndarray, a: int, b: int) -> None:
+    _make_move(tour, places, _drawn_move(town_map, tour, places, a, b))
 
 
 class NeighbourMoves(Guided):
-    """Runs start from nearest-neighbour tours. The cache is each town's place in the tour."""
+    """The length of a tour under moves between near towns. Runs start from nearest-neighbour tours.
+
+    Args:
+        plain: The same length under uniform moves.
+        towns: The distances, in the raw units of `plain`.
+        points: The coordinates of the towns, if they have any.
+    """
 
     data: Map
-    delta, apply, nanoseconds = staticmethod(_delta), staticmethod(_apply), 45.0
+    delta = staticmethod(_delta)
+    apply = staticmethod(_apply)
+    nanoseconds = 45.0
 
     def __init__(self, plain: Problem, towns: Towns, points: np.ndarray | None) -> None:
-        super().__init__(plain, (plain.size, 2048))
-        self.data = Map(towns, _candidates(towns, points))
-        tour = self._tour_from(0)
-        bonds = np.sort([distance(towns, *pair) for pair in zip(tour, np.roll(tour, 1), strict=True)][:5000])
-        usual = float(np.mean(np.minimum(bonds, 10 * np.quantile(bonds, 0.9)) - min(bonds[0], 0))) or 1.0
-        self.temperatures = HOT * usual, COLD * usual
-        self.sweeps = int(np.clip(200 * self.size, 1000, max(1.6e7 / self.size, 1000)))
-
-    def _tour_from(self, town: int) -> np.ndarray:
-        tour = np.full(self.size, town, np.uint16)
-        jit.compiled(_nearest_first)(self.data, tour, np.zeros(self.size, bool))
-        return tour
+        super().__init__(plain, (plain.size, CHOICES))
+        self.data = map_of(towns, points)
+        usual_bond = _usual_bond(towns, nearest_neighbour_tour(self.data, 0))
+        self.temperatures = (HOT * usual_bond, COLD * usual_bond)
+        most_sweeps = max(MOST_PROPOSALS / self.size, LEAST_SWEEPS)
+        self.sweeps = int(np.clip(SWEEPS_PER_TOWN * self.size, LEAST_SWEEPS, most_sweeps))
 
     def random_state(self, rng: np.random.Generator) -> np.ndarray:
-        return self._tour_from(int(rng.integers(self.size)))
+        return nearest_neighbour_tour(self.data, int(rng.integers(self.size)))
 
     def cache(self, state: np.ndarray) -> np.ndarray:
-        return np.append(np.argsort(state), np.zeros(self.notes_touched)).astype(np.int32)
+        places = np.argsort(state)
+        return np.append(places, np.zeros(self.notes_touched)).astype(np.int32)
+
+
+def _usual_bond(towns: Towns, tour: np.ndarray) -> float:
+    """Find the mean length of a tour's bonds, such that a few jumps between clusters do not dominate it."""
+    pairs = zip(tour[:SAMPLED_BONDS], np.roll(tour, 1)[:SAMPLED_BONDS], strict=True)
+    bonds = np.sort([distance(towns, town, before) for town, before in pairs])
+    capped = np.minimum(bonds, 10 * np.quantile(bonds, 0.9))
+    floor = min(bonds.min(), 0)  # a table may hold negative distances
+    return float(np.mean(capped - floor)) or 1.0
 
 
 @inline
-def _bonds(own: Map, tour: np.ndarray, places: np.ndarray, a: int) -> tuple[float, float]:
-    return (
-        distance(own.towns, a, _next(tour, places, a, -1)),
-        distance(own.towns, a, _next(tour, places, a, 1)),
-    )
+def _bonds_of(town_map: Map, tour: np.ndarray, places: np.ndarray, town: int) -> tuple[float, float]:
+    """Return the lengths of the bond behind a town and of that ahead of it."""
+    behind = distance(town_map.towns, town, _next_town(tour, places, town, -1))
+    ahead = distance(town_map.towns, town, _next_town(tour, places, town, 1))
+    return behind, ahead
 
 
 @inline
-def _cut_longer(own: Map, tour: np.ndarray, places: np.ndarray, a: int, b: int) -> Move:
-    behind, ahead = _bonds(own, tour, places, a)
-    t2, way = I64(a), -1 if ahead > behind else 1
-    t1, other, skipped, t3 = _next(tour, places, t2, -way), _next(tour, places, t2, way), 0, -1
-    for town in own.candidates[t2]:
-        if town != t1 and town != other and skipped <= SKIPS[b]:
-            t3, skipped = I64(town), skipped + 1
-    return NOTHING if t3 < 0 else TWO_BONDS, t1, t2, max(t3, 0), _next(tour, places, max(t3, 0), -way), t1, t1
+def _move_cutting_longer_bond(town_map: Map, tour: np.ndarray, places: np.ndarray, a: int, b: int) -> Move:
+    """Work out the two-bond move that cuts the longer bond of the town a, and joins it to a candidate."""
+    behind, ahead = _bonds_of(town_map, tour, places, a)
+    direction = -1 if ahead > behind else 1
+    t2 = I64(a)
+    t1 = _next_town(tour, places, t2, -direction)
+    kept_neighbour = _next_town(tour, places, t2, direction)
+    t3 = -1
+    free_candidates = 0
+    for town in town_map.candidates[t2]:
+        if town != t1 and town != kept_neighbour and free_candidates <= SKIPS[b]:
+            t3 = I64(town)
+            free_candidates += 1
+    move_type = NOTHING if t3 < 0 else TWO_BONDS
+    t3 = max(t3, 0)  # even a move that does nothing names valid towns
+    t4 = _next_town(tour, places, t3, -direction)
+    return move_type, t1, t2, t3, t4, t1, t1
 
 
 @inline
-def _extremal_delta(own: Map, tour: np.ndarray, places: np.ndarray, a: int, b: int) -> float:
-    return _change(own.towns, _cut_longer(own, tour, places, a, b))
+def _extremal_delta(town_map: Map, tour: np.ndarray, places: np.ndarray, a: int, b: int) -> float:
+    return _change_of_length(town_map.towns, _move_cutting_longer_bond(town_map, tour, places, a, b))
 
 
 @inline
-def _extremal_apply(own: Map, tour: np.ndarray, places: np.ndarray, a: int, b: int) -> None:
-    move = _cut_longer(own, tour, places, a, b)
-    _make(tour, places, move)
-    places[-4], places[-3], places[-2], places[-1] = move[1:5]
+def _extremal_apply(town_map: Map, tour: np.ndarray, places: np.ndarray, a: int, b: int) -> None:
+    move = _move_cutting_longer_bond(town_map, tour, places, a, b)
+    _make_move(tour, places, move)
+    # The end of the cache lists the towns whose fitness has changed.
+    _type, t1, t2, t3, t4, _t5, _t6 = move
+    places[-4] = t1
+    places[-3] = t2
+    places[-2] = t3
+    places[-1] = t4
 
 
 @inline
-def _fitness(own: Map, tour: np.ndarray, places: np.ndarray, a: int, _: int) -> float:
-    behind, ahead = _bonds(own, tour, places, a)
-    return (
-        distance(own.towns, a, own.candidates[a, 0])
-        + distance(own.towns, a, own.candidates[a, 1])
-        - (behind + ahead)
-    )
+def _fitness(town_map: Map, tour: np.ndarray, places: np.ndarray, town: int, _: int) -> float:
+    behind, ahead = _bonds_of(town_map, tour, places, town)
+    shortest = distance(town_map.towns, town, town_map.candidates[town, 0])
+    second_shortest = distance(town_map.towns, town, town_map.candidates[town, 1])
+    return shortest + second_shortest - (behind + ahead)
 
 
 class UnfitTowns(NeighbourMoves):
-    """For extremal optimisation (Boettcher and Percus 2000).
+    """The length of a tour under the moves of extremal optimisation (Boettcher and Percus 2000).
 
     A town is unfit by how much longer its two bonds are than its two shortest possible ones. A move cuts the
-    longer, and joins the town to a neighbour instead.
+    longer, and joins the town to a neighbour instead. The arguments are those of `NeighbourMoves`.
     """
 
-    delta, apply = staticmethod(_extremal_delta), staticmethod(_extremal_apply)
-    fitness, notes_touched = staticmethod(_fitness), 4
+    delta = staticmethod(_extremal_delta)
+    apply = staticmethod(_extremal_apply)
+    fitness = staticmethod(_fitness)
+    notes_touched = 4
 
     def __init__(self, plain: Problem, towns: Towns, points: np.ndarray | None) -> None:
         super().__init__(plain, towns, points)
-        self.space.moves, self.sweeps = (self.size, len(SKIPS)), 1000
+        self.space.moves = (self.size, len(SKIPS))
+        self.sweeps = LEAST_SWEEPS

@@ -20,27 +20,35 @@ class Custom(Kind):
     """The Python file of the plug-in."""
     parameters: dict[str, JsonValue] = Field(default_factory=dict)
     """Further keywords for its `setup`."""
-    sources, smallest, suffix = ("size", "file", "nothing"), 1, ".txt"
+
+    sources = ("size", "file", "nothing")
+    smallest = 1
+    suffix = ".txt"
     is_plugin = True
 
     @property
     def systems(self) -> dict[str, Source]:
-        stem = self.module.stem
         if self.file:
             return super().systems
-        return {f"{stem} {size}": size for size in self.size} if self.size else {stem: None}
+        if self.size:
+            return {f"{self.module.stem} {size}": size for size in self.size}
+        return {self.module.stem: None}
 
     def make(self, source: Source, seed: int, index: int) -> Instance:
-        """The texts of the file and of its neighbours travel with the instance."""
+        """Run the plug-in's `setup`, and keep in the instance all that a worker needs to run it again."""
         arguments = dict(self.parameters)
-        if source is not None:
-            arguments |= {"file": str(source[0])} if isinstance(source, tuple) else {"size": source}
-        text, folder = plugin_modules.read(self.module), self.module.parent
-        near = (file for file in plugin_modules.imported_files(self.module) if file.is_relative_to(folder))
-        helpers = {file.relative_to(folder).as_posix(): plugin_modules.read(file) for file in near}
-        path, stream = str(self.module), digest(seed, self.parameters, arguments.get("size"), index)
+        if isinstance(source, tuple):
+            file, _ = source
+            arguments["file"] = str(file)
+        elif source is not None:
+            arguments["size"] = source
+        path = str(self.module)
+        text = plugin_modules.read(self.module)
+        helpers = self._helper_texts()
+        stream = digest(seed, self.parameters, arguments.get("size"), index)
         built = Plugin(path, text, arguments, stream, helpers=helpers)
-        plugin: JsonValue = {
+
+        plugin_arguments: JsonValue = {
             "path": path,
             "source": text,
             "arguments": arguments,
@@ -48,12 +56,19 @@ class Custom(Kind):
             "helpers": dict(helpers),
             "checksum": built.checksum,
         }
-        options = {"plugin": plugin, "version": digest(built.checksum, built.code_digest())}
-        reading = f"read by {self.module.name}: {built.size:,} variables" * (
-            "file" in arguments and bool(self.file)
-        )
-        size = source if type(source) is int else 0
+        options = {"plugin": plugin_arguments, "version": digest(built.checksum, built.code_digest())}
+        reading = f"read by {self.module.name}: {built.size:,} variables" if self.file else ""
+        size = source if isinstance(source, int) else built.size
         return Instance(self.kind, built.size, {}, options, index, size=size, reading=reading)
+
+    def _helper_texts(self) -> dict[str, str]:
+        """Read the files in or below the plug-in's folder that it imports, by their paths from there."""
+        folder = self.module.parent
+        return {
+            file.relative_to(folder).as_posix(): plugin_modules.read(file)
+            for file in plugin_modules.imported_files(self.module)
+            if file.is_relative_to(folder)
+        }
 
     @staticmethod
     def build(instance: Instance) -> Plugin:
@@ -61,17 +76,16 @@ class Custom(Kind):
 
     @staticmethod
     def identity(options: dict[str, JsonValue]) -> JsonValue:
-        """Its code and data, wherever its file lies."""
+        """Pick the digest of the plug-in's code and data, which is the same wherever its file lies."""
         return options["version"]
 
     def settings(self) -> dict[str, JsonValue]:
-        """With the module go the files that it imports."""
+        """Add the checksums of the plug-in and of all the user's files that it imports."""
         files = [self.module, *plugin_modules.imported_files(self.module)]
-        return super().settings() | {
-            "module": {os.path.relpath(f, self.module.parent): sha256(f) for f in files}
-        }
+        checksums: JsonValue = {os.path.relpath(file, self.module.parent): sha256(file) for file in files}
+        return super().settings() | {"module": checksums}
 
     @property
     def places(self) -> list[str]:
-        """Its `setup` runs again on every worker, and may open files by their paths."""
+        """The paths of the plug-in and its files, which `setup` may open again on every worker."""
         return [str(path) for path in (self.module, *(self.file or ()))]

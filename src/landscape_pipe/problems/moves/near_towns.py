@@ -1,0 +1,112 @@
+"""Each town's candidates, which are the few towns that a good tour may join it to, and a first tour."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.spatial import Delaunay, KDTree
+
+from landscape_pipe.core import jit
+from landscape_pipe.problems.metrics import TABLE, Towns, distance
+
+CANDIDATES = 8  # of each town
+ALWAYS_CANDIDATES = 3  # the nearest towns, among which the town itself counts
+
+
+class Map(NamedTuple):
+    """The towns, and for each a row of its `CANDIDATES` by rising distance."""
+
+    towns: Towns
+    candidates: np.ndarray
+
+
+def map_of(towns: Towns, points: np.ndarray | None) -> Map:
+    """Choose the candidates of each town.
+
+    The nearest towns alone would never join two clusters. So after the very nearest come those that a
+    connected graph links the town to, even across a gap. That graph is the Delaunay triangulation if the
+    towns lie in a plane or are too many for a table, and else the minimum spanning tree.
+
+    Args:
+        towns: The distances.
+        points: The coordinates of the towns, if they have any.
+
+    Returns:
+        The towns with their candidates. In a very small instance, some of a town's are repeated.
+    """
+    if points is not None and (towns.metric != TABLE or _is_flat(points)):
+        nearest, starts, linked = _neighbours_from_points(points)
+    else:
+        nearest, starts, linked = _neighbours_from_table(towns.values)
+    candidates = np.zeros((len(towns.values), CANDIDATES), np.int32)
+    for town in range(len(candidates)):
+        near = nearest[town].tolist()
+        across_gaps = _by_distance(towns, town, linked[starts[town] : starts[town + 1]].tolist())
+        in_order_of_choice = dict.fromkeys([*near[:ALWAYS_CANDIDATES], *across_gaps, *near])
+        chosen = [other for other in in_order_of_choice if other != town][:CANDIDATES]
+        candidates[town] = np.resize(_by_distance(towns, town, chosen), CANDIDATES)
+    return Map(towns, candidates)
+
+
+def nearest_neighbour_tour(town_map: Map, first: int) -> np.ndarray:
+    """Build a tour that always goes on to the nearest candidate that is left, or else to the nearest town.
+
+    Args:
+        town_map: The towns with their candidates.
+        first: The town in which the tour starts.
+
+    Returns:
+        The tour, as a state of `Tours`.
+    """
+    count = len(town_map.candidates)
+    tour = np.full(count, first, np.uint16)
+    jit.compiled(_continue_tour)(town_map, tour, np.zeros(count, bool))
+    return tour
+
+
+def _continue_tour(town_map: Map, tour: np.ndarray, visited: np.ndarray) -> None:
+    for position in range(1, len(tour)):
+        here = tour[position - 1]
+        visited[here] = True
+        nearest = -1
+        for other in town_map.candidates[here]:
+            if not visited[other]:
+                nearest = other
+                break
+        if nearest < 0:
+            shortest = np.inf
+            for other in range(len(tour)):
+                if not visited[other] and distance(town_map.towns, here, other) < shortest:
+                    nearest = other
+                    shortest = distance(town_map.towns, here, other)
+        tour[position] = nearest
+
+
+def _is_flat(points: np.ndarray) -> bool:
+    _x, _y, z = points.T
+    return not np.ptp(z)
+
+
+def _neighbours_from_points(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each town's nearest towns, and the Delaunay triangulation of x and y as in `graph.pattern`."""
+    _, nearest = KDTree(points).query(points, min(CANDIDATES + 1, len(points)))
+    plane = points[:, :2]
+    normalised = (plane - plane.mean(axis=0)) / (np.ptp(plane, axis=0).max() or 1)
+    # QJ shakes the points a little, so that those on one line or in one place are triangulated too.
+    starts, linked = Delaunay(normalised, qhull_options="QJ").vertex_neighbor_vertices
+    return nearest, starts, linked
+
+
+def _neighbours_from_table(table: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each town's nearest towns, and the minimum spanning tree as in `graph.pattern`."""
+    nearest = np.argsort(table, axis=1, kind="stable")[:, : CANDIDATES + 1]
+    positive = table - table.min() + (np.ptp(table) or 1)  # SciPy takes a zero for a missing edge
+    tree = minimum_spanning_tree(positive)
+    both_ways = (tree + tree.T).tocsr()
+    return nearest, both_ways.indptr, both_ways.indices
+
+
+def _by_distance(towns: Towns, town: int, others: list[int]) -> list[int]:
+    if towns.metric == TABLE:  # which spares compiling `distance` for a call from Python
+        return sorted(others, key=lambda other: towns.values[town, other])
+    return sorted(others, key=lambda other: distance(towns, town, other))
