@@ -3,6 +3,7 @@
 import asyncio
 import doctest
 import inspect
+import re
 import signal
 import subprocess
 import sys
@@ -39,13 +40,31 @@ def test_every_key_of_a_section_is_a_keyword(name):
     }
 
 
+PUBLIC_FUNCTIONS = [
+    name for name in lp.__all__ if getattr(lp, name).__module__ in (api.__name__, arrays.__name__)
+]
+
+
+@pytest.mark.parametrize("name", PUBLIC_FUNCTIONS)
+def test_help_lists_every_parameter_and_the_result(name):
+    function = getattr(lp, name)
+    arguments, returns, _ = inspect.getdoc(function).partition("\nReturns:\n")
+    assert returns
+    listed = re.findall(r"^    \**(\w+): ", arguments, re.MULTILINE)
+    assert listed == list(inspect.signature(function).parameters)
+
+
 @pytest.fixture
 def worked(monkeypatch):
     """The proposals of all tasks since it was last called."""
-    made, count = [], StageProgress.count
-    monkeypatch.setattr(
-        StageProgress, "count", lambda own, report: (made.append(report.worked), count(own, report))
-    )
+    made = []
+    count = StageProgress.count
+
+    def count_and_note(progress, report):
+        made.append(report.worked)
+        count(progress, report)
+
+    monkeypatch.setattr(StageProgress, "count", count_and_note)
     return lambda: sum(made.pop() for _ in range(len(made)))
 
 
