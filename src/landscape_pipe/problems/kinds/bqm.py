@@ -65,8 +65,8 @@ class BinaryModel(SpinModel):
         is_one = state > 0
         tails, heads = self._edges.T
         both_one = is_one.take(tails) & is_one.take(heads)
-        terms = [[self._binary_offset], self._weights[both_one], self._biases[is_one]]
-        return np.concatenate(terms, dtype=float)
+        constant = [self._binary_offset]
+        return np.concatenate([constant, self._weights[both_one], self._biases[is_one]], dtype=float)
 
     @cached_property
     def _is_exact(self) -> bool:

@@ -250,9 +250,10 @@ class Plugin(Problem):
         if hasattr(self.module, "fitness"):
             self.fitness, _ = self._compile("fitness", _call, *example)
 
-        self.discrete = isinstance(delta_type, numba.types.Integer) and delta_type.signed
-        if not self.discrete and not isinstance(delta_type, numba.types.Float):
+        is_number = isinstance(delta_type, numba.types.Integer | numba.types.Float)
+        if not is_number or not getattr(delta_type, "signed", True):  # only integers say whether they are
             raise self.fault(f"delta must return a signed number, not {delta_type}")
+        self.discrete = isinstance(delta_type, numba.types.Integer)
 
     def _compile_observe(self, state: np.ndarray) -> None:
         self.observables = tuple(map(str, np.atleast_1d(getattr(self.module, "OBSERVABLES", []))))
