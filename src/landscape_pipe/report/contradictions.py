@@ -70,4 +70,4 @@ def _refutations(doubted: Claims, witness: Claims) -> Iterator[str]:
 
 def _level(energy: float) -> str:
     """Name a level by the digits of its energy on which two analyses should agree."""
-    return f"{energy:.9g}"
+    return f"{energy:.14g}"

@@ -1,7 +1,7 @@
 """Ways to walk a problem that several analyses share.
 
 `probe` and `exploration` take a first look at an instance. `annealer` is the one loop that anneals a
-`population`, along the temperatures that a `pilot` finds. `rounds` and `until_target` decide how much to walk,
+`population`, at the temperatures that a `pilot` finds. `rounds` and `until_target` decide how much to walk,
 and `round_tasks` and `batching` cut that into tasks. `search` looks for `low_states`, and `melting` checks
 results against them.
 """
