@@ -56,6 +56,24 @@ RARE_FOR_WALKERS = 0.05
 """A level with at most this share of the median visits is spared the check of agreement, since its blocks
 scatter in no Gaussian way. Check: test_every_variable_agrees_with_enumeration."""
 
+# The classical methods of long walkers
+
+ANNEALING_BIAS_ERRORS = 10.0
+"""By how many errors ln g of `parq-annealed` may differ from that of its faster anneals. By chance it differs
+by about 2. Check: test_a_biased_setting_does_not_call_its_wrong_levels_reliable."""
+
+SETTLED_LN_F = 1e-3
+"""While ln f is above this, a Wang-Landau walker's ln g and its distribution within a level are far off.
+Check: test_a_biased_setting_does_not_call_its_wrong_levels_reliable."""
+
+SETTLED_PERIODS = 3
+"""How many periods a Wang-Landau walk must have counted with a settled ln f. Else no level is reliable.
+Check: test_a_biased_setting_does_not_call_its_wrong_levels_reliable."""
+
+HISTOGRAM_CONVERGENCE = 1e-3
+"""By how much the last Newton step of the multiple-histogram equations may still change the ln Z of one
+ensemble against another. Else no level is reliable. Check: test_every_method_agrees_with_enumeration."""
+
 # Anything that populations have measured
 
 CARRIERS = 5.0

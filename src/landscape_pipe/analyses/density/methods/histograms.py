@@ -8,6 +8,7 @@ from scipy.special import logsumexp, softmax
 from landscape_pipe.analyses.density.estimate.sample import Sample, Solved
 from landscape_pipe.analyses.density.estimate.weights import Weights
 from landscape_pipe.analyses.density.methods.long_walkers import LongWalkers
+from landscape_pipe.statistics import thresholds
 
 
 def histogram_extras(walkers: LongWalkers, ensembles: Sequence[Weights]) -> dict[str, np.ndarray]:
@@ -51,4 +52,6 @@ def solve_histograms(sample: Sample) -> Solved:
     ln_g += ln_states - logsumexp(ln_g)
     influence = visits / h - np.linalg.solve(hessian, steps.T - share @ visits.T).T @ share
     influence -= (influence @ np.exp(ln_g - ln_states))[:, None]
-    return Solved(levels, ln_g, ln_g - influence, doubted=bool(np.ptp(step) > 1e-3))
+    return Solved(
+        levels, ln_g, ln_g - influence, doubted=bool(np.ptp(step) > thresholds.HISTOGRAM_CONVERGENCE)
+    )

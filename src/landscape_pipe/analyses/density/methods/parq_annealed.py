@@ -23,12 +23,12 @@ from landscape_pipe.kernels.primitives.levels import Grid
 from landscape_pipe.kernels.primitives.rng import Words
 from landscape_pipe.kernels.walkers.adaptive import Ladder, Rule
 from landscape_pipe.problems.base import Problem
+from landscape_pipe.statistics import thresholds
 
 FASTER = 4
 # One cycle of anneals: (is a control, direction).
 CYCLE = [(False, 1), (False, -1)] * 3 + [(True, 1), (True, -1)] * FASTER
 HOT = 2.0  # the first temperature, in typical energy steps
-NOTICEABLE = 10.0  # difference from the control, in errors of the estimate; by chance it is about 2
 
 
 @inline
@@ -100,7 +100,7 @@ class AnnealedParQ(LongWalkers):
         levels, fast = sample.extras["control_ln_g"]
         difference = np.interp(solved.levels, levels, fast) - solved.ln_g
         difference[~np.isin(solved.levels, levels)] = 0
-        noticed = np.abs(difference) > NOTICEABLE * np.sqrt(
+        noticed = np.abs(difference) > thresholds.ANNEALING_BIAS_ERRORS * np.sqrt(
             np.sum((solved.without - solved.ln_g) ** 2, axis=0)
         )
         doubted = solved.doubted | noticed | (solved.levels < levels[0]) | (solved.levels > levels[-1])

@@ -16,11 +16,10 @@ from landscape_pipe.kernels.primitives.levels import Grid
 from landscape_pipe.kernels.primitives.rng import Words
 from landscape_pipe.kernels.walkers.adaptive import Ladder, Memory, Rule
 from landscape_pipe.problems.base import Problem
+from landscape_pipe.statistics import thresholds
 
 FLAT, FINAL_LN_F = 0.8, 1e-8
 INTERVAL = 1024  # steps, at least, between looks at the histogram
-LEAST_PERIODS = 3
-SETTLED = 1e-3  # ln f above which a walker's ln g, and its distribution within a level, are still far off
 LN_G, HISTOGRAM, KNOWN = range(3)
 LN_F, TIME, FOLLOWS_TIME = range(3)
 
@@ -115,7 +114,10 @@ class TransitionMatrix(LongWalkers):
 
     def add(self, states: list[LongWalker]) -> None:
         super().add(states)
-        if self.rounds > 1 and max(state.memory["scalars"][LN_F] for state in states) > SETTLED:
+        if (
+            self.rounds > 1
+            and max(state.memory["scalars"][LN_F] for state in states) > thresholds.SETTLED_LN_F
+        ):
             self._unsettled_steps += sum(state.steps for state in states)
 
     @property
@@ -126,10 +128,12 @@ class TransitionMatrix(LongWalkers):
     @property
     def counted(self) -> list[list[Counts]]:
         """With the early walk, the counts are severalfold worse."""
-        return self.periods[min(self._first_settled, max(len(self.periods) - LEAST_PERIODS, 0)) :]
+        return self.periods[
+            min(self._first_settled, max(len(self.periods) - thresholds.SETTLED_PERIODS, 0)) :
+        ]
 
     def extras(self) -> dict[str, np.ndarray]:
-        return {"settled": np.array(len(self.periods) - self._first_settled >= LEAST_PERIODS)}
+        return {"settled": np.array(len(self.periods) - self._first_settled >= thresholds.SETTLED_PERIODS)}
 
     @staticmethod
     def solve(sample: Sample) -> Solved:
