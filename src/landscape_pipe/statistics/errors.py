@@ -9,7 +9,7 @@ from scipy.special import ndtr, stdtrit
 
 
 def widening(samples: float) -> float:
-    """Student's t, as the factor by which two errors from so few samples come to cover 95%.
+    """Find the factor, from Student's t, by which two errors from so few samples come to cover 95%.
 
     Args:
         samples: Their number, which is one more than the degrees of freedom.
@@ -21,7 +21,7 @@ def widening(samples: float) -> float:
 
 
 def standard_error(samples: np.ndarray) -> np.ndarray:
-    """The plain s / √n, for rules that look at the scatter. An error bar takes `error_of_mean`.
+    """Compute the plain s / √n, for rules that look at the scatter. An error bar takes `error_of_mean`.
 
     Args:
         samples: Independent ones along the first axis.
@@ -35,7 +35,7 @@ def standard_error(samples: np.ndarray) -> np.ndarray:
 
 
 def error_of_mean(samples: np.ndarray) -> np.ndarray:
-    """The error bar of a mean: s / √n, widened by Student's t.
+    """Compute the error bar of a mean: s / √n, widened by Student's t.
 
     Args:
         samples: Independent ones along the first axis.

@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 
 import landscape_pipe as lp
 from landscape_pipe.analyses.density.estimate.quadrature import lowest_heavy, quadrature
-from landscape_pipe.analyses.density.thermal.thermodynamics import QUANTITIES
+from landscape_pipe.analyses.density.thermal.quantities import QUANTITIES
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import xarray as xr
 
 from landscape_pipe.analyses.density.estimate.ln_g import Estimate
 from landscape_pipe.analyses.density.estimate.reliability import visits_needed
+from landscape_pipe.analyses.density.estimate.sample import bin_width
 from landscape_pipe.analyses.density.thermal import (
     averages,
     coexistence,
@@ -14,52 +15,75 @@ from landscape_pipe.analyses.density.thermal import (
     missed_phases,
     peaks,
 )
+from landscape_pipe.analyses.density.thermal.thermodynamics import SOUND_REASONS
 from landscape_pipe.analyses.density.variables import DENSITY
 from landscape_pipe.analyses.job import Member, labels, system_labels
 from landscape_pipe.core.schema import Row, stacked
 
+LEAST_INCREASE = 3  # the factor by which a suggested budget at least exceeds the last
+VISITS_MARGIN = 2  # it aims at so many times the visits that a level needs
+
 
 def summarise(estimate: Estimate, temperatures: np.ndarray) -> Row:
-    """All results of one method on one instance."""
+    """Compute all results of one method on one instance.
+
+    Args:
+        estimate: Its ln g.
+        temperatures: Those of the study.
+
+    Returns:
+        Its variables of `density.zarr`, without the axes of instance and method.
+    """
+    sample = estimate.sample
     row, canonical = missed_phases.checked(estimate)
-    density, spectrum = canonical.density, estimate.sample.spectrum
-    peak, curves = (
-        peaks.locate(canonical, *peaks.scan(canonical), estimate.sample.heated),
-        canonical.curves(temperatures),
-    )
-    given = np.isin(curves["reason"], canonical.sound_reasons)
+    density = canonical.density
+    curves = canonical.curves(temperatures)
+    given = np.isin(curves["reason"], SOUND_REASONS)
+    peak = peaks.locate(canonical, peaks.scan(canonical), sample.heated)
+    ground = microcanonical.ground_state(density, estimate.independent_visits[0], sample.spectrum.continuous)
     return {
         **row,
         **curves,
         **{f"peak_{name}": value for name, value in peak._asdict().items()},
         **coexistence.locate(density, peak)._asdict(),
         **microcanonical.beta(density),
-        **microcanonical.ground_state(density, estimate.independent_visits[0], spectrum.continuous),
+        **{f"ground_{name}": value for name, value in ground._asdict().items()},
         "lowest_reliable_energy": np.fmin.reduce(density.energy[density.reliable], initial=np.nan),
         "lowest_reliable_temperature": np.fmin.reduce(temperatures[given], initial=np.nan),
-        "suggested_proposals": _suggestion(estimate),
-        "bin_width": np.nan if spectrum.levels.uneven else spectrum.levels.width * spectrum.levels.binned,
-        "observable": spectrum.observables,
+        "suggested_proposals": _suggested_proposals(estimate),
+        "bin_width": bin_width(sample.spectrum.levels),
+        "observable": sample.spectrum.observables,
     }
 
 
-def _suggestion(estimate: Estimate) -> float:
+def _suggested_proposals(estimate: Estimate) -> float:
     """A budget under which the levels already seen would be reached often enough; NaN if they are."""
     if estimate.complete():
         return np.nan
     needed = visits_needed(estimate.sample)
-    rarest = estimate.independent_visits[estimate.aimed(estimate.levels)].min(initial=needed)
-    return float(f"{estimate.sample.proposals * max(3, 2 * needed / max(rarest, 1)):.0e}")
+    fewest = estimate.independent_visits[estimate.aimed(estimate.levels)].min(initial=needed)
+    increase = max(LEAST_INCREASE, VISITS_MARGIN * needed / max(fewest, 1))
+    return float(f"{estimate.sample.proposals * increase:.0e}")  # rounded to one digit
 
 
 def tabulated(rows: Sequence[Row], methods: int) -> dict[str, np.ndarray]:
-    """Over (instance, method) and padded, from rows that go by instance, then by method."""
-    tables: dict[str, np.ndarray] = {}
+    """Stack rows into arrays over (instance, method), padded to a common shape.
+
+    Args:
+        rows: They go by instance, then by method. A row may lack variables that others have.
+        methods: The number of methods.
+
+    Returns:
+        The variables that have any values, but for the coordinates `observable` and `variables`.
+    """
+    tables = {}
     for name in {name for row in rows for name in row} - {"observable", "variables"}:
-        some = next(np.asarray(row[name]) for row in rows if name in row)
-        arrays = [np.asarray(row.get(name, np.zeros((0,) * some.ndim, some.dtype))) for row in rows]
-        table = stacked(arrays, False if name == "reliable" else np.nan)
-        tables |= {name: table.reshape(-1, methods, *table.shape[1:])} if table.size else {}
+        example = next(np.asarray(row[name]) for row in rows if name in row)
+        empty = np.zeros((0,) * example.ndim, example.dtype)
+        padding = False if name == "reliable" else np.nan
+        table = stacked([np.asarray(row.get(name, empty)) for row in rows], padding)
+        if table.size:
+            tables[name] = table.reshape(-1, methods, *table.shape[1:])
     return tables
 
 
@@ -70,16 +94,36 @@ def assemble(
     temperatures: np.ndarray,
     members: list[Member],
 ) -> xr.Dataset:
-    """The rows of all `parts` go by instance, then by method. So do those of any `overlaps`."""
-    own = {name: np.array(values) for name, values in labels(members).items()}
-    for some in (parts, overlaps):
-        own |= tabulated([row for part in some for row in part], len(methods))
-    own |= {name: np.fmax.reduce(own[name], axis=1) for name in own.keys() & {"bin_width", "exact_ln_z"}}
-    values: Row = {"method": methods, "temperature": temperatures, **own, **averages.over_systems(own)}
-    values["fingerprint"] = [member.source.fingerprint for member in members]
-    if names := parts[0][0]["observable"]:
-        values["observable"] = names
-    values |= system_labels(members)
-    for name in own.keys() & {"overlap", "magnetisation"}:  # the same for all of a system
-        values[name] = own[name][np.unique(own["system_index"], return_index=True)[1], 0]
+    """Put the results of a study together, and add their disorder averages.
+
+    Args:
+        parts: Lists of rows from `summarise`. End to end, they go by instance, then by method.
+        overlaps: The rows of the overlap in the same order, if it was asked for.
+        methods: The names of the methods.
+        temperatures: Those of the study.
+        members: Its instances.
+
+    Returns:
+        The contents of `density.zarr`.
+    """
+    rows = [row for part in parts for row in part]
+    variables = {name: np.array(values) for name, values in labels(members).items()}
+    variables |= tabulated(rows, len(methods))
+    variables |= tabulated([row for part in overlaps for row in part], len(methods))
+    for name in variables.keys() & {"bin_width", "exact_ln_z"}:  # these have no axis of methods
+        variables[name] = np.fmax.reduce(variables[name], axis=1)
+    _, first_instances = np.unique(variables["system_index"], return_index=True)
+    for name in variables.keys() & {"overlap", "magnetisation"}:  # the same for all of a system
+        variables[name] = variables[name][first_instances, 0]
+
+    values: Row = {
+        "method": methods,
+        "temperature": temperatures,
+        "fingerprint": [member.source.fingerprint for member in members],
+        **variables,
+        **averages.over_systems(variables),
+        **system_labels(members),
+    }
+    if observables := rows[0]["observable"]:
+        values["observable"] = observables
     return DENSITY.dataset(values)

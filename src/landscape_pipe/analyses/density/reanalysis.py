@@ -14,71 +14,119 @@ from landscape_pipe.analyses.density.variables import DENSITY
 from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.schema import INSTANCE, Row
 
-WALK = ("instance", "method")
-
 
 def thermodynamics(density: xr.Dataset, temperatures: ArrayLike) -> xr.Dataset:
-    """ln Z, U, C, S, F, the observables and their disorder averages, with errors, at any temperatures.
+    """Compute ln Z, U, C, S, F and the observables at any temperatures, without walking again.
 
-    `density` is an opened `density.zarr` or a result of `lp.density`, or a selection of its instances and
-    methods.
+    Args:
+        density: An opened `density.zarr` or a result of `lp.density`, or a selection of its instances and
+            methods.
+        temperatures: One or more positive numbers.
 
-    >>> import landscape_pipe as lp
-    >>> ring = lp.density(lp.problem("lattice", size=8, dimensions=1, couplings="ferro"), methods="exact")
-    >>> round(lp.thermodynamics(ring, 1e6)["entropy"].item(), 4)  # 8 ln 2
-    5.5452
+    Returns:
+        The quantities and their disorder averages, with errors, named as in `density.zarr`. A value that the
+        density cannot support is NaN, and `reason` says why.
+
+    Examples:
+        >>> import landscape_pipe as lp
+        >>> ring = lp.density(lp.problem("lattice", size=8, dimensions=1, couplings="ferro"), methods="exact")
+        >>> round(lp.thermodynamics(ring, 1e6)["entropy"].item(), 4)  # 8 ln 2
+        5.5452
     """
-    return _for_each(density, temperatures, Canonical.curves)
+    temperatures = _checked_temperatures(temperatures)
+    _check_density(density)
+    variables = _for_each_walk(density, temperatures, Canonical.curves)
+    suggested = {"suggested_proposals": _values(density, "suggested_proposals")}
+    row: Row = {**variables, **averages.over_systems(variables | suggested), **_system_labels(density)}
+    if observables := _observables(density):
+        row["observable"] = observables
+    return _dataset(row, density, temperatures)
 
 
 def energy_distribution(density: xr.Dataset, temperatures: ArrayLike) -> xr.Dataset:
-    """The `probability` of each level or bin at these temperatures, with its error and its `energy`.
+    """Compute the probability of each level or bin, P(E) = g(E) exp(−E/T) / Z, at any temperatures.
 
-    >>> import landscape_pipe as lp
-    >>> ring = lp.density(lp.problem("lattice", size=4, dimensions=1, couplings="ferro"), methods="exact")
-    >>> lp.energy_distribution(ring, 1e9)["probability"].values.round(3).ravel()
-    array([0.125, 0.75 , 0.125])
+    Args:
+        density: An opened `density.zarr` or a result of `lp.density`, or a selection of its instances and
+            methods.
+        temperatures: One or more positive numbers.
+
+    Returns:
+        `probability` and `probability_err`, the `energy` of each level, and the `reason` for a temperature
+        that is withheld. The probability of an unreliable level is NaN.
+
+    Examples:
+        >>> import landscape_pipe as lp
+        >>> ring = lp.density(lp.problem("lattice", size=4, dimensions=1, couplings="ferro"), methods="exact")
+        >>> lp.energy_distribution(ring, 1e9)["probability"].values.round(3).ravel()
+        array([0.125, 0.75 , 0.125])
     """
-    return _for_each(density, temperatures, Canonical.distributions)
+    temperatures = _checked_temperatures(temperatures)
+    _check_density(density)
+    variables = _for_each_walk(density, temperatures, Canonical.distributions)
+    return _dataset({**variables}, density, temperatures)
 
 
-def _for_each(
-    density: xr.Dataset, given: ArrayLike, compute: Callable[[Canonical, np.ndarray], Row]
-) -> xr.Dataset:
+def _checked_temperatures(given: ArrayLike) -> np.ndarray:
     try:
         temperatures = np.array(given, float).ravel()
     except (TypeError, ValueError):
         temperatures = np.zeros(0)
     if not (len(temperatures) and (temperatures > 0).all() and np.isfinite(temperatures).all()):
         raise LandscapeError("temperatures must be positive, finite numbers")
+    return temperatures
+
+
+def _check_density(density: xr.Dataset) -> None:
     if not isinstance(density, xr.Dataset) or set(stored.NEEDED) - density.variables.keys():
         raise LandscapeError(
             "this needs a density with its replicas; to add them to an older one, run its study again"
         )
-    if ((n := density["ln_g"].notnull()).sum({"level"} & set(n.dims)) != density["levels"]).any():
+    present = density["ln_g"].notnull()
+    if (present.sum({"level"} & set(present.dims)) != density["levels"]).any():
         raise LandscapeError("this needs all levels of the density; select only instances and methods")
 
-    def values(name: str) -> np.ndarray:
-        """With its declared dimensions, of which a selection may have dropped some."""
-        dims, variable = DENSITY.variables[name].dims.split(), density[name].variable
-        return xr.Variable(variable.dims, variable.values).set_dims(dims).values
 
-    names = tuple(values("observable")) if "observable" in density.variables else ()
-    own = {name: values(name) for name in (*INSTANCE, "suggested_proposals")}
-    tables = {name: values(name) for name in (*stored.NEEDED, *stored.OPTIONAL) if name in density.variables}
-    tables["variables"] = np.broadcast_to(own["variables"][:, None], tables["replicas"].shape)
-    rows = [
-        compute(Canonical(stored.StoredDensity({k: v[walk] for k, v in tables.items()}, names)), temperatures)
-        for walk in np.ndindex(tables["replicas"].shape)
-    ]
-    found = tabulated(rows, len(methods := values("method")))
-    result: Row = {"method": methods, "temperature": temperatures, **found, **{k: own[k] for k in INSTANCE}}
-    if "probability" not in found:
-        result |= averages.over_systems(own | found) | ({"observable": names} if names else {})
-        present = np.unique(own["system_index"])
-        for name in ("system_name", "system_size", "system_variables"):
-            result[name] = (labels := values(name))[
-                present if len(labels) > present[-1] else slice(len(present))
-            ]
-    dropped = {dim: 0 for dim in WALK if dim not in density.dims}
-    return DENSITY.dataset(result).isel(dropped).assign_attrs(density.attrs)
+def _values(density: xr.Dataset, name: str) -> np.ndarray:
+    """Read a variable with all its declared dimensions, of which a selection may have dropped some."""
+    variable = density[name].variable
+    return xr.Variable(variable.dims, variable.values).set_dims(DENSITY.variables[name].dims.split()).values
+
+
+def _observables(density: xr.Dataset) -> tuple[str, ...]:
+    return tuple(_values(density, "observable")) if "observable" in density.variables else ()
+
+
+def _for_each_walk(
+    density: xr.Dataset, temperatures: np.ndarray, compute: Callable[[Canonical, np.ndarray], Row]
+) -> dict[str, np.ndarray]:
+    """Compute a row for each instance and method. Returns them stacked, with the labels of the instances."""
+    labels = {name: _values(density, name) for name in INSTANCE}
+    names = [name for name in (*stored.NEEDED, *stored.OPTIONAL) if name in density.variables]
+    tables = {name: _values(density, name) for name in names}
+    instances, methods = tables["replicas"].shape
+    tables["variables"] = np.broadcast_to(labels["variables"][:, None], (instances, methods))
+    observables = _observables(density)
+    rows = []
+    for walk in np.ndindex(instances, methods):
+        one = stored.StoredDensity({name: table[walk] for name, table in tables.items()}, observables)
+        rows.append(compute(Canonical(one), temperatures))
+    return tabulated(rows, methods) | labels
+
+
+def _system_labels(density: xr.Dataset) -> Row:
+    """The labels of the systems that still have an instance in the selection."""
+    present = np.unique(_values(density, "system_index"))
+    row: Row = {}
+    for name in ("system_name", "system_size", "system_variables"):
+        labels = _values(density, name)
+        # In a selection of the systems themselves, their indices no longer count the labels.
+        row[name] = labels[present] if len(labels) > present[-1] else labels[: len(present)]
+    return row
+
+
+def _dataset(row: Row, density: xr.Dataset, temperatures: np.ndarray) -> xr.Dataset:
+    """Add the coordinates and attributes, and drop the dimensions that the selection had dropped."""
+    result = DENSITY.dataset({"method": _values(density, "method"), "temperature": temperatures, **row})
+    dropped = {dim: 0 for dim in ("instance", "method") if dim not in density.dims}
+    return result.isel(dropped).assign_attrs(density.attrs)

@@ -16,45 +16,56 @@ from landscape_pipe.kernels.primitives.levels import Levels
 from landscape_pipe.sampling.melting import HeatedWalkers
 from landscape_pipe.statistics.jackknife import Kind
 
-POPULATION, LONG_WALKERS, ENUMERATION = "population", "walkers", "enumeration"
+# The samplers, as the stores name them.
+POPULATION = "population"
+LONG_WALKERS = "walkers"
+ENUMERATION = "enumeration"
+
 JACKKNIFE_KINDS: dict[str, Kind] = {
     POPULATION: "heavy-tailed",
     LONG_WALKERS: "weighted",
     ENUMERATION: "exact",
 }
 HEATED = ("heated_temperature", "heated_energy", "heated_spread")
+"""The variables of `transitions.zarr` that hold the fields of `HeatedWalkers`."""
+STORED_FIELDS = (*WALK, "chains")
+"""The fields of `Sample` that are variables of `transitions.zarr` under the same name."""
 
 
 @dataclass(frozen=True)
 class Spectrum:
-    """What all methods share on one instance. `levels` are in physical units."""
+    """What all methods share on one instance."""
 
     levels: Levels
+    """In physical units."""
     ln_states: float
+    """The logarithm of the number of states; NaN if it is unknown."""
     variables: int
+    """The number of spins, towns or nodes."""
     observables: tuple[str, ...]
+    """The names of the quantities that are recorded besides the energy."""
     limits: np.ndarray | None = None
-    """Of a continuous spectrum: its `floor` and its `ceiling`."""
+    """The `floor` and the `ceiling` of a continuous spectrum."""
 
     @property
     def ln_total(self) -> float:
-        """To which g is normalised: 0 if the number of states is unknown."""
+        """ln Σ g, to which g is normalised. It is 0 if the number of states is unknown."""
         return 0.0 if math.isnan(self.ln_states) else self.ln_states
 
     @property
     def continuous(self) -> bool:
-        """Whether the states are."""
+        """Whether the states are continuous."""
         return self.limits is not None
 
     @property
     def floor(self) -> float:
-        """Below it, states are counted but their energies are not resolved."""
-        return -math.inf if self.limits is None else self.limits[0]
+        """The energy below which states are counted, but their energies are not resolved."""
+        return -math.inf if self.limits is None else self.limits.min()
 
     @property
     def ceiling(self) -> float:
-        """Likewise above it."""
-        return math.inf if self.limits is None else self.limits[1]
+        """The energy above which states are counted, but their energies are not resolved."""
+        return math.inf if self.limits is None else self.limits.max()
 
 
 @dataclass(frozen=True)
@@ -69,14 +80,21 @@ class Sample:
     extras: dict[str, np.ndarray]
     """Whatever else the method's estimator needs. "seen" is always there: levels known to exist."""
     sampler: str
+    """`POPULATION`, `LONG_WALKERS` or `ENUMERATION`."""
     sampler_reason: str
+    """Why that sampler ran."""
     proposals: int
+    """All that were made, counted or not."""
     best_energy: float
+    """The lowest energy found, by the walk or by the search for low states."""
     own_best_energy: float
+    """The lowest that the walk itself found. The stores have it under this name."""
     stopped: str = ""
+    """Why the walk ended."""
     settings: str = ""
+    """As JSON, what the options that depend on the instance came to."""
     heated: HeatedWalkers | None = None
-    """From the low states that the search found. Enumeration needs none."""
+    """The walkers that were heated from the low states of the search. Enumeration needs none."""
 
     @cached_property
     def total(self) -> Counts:
@@ -89,120 +107,201 @@ class Solved:
     """A method's ln g, and what it would be without each block of the sample."""
 
     levels: np.ndarray
+    """Those for which the counts give a g."""
     ln_g: np.ndarray
     without: np.ndarray
+    """The jackknife replicas of ln g, over (block left out, level)."""
     doubted: np.ndarray | bool = False
-    """Levels at which a check of the method's own fails."""
+    """The levels at which one of the method's checks fails."""
     systematic: np.ndarray = field(default_factory=lambda: np.zeros(0))
-    """A bias that ln g may have, if the method can gauge one."""
+    """A bias that ln g may have, if the method can estimate one."""
 
 
 def least_error(sampler: str, levels: int, proposals: float) -> float:
-    """Of any ln g. States that no walker met may make up one part in as many as a level has visits.
+    """Find the least error of ln g: states that no walker met may be one in as many as a level has visits.
 
-    This matters where all states of a level look alike, as in mean-field models, so that blocks agree.
+    This matters where all states of a level look alike, as in mean-field models, so that all blocks agree.
+
+    Args:
+        sampler: As in `Sample`.
+        levels: The number of levels.
+        proposals: The number of proposals.
+
+    Returns:
+        levels / proposals, or 0 for an enumeration.
     """
     return 0.0 if sampler == ENUMERATION else levels / proposals
 
 
 def to_row(samples: Sequence[Sample]) -> Row:
-    """One instance's part of `transitions.zarr`, from the sample of each method."""
-    spectrum = min((s.spectrum for s in samples), key=lambda own: own.levels.uneven)
-    blocks = [(k, b, s) for s in samples for k, b in enumerate(s.blocks)]
-    bounds = [{"edges": s.spectrum.levels.edges, "limits": s.spectrum.limits} for s in samples]
-    extras = [
-        s.extras | {k: v for k, v in own.items() if v is not None}
-        for s, own in zip(samples, bounds, strict=True)
-    ]
+    """Lay out one instance's part of `transitions.zarr`.
+
+    Args:
+        samples: That of each method.
+
+    Returns:
+        The variables. Those over entries, rows and extras run through all methods, end to end.
+    """
+    # Even levels are described once for the instance, and uneven ones among the extras of each method.
+    spectrum = min((sample.spectrum for sample in samples), key=lambda spectrum: spectrum.levels.uneven)
     step = np.nan if spectrum.levels.uneven else spectrum.levels.width
-    long: dict[str, Iterable[np.ndarray]] = {  # the largest are made one at a time
-        "block": (np.full(len(b.counts), k, np.int8) for k, b, _ in blocks),
-        "walker": (np.full(len(b.counts), k % s.chains, np.int8) for k, b, s in blocks),
-        "source": (b.sources for _, b, _ in blocks),
-        "target": (b.sources + b.jumps for _, b, _ in blocks),
-        "count": [b.counts for _, b, _ in blocks],
-        "row_block": [np.full(len(b.rows), k, np.int8) for k, b, _ in blocks],
-        "row_level": [np.arange(b.first, b.rows.stop, dtype=np.int32) for _, b, _ in blocks],
-        **{name: [getattr(b, name) for _, b, _ in blocks] for name in PER_LEVEL},
-        "extra": [np.ravel(array) for own in extras for array in own.values()],
-    }
-    row: Row = {name: np.concatenate(list(parts)) for name, parts in long.items()}
-    row |= {name: [[getattr(s, name) for s in samples]] for name in (*WALK, "chains")}
-    return row | {
-        "entries": [[sum(len(b.counts) for b in s.blocks) for s in samples]],
-        "rows": [[sum(len(b.rows) for b in s.blocks) for s in samples]],
-        "extras": [[json.dumps({name: np.shape(a) for name, a in own.items()}) for own in extras]],
-        "method": [s.method for s in samples],
+    extras = [_stored_extras(sample) for sample in samples]
+    shapes = [{name: np.shape(array) for name, array in arrays.items()} for arrays in extras]
+    return {
+        **_counts_end_to_end(samples),
+        "extra": np.concatenate([np.ravel(array) for arrays in extras for array in arrays.values()]),
+        **{name: [[getattr(sample, name) for sample in samples]] for name in STORED_FIELDS},
+        "entries": [[sum(len(block.counts) for block in sample.blocks) for sample in samples]],
+        "rows": [[sum(len(block.rows) for block in sample.blocks) for sample in samples]],
+        "extras": [[json.dumps(by_name) for by_name in shapes]],
+        "method": [sample.method for sample in samples],
         "observable": list(spectrum.observables),
         "ln_states": [spectrum.ln_states],
         "level_origin": [spectrum.levels.origin],
         "level_step": [step],
-        "bin_width": [step * spectrum.levels.binned],
+        "bin_width": [bin_width(spectrum.levels)],
+    }
+
+
+def bin_width(levels: Levels) -> float:
+    """Compute the variable `bin_width` of the stores.
+
+    Args:
+        levels: In physical units.
+
+    Returns:
+        The width of even bins; 0 for exact levels, and NaN for uneven bins.
+    """
+    if levels.uneven:
+        return np.nan
+    return levels.width if levels.binned else 0.0
+
+
+def _stored_extras(sample: Sample) -> dict[str, np.ndarray]:
+    """The method's extras, and the arrays that describe its spectrum."""
+    of_spectrum = {"edges": sample.spectrum.levels.edges, "limits": sample.spectrum.limits}
+    return sample.extras | {name: array for name, array in of_spectrum.items() if array is not None}
+
+
+def _counts_end_to_end(samples: Sequence[Sample]) -> Row:
+    """The variables over entries and over rows."""
+    blocks = [block for sample in samples for block in sample.blocks]
+    numbers = np.array([k for sample in samples for k in range(len(sample.blocks))], np.int8)
+    chains = np.array([k % sample.chains for sample in samples for k in range(len(sample.blocks))], np.int8)
+    entries = [len(block.counts) for block in blocks]
+    pieces: dict[str, Iterable[np.ndarray]] = {  # generators, so that the largest are made one at a time
+        "source": (block.sources for block in blocks),
+        "target": (block.sources + block.jumps for block in blocks),
+        "count": (block.counts for block in blocks),
+        "row_level": (np.arange(block.first, block.rows.stop, dtype=np.int32) for block in blocks),
+        **{name: [getattr(block, name) for block in blocks] for name in PER_LEVEL},
+    }
+    return {
+        "block": np.repeat(numbers, entries),
+        "walker": np.repeat(chains, entries),
+        "row_block": np.repeat(numbers, [len(block.rows) for block in blocks]),
+        **{name: np.concatenate(list(arrays)) for name, arrays in pieces.items()},
     }
 
 
 def from_store(store: xr.Dataset, instances: range) -> Iterator[list[Sample]]:
-    """For each of these instances, the sample of each method. Only their part of the store is read."""
-    methods, shapes = store["method"].values.tolist(), [json.loads(s) for s in store["extras"].values.flat]
+    """Read samples back. Only the part of the store that belongs to these instances is loaded.
+
+    Args:
+        store: An opened `transitions.zarr`.
+        instances: Their positions in it.
+
+    Returns:
+        For each instance, the sample of each method.
+    """
+    methods = store["method"].values.tolist()
+    # A walk is one method on one instance. Each has a stretch of every long dimension.
+    shapes = [json.loads(text) for text in store["extras"].values.flat]
     lengths = {
         "entry": store["entries"].values.ravel(),
         "row": store["rows"].values.ravel(),
-        "extra_entry": np.array([sum(map(math.prod, own.values())) for own in shapes]),
+        "extra_entry": np.array([sum(map(math.prod, by_name.values())) for by_name in shapes]),
     }
-    walks = slice(instances.start * len(methods), instances.stop * len(methods) + 1)
-    edges = {dim: np.concatenate([[0], np.cumsum(own)])[walks] for dim, own in lengths.items()}
-    parts = {dim: slice(own[0], own[-1]) for dim, own in edges.items()}
-    part = store.isel(parts | {"instance": slice(instances.start, instances.stop)})
-    arrays = {str(name): variable.values for name, variable in part.variables.items()}
+    walks = slice(instances.start * len(methods), instances.stop * len(methods))
+    selection = {"instance": slice(instances.start, instances.stop)}
+    starts = {}
+    for dim, of_walks in lengths.items():
+        selection[dim] = slice(of_walks[: walks.start].sum(), of_walks[: walks.stop].sum())
+        starts[dim] = np.concatenate([[0], np.cumsum(of_walks[walks])])
+    arrays = {str(name): variable.values for name, variable in store.isel(selection).variables.items()}
 
-    def sample(instance: int, m: int) -> Sample:
-        k = instance * len(methods) + m
-        entry, row, extra = (slice(*(own[k : k + 2] - own[0])) for own in edges.values())
-        origin, step, width, ln_states, variables = (
-            arrays[name][instance].item()
-            for name in ("level_origin", "level_step", "bin_width", "ln_states", "variables")
-        )
-        extras = _extras(arrays["extra"][extra], shapes[walks.start + k])
-        edges_of_bins = extras.pop("edges", None)
-        step = step if edges_of_bins is None else float(np.diff(edges_of_bins).max())
-        levels = Levels(origin, step, width != 0, edges_of_bins)
+    def read(instance: int, method: int) -> Sample:
+        walk = instance * len(methods) + method
+        stretch = {dim: slice(starts[dim][walk], starts[dim][walk + 1]) for dim in lengths}
+        extras = _read_extras(arrays["extra"][stretch["extra_entry"]], shapes[walks.start + walk])
+        spectrum = _read_spectrum(arrays, instance, extras.pop("edges", None), extras.pop("limits", None))
         return Sample(
-            Spectrum(levels, ln_states, variables, tuple(arrays["observable"]), extras.pop("limits", None)),
-            methods[m],
-            _blocks(arrays, entry, row),
+            spectrum,
+            methods[method],
+            _read_blocks(arrays, stretch["entry"], stretch["row"]),
             extras=extras,
             heated=heated_walkers(arrays, instance),
-            **{name: arrays[name][instance].tolist()[m] for name in (*WALK, "chains")},
+            **{name: arrays[name][instance].tolist()[method] for name in STORED_FIELDS},
         )
 
-    return ([sample(instance, m) for m in range(len(methods))] for instance in range(len(instances)))
+    return ([read(instance, method) for method in range(len(methods))] for instance in range(len(instances)))
 
 
 def heated_walkers(arrays: Mapping[str, np.ndarray], instance: int) -> HeatedWalkers | None:
-    """Those of one instance, from the variables of `transitions.zarr`. None if no method has walked."""
+    """Read the heated walkers of one instance.
+
+    Args:
+        arrays: The variables of `transitions.zarr`.
+        instance: The position of the instance in them.
+
+    Returns:
+        The walkers without the padding, or None if no method has walked.
+    """
     if "low_state_energy" not in arrays:
         return None
     used = np.isfinite(arrays["low_state_energy"][instance])
     return HeatedWalkers(*(arrays[name][instance][used] for name in HEATED))
 
 
-def _blocks(arrays: dict[str, np.ndarray], entry: slice, row: slice) -> list[Counts]:
-    numbers, blocks = np.arange(int(arrays["row_block"][row][-1]) + 2), []
-    entries = entry.start + np.searchsorted(arrays["block"][entry], numbers)
-    rows = row.start + np.searchsorted(arrays["row_block"][row], numbers)
-    for k in numbers[:-1]:
-        source, target, count = (
-            arrays[n][entries[k] : entries[k + 1]] for n in ("source", "target", "count")
+def _read_spectrum(
+    arrays: dict[str, np.ndarray], instance: int, edges: np.ndarray | None, limits: np.ndarray | None
+) -> Spectrum:
+    def number(name: str) -> float:
+        return arrays[name][instance].item()
+
+    width = number("level_step") if edges is None else float(np.diff(edges).max())
+    levels = Levels(number("level_origin"), width, number("bin_width") != 0, edges)
+    return Spectrum(
+        levels, number("ln_states"), int(number("variables")), tuple(arrays["observable"]), limits
+    )
+
+
+def _read_blocks(arrays: dict[str, np.ndarray], entries: slice, rows: slice) -> list[Counts]:
+    """Cut one walk's entries and rows into its blocks. Both are sorted by block, and then by level."""
+    count = int(arrays["row_block"][rows][-1]) + 1
+    entry_starts = entries.start + np.searchsorted(arrays["block"][entries], np.arange(count + 1))
+    row_starts = rows.start + np.searchsorted(arrays["row_block"][rows], np.arange(count + 1))
+    blocks = []
+    for k in range(count):
+        block_entries = slice(entry_starts[k], entry_starts[k + 1])
+        block_rows = slice(row_starts[k], row_starts[k + 1])
+        sources = arrays["source"][block_entries]
+        levels = arrays["row_level"][block_rows]
+        block = Counts(
+            first=int(levels[0]),
+            starts=np.searchsorted(sources, np.append(levels, levels[-1] + 1)),
+            jumps=arrays["target"][block_entries] - sources,
+            counts=arrays["count"][block_entries],
+            moments=arrays["moments"][block_rows],
+            arrivals=arrays["arrivals"][block_rows],
+            observed=arrays["observed"][block_rows],
+            samples=arrays["samples"][block_rows],
         )
-        own = slice(rows[k], rows[k + 1])
-        levels, moments, arrivals, observed, samples = (arrays[n][own] for n in ("row_level", *PER_LEVEL))
-        starts = np.searchsorted(source, np.append(levels, levels[-1] + 1))
-        blocks.append(
-            Counts(int(levels[0]), starts, target - source, count, moments, arrivals, observed, samples)
-        )
+        blocks.append(block)
     return blocks
 
 
-def _extras(values: np.ndarray, shapes: dict[str, list[int]]) -> dict[str, np.ndarray]:
+def _read_extras(values: np.ndarray, shapes: dict[str, list[int]]) -> dict[str, np.ndarray]:
+    """Cut one walk's `extra` into the arrays that lie end to end in it."""
     pieces = np.split(values, np.cumsum([math.prod(shape) for shape in shapes.values()]))
     return {name: piece.reshape(shape) for (name, shape), piece in zip(shapes.items(), pieces, strict=False)}

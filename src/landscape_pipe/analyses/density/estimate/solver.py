@@ -1,14 +1,21 @@
 """From counts of proposed transitions between levels to ln g.
 
+Let C_ij count the moves proposed from level i to level j, and n_i = Σ_j C_ij. Then Q_ij = C_ij / n_i
+estimates the transition matrix at T = ∞, whose stationary vector is g (thesis section 4.3.2). Moves are
+symmetric, so the true Q obeys detailed balance: g_i Q_ij = g_j Q_ji.
+
 The estimate is the stationary vector of the reversible Q under which the counts are most likely. With
-n_i proposals from level i and u = ln(n / g), that is the convex problem
+u = ln(n / g), a move between i and j goes from i to j with the probability sigmoid(u_i − u_j). The likelihood
+is highest where
 
-    Σ_j (C_ij + C_ji) · sigmoid(u_i − u_j) = Σ_j C_ij,
+    Σ_j (C_ij + C_ji) · sigmoid(u_i − u_j) = Σ_j C_ij.
 
-whose Hessian is a banded graph Laplacian. Nothing leaves log space, so g may span any range.
+That problem is convex, and its Hessian is a banded graph Laplacian, so Newton's method is quick. Nothing
+leaves log space, so g may span any range.
 """
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -17,24 +24,47 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import expit, logsumexp, stdtrit
 
 from landscape_pipe.analyses.density.estimate.sample import POPULATION, Sample, Solved
+from landscape_pipe.statistics import thresholds
 
-STRETCHES = 12  # of levels, in which balance is checked
-FALSE_ALARM = 1e-4
-LONGEST_STEP = 5.0  # in the difference of u between two levels
+STRETCHES = 12  # the levels are cut into so many, and balance is checked in each
+LONGEST_STEP = 5.0  # of Newton's method, in the difference of u between two levels
 MOST_STEPS = 500  # of Newton's method; usual counts need about ten
+TOLERANCE = 1e-5  # of the last Newton step, after which the error is about its square
 # Of a pair of levels, in counts. A floor that grew with the pair's counts would let a walker that is stuck
 # for 1e10 proposals hold still the levels above it, of which only a fraction of a count may be known.
 LEAST_CURVATURE = 1e-12
 NEGLIGIBLE = 1e-100  # a weighted count below this is dropped, since its ratios and products could overflow
-TOLERANCE = 1e-5  # of the last Newton step, after which the error is about its square
+ONE_WAY_WEIGHT = 1e-4  # in the first guess, of a pair of levels that was seen in one direction only
+LEAST_CONTRAST = 1e-6  # a smaller contrast between jumps is rounding
+LEAST_REST = 0.02  # the share of a level's weight that is taken to remain without any one block
+
+
+class Review(NamedTuple):
+    """What one part of the counts says about the solution from all of them."""
+
+    influence: np.ndarray
+    """By how much ln g at each level would drop without the part, to first order."""
+    imbalance: np.ndarray
+    """For each stretch of levels, how far the part's long jumps ask for another g than its short ones.
+    It averages to zero if walkers are uniform within each level."""
 
 
 class Solution:
-    """ln g for `counts[i, j]`, the proposals from level i to level j.
+    """The most likely ln g for a matrix of counts.
 
-    Only levels that lead to each other in both directions have a finite ratio. `levels` are those of
-    the largest such set, and Σ g over them is exp(`ln_states`). `unsettled` marks those at which the
-    iteration did not converge, so that their ratio to the next is not to be trusted.
+    Only levels that lead to each other in both directions have a finite ratio of g. The largest such set is
+    solved.
+
+    Args:
+        counts: Element [i, j] is the number of proposals from level i to level j.
+        ln_states: ln Σ g over the solved levels.
+
+    Attributes:
+        levels: The rows of `counts` that are solved. All other attributes run over these.
+        ln_g: The estimate.
+        counts: The counts among these levels.
+        proposals: All counts from each level, wherever they lead.
+        unsettled: Where the iteration did not converge, so that the ratio to the next level is in doubt.
     """
 
     def __init__(self, counts: sparse.csr_array | np.ndarray, ln_states: float = 0.0) -> None:
@@ -42,133 +72,187 @@ class Solution:
         counts.data[counts.data < NEGLIGIBLE] = 0
         counts.eliminate_zeros()
         proposals = counts.sum(axis=1)
-        _, labels = connected_components(counts, connection="strong")
-        score = np.bincount(labels) + np.bincount(labels, proposals) / (proposals.sum() + 1)
-        self.levels = np.flatnonzero(labels == score.argmax())
+        self.levels = _largest_connected_set(counts, proposals)
         self.proposals = proposals[self.levels]
         self.ln_states = ln_states
-
         self.counts = counts[self.levels][:, self.levels]
-        # One complex matrix pairs each count with that of the reverse move.
+
+        # One complex matrix pairs each count upwards (real) with that of the reverse move (imaginary).
         pairs = sparse.triu(self.counts + 1j * self.counts.T, k=1, format="coo")
-        self._i, self._j = pairs.row.astype(np.intp), pairs.col.astype(np.intp)
+        self._lower = pairs.row.astype(np.intp)
+        self._upper = pairs.col.astype(np.intp)
         self._u, self.unsettled = self._maximise(pairs.data.real.copy(), pairs.data.imag.copy())
         ln_g = np.log(self.proposals) - self._u
         self.ln_g: np.ndarray = ln_g - logsumexp(ln_g) + ln_states
 
-    def review(self, part: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-        """For `part` of the counts: how much ln g would drop without it, to first order, and its imbalance.
+    def review(self, part: sparse.csr_array) -> Review:
+        """Find what a part of the counts contributes, without solving again.
 
-        The imbalance, for each stretch of levels, is how far long jumps ask for another g than short
-        ones. It averages to zero if walkers are uniform within each level.
+        The part's share of the likelihood's gradient, divided by the Hessian, is one Newton step towards the
+        solution without it.
+
+        Args:
+            part: Some of the counts, such as one block, with the rows and columns of the whole matrix.
+
+        Returns:
+            Its influence and its imbalance.
         """
         position = np.full(part.shape[0], -1)
         position[self.levels] = np.arange(len(self.levels))
-        i, j = np.repeat(position, np.diff(part.indptr)), position[part.indices]
-        inside = (i >= 0) & (j >= 0)
-        i, j = i[inside], j[inside]
-        surprise = part.data[inside] * expit(self._u[j] - self._u[i])
-        change = part.sum(axis=1)[self.levels] / self.proposals - self._solve(self._net(i, j, surprise))
-        contrast = (j - i) * np.abs(j - i) - (self._explained[i] - self._explained[j])
-        contrast[np.abs(contrast) < 1e-6] = 0  # without loops in the graph there is nothing to compare
-        imbalance = np.bincount(self._stretch(np.minimum(i, j)), surprise * contrast, STRETCHES)
-        return change - np.sum(change * np.exp(self.ln_g - self.ln_states)), imbalance
+        source = np.repeat(position, np.diff(part.indptr))
+        target = position[part.indices]
+        solved = (source >= 0) & (target >= 0)
+        source, target = source[solved], target[solved]
+        # Each count, times the chance that a move between its two levels goes the other way.
+        surprise = part.data[solved] * expit(self._u[target] - self._u[source])
+
+        change_of_u = self._solve(self._outflow(source, target, surprise))
+        change = part.sum(axis=1)[self.levels] / self.proposals - change_of_u
+        change_of_norm = np.sum(change * np.exp(self.ln_g - self.ln_states))
+
+        jump = target - source
+        contrast = jump * np.abs(jump) - (self._explained[source] - self._explained[target])
+        contrast[np.abs(contrast) < LEAST_CONTRAST] = 0  # without loops there is nothing to compare
+        imbalance = np.bincount(self._stretch(np.minimum(source, target)), surprise * contrast, STRETCHES)
+        return Review(change - change_of_norm, imbalance)
 
     def unbalanced(self, imbalances: np.ndarray) -> np.ndarray:
-        """The levels where the imbalances of all parts agree on something other than zero."""
-        count = len(imbalances)
-        if count < 3:
+        """Test, by Student's t, whether the imbalances of independent parts agree on something other than 0.
+
+        Args:
+            imbalances: `Review.imbalance` over (part, stretch).
+
+        Returns:
+            A mask of the levels in the stretches where they do.
+        """
+        parts = len(imbalances)
+        if parts < thresholds.IMBALANCE_BLOCKS:
             return np.zeros(len(self.levels), bool)
-        limit = stdtrit(count - 1, 1 - FALSE_ALARM / 2) * imbalances.std(axis=0, ddof=1) * np.sqrt(count)
-        return (np.abs(imbalances.sum(axis=0)) > limit)[self._stretch(np.arange(len(self.levels)))]
+        quantile = stdtrit(parts - 1, 1 - thresholds.IMBALANCE_FALSE_ALARM / 2)
+        limit = quantile * imbalances.std(axis=0, ddof=1) * np.sqrt(parts)
+        by_stretch = np.abs(imbalances.sum(axis=0)) > limit
+        return by_stretch[self._stretch(np.arange(len(self.levels)))]
 
     def _stretch(self, positions: np.ndarray) -> np.ndarray:
+        """The stretch of each of these positions among the solved levels."""
         return positions * STRETCHES // len(self.levels)
 
     @cached_property
     def _explained(self) -> np.ndarray:
-        """The part of the contrast between jumps that a change of g could absorb."""
-        i, j = self._i, self._j
-        return self._solve(self._net(i, j, self._curvature * (j - i) ** 2))
+        """The part of the contrast between long and short jumps that a change of g could absorb."""
+        lower, upper = self._lower, self._upper
+        return self._solve(self._outflow(lower, upper, self._curvature * (upper - lower) ** 2))
+
+    def _first_guess(self, up: np.ndarray, down: np.ndarray) -> np.ndarray:
+        """Fit the differences of u to ln(up / down) by least squares.
+
+        A pair that was seen one way only has no such ratio, but it may be all that ties a level to the rest.
+        It gets up to one count in the other direction, and a small weight.
+        """
+        both = up + down
+        stand_in = np.minimum(both, 1)
+        weight = np.where((up > 0) & (down > 0), up * down / both, ONE_WAY_WEIGHT * stand_in)
+        ln_ratio = np.log(np.where(up > 0, up, stand_in) / np.where(down > 0, down, stand_in))
+        self._factorise(weight)
+        return self._solve(self._outflow(self._lower, self._upper, weight * ln_ratio))
 
     def _maximise(self, up: np.ndarray, down: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """u by Newton's method, and the levels at which it has not settled."""
-        i, j, both = self._i, self._j, up + down
-        # Start from least squares on the log ratios. A pair seen one way only has no ratio, but it may
-        # be all that ties a level to the rest.
-        mutual = (up > 0) & (down > 0)
-        weight = np.where(mutual, up * down / both, 1e-4 * np.minimum(both, 1))
-        ratio = np.log(
-            np.where(up > 0, up, np.minimum(both, 1)) / np.where(down > 0, down, np.minimum(both, 1))
-        )
-        self._factorise(weight)
-        u = self._solve(self._net(i, j, weight * ratio))
-
+        """Find u by Newton's method, from the counts of each pair. Also returns where it has not settled."""
+        lower, upper = self._lower, self._upper
+        both = up + down
+        u = self._first_guess(up, down)
         for _ in range(MOST_STEPS):
-            difference = u[i] - u[j]
-            forward, backward = expit(difference), expit(-difference)
-            self._factorise(both * np.maximum(forward * backward, LEAST_CURVATURE / np.maximum(both, 1)))
-            step = self._solve(self._net(i, j, up * backward - down * forward))
-            change = step[i] - step[j]
-            u += _share(change, up, down, forward, backward) * step
+            difference = u[lower] - u[upper]
+            chance_up = expit(difference)
+            chance_down = expit(-difference)
+            self._factorise(both * np.maximum(chance_up * chance_down, LEAST_CURVATURE / np.maximum(both, 1)))
+            step = self._solve(self._outflow(lower, upper, up * chance_down - down * chance_up))
+            change = step[lower] - step[upper]
+            u += _step_length(change, up, down, chance_up, chance_down) * step
             if np.abs(change).max(initial=0) < TOLERANCE:
                 break
-        moving = ~(np.abs(change) < TOLERANCE)
-        return u, np.isin(np.arange(len(u)), [i[moving], j[moving]])
+        moving = ~(np.abs(change) < TOLERANCE)  # true for NaN too
+        return u, np.isin(np.arange(len(u)), [lower[moving], upper[moving]])
 
-    def _net(self, i: np.ndarray, j: np.ndarray, flow: np.ndarray) -> np.ndarray:
-        return np.bincount(i, flow, len(self.levels)) - np.bincount(j, flow, len(self.levels))
+    def _outflow(self, source: np.ndarray, target: np.ndarray, flow: np.ndarray) -> np.ndarray:
+        """What leaves each level less what enters it, if each `flow` runs from its source to its target."""
+        return np.bincount(source, flow, len(self.levels)) - np.bincount(target, flow, len(self.levels))
 
-    def _factorise(self, weight: np.ndarray) -> None:
-        i, j, size, self._curvature = self._i, self._j, len(self.levels), weight
-        band = np.zeros((int((j - i).max(initial=0)) + 1, size), order="F")
-        band[j - i, i] = -weight
-        band[0] = np.bincount(i, weight, size) + np.bincount(j, weight, size)
-        band[0] *= 1 + 1e-14  # keeps the pivots positive under rounding
-        band[0, band[0].argmax()] += band[0].max() + 1  # pins the free constant in u
-        self._factor = cholesky_banded(band, lower=True, overwrite_ab=True, check_finite=False)
+    def _factorise(self, curvature: np.ndarray) -> None:
+        """Prepare `_solve` for the Laplacian of the graph in which each pair of levels has this weight."""
+        self._curvature = curvature
+        lower, upper = self._lower, self._upper
+        size = len(self.levels)
+        bands = np.zeros((int((upper - lower).max(initial=0)) + 1, size), order="F")
+        bands[upper - lower, lower] = -curvature
+        diagonal = np.bincount(lower, curvature, size) + np.bincount(upper, curvature, size)
+        diagonal = diagonal * (1 + 1e-14)  # keeps the pivots positive under rounding
+        diagonal[diagonal.argmax()] += diagonal.max() + 1  # pins the free constant in u
+        bands[0] = diagonal
+        self._factor = cholesky_banded(bands, lower=True, overwrite_ab=True, check_finite=False)
 
-    def _solve(self, right: np.ndarray) -> np.ndarray:
-        return cho_solve_banded((self._factor, True), right, check_finite=False)
+    def _solve(self, gradient: np.ndarray) -> np.ndarray:
+        """Divide by the Laplacian that was factorised last."""
+        return cho_solve_banded((self._factor, True), gradient, check_finite=False)
 
 
-def _share(
-    change: np.ndarray, up: np.ndarray, down: np.ndarray, forward: np.ndarray, backward: np.ndarray
+def _largest_connected_set(counts: sparse.csr_array, proposals: np.ndarray) -> np.ndarray:
+    """The most levels that all lead to each other. Of two such sets, that with more proposals wins."""
+    _, labels = connected_components(counts, connection="strong")
+    score = np.bincount(labels) + np.bincount(labels, proposals) / (proposals.sum() + 1)
+    return np.flatnonzero(labels == score.argmax())
+
+
+def _step_length(
+    change: np.ndarray, up: np.ndarray, down: np.ndarray, chance_up: np.ndarray, chance_down: np.ndarray
 ) -> float:
     """How much of a Newton step to take, from the `change` that it makes to each pair's difference of u."""
-    stretch = np.abs(change).max(initial=0)
-    share = min(1.0, LONGEST_STEP / max(stretch, 1.0))
+    largest = np.abs(change).max(initial=0)
+    length = min(1.0, LONGEST_STEP / max(largest, 1.0))
     # A step that changes no difference by more than 1 always raises the likelihood.
-    while share * stretch > 1:
-        # Taken pair by pair. In the difference of two totals, the rounding of a pair with 1e10 counts
-        # would hide that a rare pair swings to and fro.
-        loss = up * np.log1p(backward * np.expm1(-share * change))
-        loss += down * np.log1p(forward * np.expm1(share * change))
+    while length * largest > 1:
+        # The loss of likelihood is taken pair by pair. In the difference of two totals, the rounding of a
+        # pair with 1e10 counts would hide that a rare pair swings to and fro.
+        loss = up * np.log1p(chance_down * np.expm1(-length * change))
+        loss += down * np.log1p(chance_up * np.expm1(length * change))
         if loss.sum() < 0:
             break
-        share /= 2
-    return share
+        length /= 2
+    return length
 
 
 def solve_transitions(sample: Sample) -> Solved:
-    """The estimate from Q̃ (thesis section 4.3.2). Where Q̃ is not that of a reversible walk, it is doubted."""
+    """Estimate ln g from the counted transitions Q̃ (thesis section 4.3.2).
+
+    Args:
+        sample: The counts, in blocks.
+
+    Returns:
+        ln g with its replicas. Levels are doubted where Q̃ is not that of a reversible walk, or where the
+        iteration has not settled.
+    """
     span = sample.total.span()
     whole = sample.total.matrix(span)
     solution = Solution(whole, sample.spectrum.ln_total)
-    reviews = [solution.review(block.matrix(span)) for block in sample.blocks]
-    influences, imbalances = (np.array(own) for own in zip(*reviews, strict=True))
-    if sample.sampler == POPULATION:
-        influences = np.array([solution.review(_leverage(b.matrix(span), whole))[0] for b in sample.blocks])
-    levels, doubted = solution.levels + span.start, solution.unbalanced(imbalances) | solution.unsettled
-    return Solved(levels, solution.ln_g, solution.ln_g - influences, doubted)
+    influences, imbalances = [], []
+    for block in sample.blocks:
+        part = block.matrix(span)
+        review = solution.review(part)
+        imbalances.append(review.imbalance)
+        if sample.sampler == POPULATION:
+            review = solution.review(_with_leverage(part, whole))
+        influences.append(review.influence)
+    doubted = solution.unbalanced(np.array(imbalances)) | solution.unsettled
+    return Solved(solution.levels + span.start, solution.ln_g, solution.ln_g - np.array(influences), doubted)
 
 
-def _leverage(part: sparse.csr_array, whole: sparse.csr_array) -> sparse.csr_array:
-    """`part` with its departure from the whole enlarged, so that its first-order influence is its true one.
+def _with_leverage(part: sparse.csr_array, whole: sparse.csr_array) -> sparse.csr_array:
+    """Enlarge the departure of a part from the whole, so that its first-order influence is its true one.
 
-    One population may hold much of a level's weight. Without it, the others' weights grow to match.
+    One population may hold a large share s of a level's weight. Without it, the others' weights grow to
+    match, and so its influence is 1 / (1 − s) times that of first order.
     """
     rows = whole.sum(axis=1)
     share = part.sum(axis=1) / np.where(rows > 0, rows, 1)
     departure = part - sparse.diags_array(share) @ whole
-    return sparse.csr_array(part + sparse.diags_array(share / np.maximum(1 - share, 0.02)) @ departure)
+    return sparse.csr_array(part + sparse.diags_array(share / np.maximum(1 - share, LEAST_REST)) @ departure)

@@ -1,10 +1,16 @@
-"""g(E) with its replicas, as `density.zarr` keeps it. All thermodynamics follows from this alone."""
+"""g(E) with its replicas, as `density.zarr` keeps it. All thermodynamics follows from this alone.
+
+A replica is stored as its shift from the value, in single precision. That halves the store, and keeps far
+more digits than an error bar needs.
+"""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from landscape_pipe.analyses.density.estimate.level_means import LevelMeans
 from landscape_pipe.analyses.density.estimate.ln_g import Estimate
 from landscape_pipe.analyses.density.estimate.quadrature import bin_shape
 from landscape_pipe.analyses.density.estimate.sample import JACKKNIFE_KINDS, Sample, least_error
@@ -13,19 +19,24 @@ from landscape_pipe.core.schema import Row
 from landscape_pipe.statistics.jackknife import Jackknife
 
 NEEDED = (
-    *(
-        "energy",
-        "bin_low",
-        "bin_high",
-        "ln_g",
-        "reliable",
-        "best_energy",
-        "sampler",
-        "proposals",
-        "variables",
-    ),
-    *("ln_g_shift", "replica_weight", "levels", "replicas", "blocks", "local_chains", "normalised"),
+    "energy",
+    "bin_low",
+    "bin_high",
+    "ln_g",
+    "reliable",
+    "best_energy",
+    "sampler",
+    "proposals",
+    "variables",
+    "ln_g_shift",
+    "replica_weight",
+    "levels",
+    "replicas",
+    "blocks",
+    "local_chains",
+    "normalised",
 )
+"""The variables without which there is no `StoredDensity`."""
 OPTIONAL = (
     "level_mean",
     "level_mean_shift",
@@ -36,155 +47,210 @@ OPTIONAL = (
     "melting_temperature",
     "unseen_energy",
 )
+"""The variables that it uses if they are there."""
+ENERGY_ROUNDING = 1e-12  # of an energy, by which two ways to compute it may differ
+TRACKING_DRIFT = 1e-7  # of the lowest bin's width, by which the energy that a walker tracks may drift
 
 
 def row_of(estimate: Estimate) -> Row:
-    """The variables that describe one method's g on one instance."""
-    sample, jackknife, spectrum = estimate.sample, estimate.jackknife, estimate.sample.spectrum
-    bins, levels = spectrum.levels, estimate.levels
-    moments, observed = (
-        [own / np.where(own[..., :1] > 0, own[..., :1], 1) for own in estimate.with_replicas(name)]
-        for name in ("moments", "observed")
-    )
-    energy = bins.centres(levels) + bins.binned * bins.widths(levels) * bin_shape(moments[0])[0]
-    low, high = bins.bounds(levels) if bins.binned else (energy, energy)
-    unsolved = bins.centres(estimate.unsolved)
-    is_unseen = _is_below_all_levels(estimate, low[0] if bin_shape(moments[0][0])[1] else energy[0])
-    row: dict[str, np.ndarray] = {
-        "energy": energy,
-        "bin_low": np.where(high <= spectrum.floor, -np.inf, low),
-        "bin_high": high,
-        "reliable": estimate.reliable & (high > spectrum.floor),
-        **{name: getattr(estimate, name) for name in ("ln_g", "ln_g_err")},
-        "visits": estimate.tables.visits,
-        "arrivals": estimate.independent_visits,
-        "ln_g_shift": (estimate.ln_g_replicas - estimate.ln_g).astype(np.float32),
-    }
-    if spectrum.observables:
-        seen, (means, replicas) = (
-            np.where(observed[0][:, :1] > 0, 1, np.nan),
-            (own[..., 3::2] for own in observed),
-        )
-        row |= {"level_mean": seen * means, "level_mean_err": seen * jackknife.error(means, replicas)}
-        row["level_mean_shift"] = (replicas - means).astype(np.float32)
-    if bins.binned:
-        whole, without = (
-            np.concatenate([x[..., 1:], o[..., 1:3], o[..., 4::2]], -1)
-            for x, o in zip(moments, observed, strict=True)
-        )
-        row |= {"bin_moments": whole, "bin_moments_shift": (without - whole).astype(np.float32)}
-    if high[-1] > spectrum.ceiling:
-        row = _lumped(row, int(np.argmax(high > spectrum.ceiling)), jackknife)
-    return {
-        **row,
+    """Lay out an estimate for `density.zarr`.
+
+    Args:
+        estimate: That of one method on one instance.
+
+    Returns:
+        The variables that describe g, from which a `StoredDensity` can be made.
+    """
+    sample = estimate.sample
+    spectrum = sample.spectrum
+    jackknife = estimate.jackknife
+    moments, moments_replicas = estimate.with_replicas("moments")
+    observed, observed_replicas = estimate.with_replicas("observed")
+    means = LevelMeans.from_sums(moments, observed)
+
+    by_level = _by_level(estimate, means, LevelMeans.from_sums(moments_replicas, observed_replicas))
+    above_ceiling = by_level["bin_high"] > spectrum.ceiling
+    if above_ceiling.any():
+        by_level = _lumped(by_level, int(above_ceiling.argmax()), jackknife)
+    lowest_is_spread = bin_shape(means.moments[0]).variance > 0
+    lowest_solved = by_level["bin_low" if lowest_is_spread else "energy"][0]
+    unsolved = spectrum.levels.centres(estimate.unsolved)
+    row: Row = {
+        **by_level,
         **{name: getattr(sample, name) for name in WALK},
-        **({"spectrum": sample.extras["spectrum"]} if "spectrum" in sample.extras else {}),
         "unsolved_energy": unsolved[unsolved < spectrum.ceiling],
-        "unseen_energy": sample.best_energy if is_unseen else np.nan,
+        "unseen_energy": sample.best_energy if _is_below_all_levels(estimate, lowest_solved) else np.nan,
         "replica_weight": jackknife.weights,
-        "levels": len(row["ln_g"]),
+        "levels": len(by_level["ln_g"]),
         "replicas": len(jackknife.weights),
         "blocks": jackknife.blocks,
         "local_chains": jackknife.chains,
         "normalised": not np.isnan(spectrum.ln_states),
         "variables": spectrum.variables,
     }
+    if "spectrum" in sample.extras:
+        row["spectrum"] = sample.extras["spectrum"]
+    return row
+
+
+def _by_level(estimate: Estimate, means: LevelMeans, replicas: LevelMeans) -> dict[str, np.ndarray]:
+    """The variables that run over the levels. The names of those with replicas first end in `_shift`."""
+    spectrum = estimate.sample.spectrum
+    bins = spectrum.levels
+    low = high = energy = bins.centres(estimate.levels).astype(float)
+    if bins.binned:
+        energy = energy + bins.widths(estimate.levels) * bin_shape(means.moments).mean
+        low, high = bins.bounds(estimate.levels)
+    below_floor = high <= spectrum.floor
+    row = {
+        "energy": energy,
+        "bin_low": np.where(below_floor, -np.inf, low),
+        "bin_high": high,
+        "reliable": estimate.reliable & ~below_floor,
+        "ln_g": estimate.ln_g,
+        "ln_g_err": estimate.ln_g_err,
+        "visits": estimate.tables.visits,
+        "arrivals": estimate.independent_visits,
+        "ln_g_shift": _shift(estimate.ln_g, estimate.ln_g_replicas),
+    }
+    if spectrum.observables:
+        error = estimate.jackknife.error(means.observables, replicas.observables)
+        row["level_mean"] = np.where(means.is_observed, means.observables, np.nan)
+        row["level_mean_err"] = np.where(means.is_observed, error, np.nan)
+        row["level_mean_shift"] = _shift(means.observables, replicas.observables)
+    if bins.binned:
+        row["bin_moments"] = means.bin_moments()
+        row["bin_moments_shift"] = _shift(row["bin_moments"], replicas.bin_moments())
+    return row
+
+
+def _shift(value: np.ndarray, replicas: np.ndarray) -> np.ndarray:
+    return (replicas - value).astype(np.float32)
+
+
+def _lumped(row: dict[str, np.ndarray], first: int, jackknife: Jackknife) -> dict[str, np.ndarray]:
+    """Merge all levels from `first` on. Their count is right, but nothing is known of their energies."""
+    ln_g = np.logaddexp.reduce(row["ln_g"][first:])
+    replicas = np.logaddexp.reduce((row["ln_g"] + row["ln_g_shift"])[:, first:], axis=1)
+    kept = {}
+    for name, array in row.items():
+        level_axis = 1 if name.endswith("_shift") else 0
+        kept[name] = np.take(array, range(first + 1), level_axis)
+    kept["ln_g"][-1] = ln_g
+    kept["ln_g_err"][-1] = jackknife.error(ln_g, replicas)
+    kept["ln_g_shift"][:, -1] = replicas - ln_g
+    kept["visits"][-1] = row["visits"][first:].sum()
+    kept["energy"][-1] = row["bin_low"][first]
+    kept["bin_high"][-1] = np.inf
+    kept["reliable"][-1] = False
+    return kept
 
 
 def _is_below_all_levels(estimate: Estimate, lowest_solved: float) -> bool:
     """Whether the lowest state known proves a level that no walker has seen, with at least one state."""
-    spectrum, best = estimate.sample.spectrum, estimate.sample.best_energy
+    sample = estimate.sample
+    spectrum = sample.spectrum
     if spectrum.continuous or np.isnan(spectrum.ln_states):  # one state then has no known weight
         return False
-    lowest_seen = spectrum.levels.bounds(estimate.unsolved)[0].min(initial=lowest_solved)
-    return bool(best < lowest_seen - rounding_of(estimate.sample))
+    lower_edges, _ = spectrum.levels.bounds(estimate.unsolved)
+    return bool(sample.best_energy < lower_edges.min(initial=lowest_solved) - rounding_of(sample))
 
 
 def rounding_of(sample: Sample) -> float:
-    """By how much the energy that a walker has tracked may differ from that of its state."""
+    """Bound the rounding of the lowest energies.
+
+    Args:
+        sample: What was counted.
+
+    Returns:
+        By how much the energy that a walker has tracked may differ from that of its state.
+    """
     lowest_width = float(sample.spectrum.levels.widths(np.array(sample.total.first)))
-    return 1e-12 * abs(sample.best_energy) + 1e-7 * lowest_width
+    return ENERGY_ROUNDING * abs(sample.best_energy) + TRACKING_DRIFT * lowest_width
 
 
-def _lumped(row: dict[str, np.ndarray], first: int, jackknife: Jackknife) -> dict[str, np.ndarray]:
-    """With one level for all from `first` on. Its count is right, but nothing is known of its energies."""
-    ln_g = np.logaddexp.reduce(row["ln_g"][first:])
-    without = np.logaddexp.reduce((row["ln_g"] + row["ln_g_shift"])[:, first:], axis=1)
-    kept = {name: np.take(own, range(first + 1), int(name.endswith("_shift"))) for name, own in row.items()}
-    last = {"ln_g": ln_g, "ln_g_err": jackknife.error(ln_g, without), "visits": row["visits"][first:].sum()}
-    for name, value in (
-        last | {"energy": row["bin_low"][first], "bin_high": np.inf, "reliable": False}
-    ).items():
-        kept[name][-1] = value
-    kept["ln_g_shift"][:, -1] = without - ln_g
-    return kept
+class ExactSpectrum(NamedTuple):
+    """Every distinct energy that an enumeration has found, in rising order and without bins."""
+
+    energy: np.ndarray
+    ln_g: np.ndarray
+    observables: np.ndarray
+    """Their means, over (energy, observable)."""
 
 
 class StoredDensity:
-    """One method on one instance. Arrays run over its levels; `without` has the replicas before those."""
+    """The density of one method on one instance. Arrays run over its levels, after any axis of replicas.
 
-    def __init__(self, given: Mapping[str, ArrayLike], names: tuple[str, ...]) -> None:
-        """From `row_of`, or from the store with its padding. `names` are those of the observables."""
-        lengths = {dim: np.asarray(given[f"{dim}s"]).item() for dim in ("level", "replica")}
-        row = {
-            name: np.array(np.asarray(given[name])[_unpadded(name, lengths)])
-            for name in (*NEEDED, *OPTIONAL)
-            if name in given
-        }
-        self.observables, self.variables = names, int(row["variables"])
-        self.energy, self.reliable, self.best_energy = (
-            row["energy"],
-            row["reliable"],
-            float(row["best_energy"]),
-        )
-        self.ln_g, self.ln_g_without = row["ln_g"], row["ln_g"] + row["ln_g_shift"]
-        self.melting_temperature = float(row.get("melting_temperature", 0))
-        """Below it, the walk has missed a phase."""
-        self.unseen_energy = float(row.get("unseen_energy", np.nan))
-        """Of a known state below all levels that the walk saw, or NaN."""
-        self.least_error = least_error(str(row["sampler"]), len(self.ln_g), float(row["proposals"]))
+    Args:
+        given: The variables, from `row_of` or from the store with its padding.
+        observables: The names of the observables.
+    """
+
+    def __init__(self, given: Mapping[str, ArrayLike], observables: tuple[str, ...]) -> None:
+        row = _without_padding(given)
+        sampler = str(row["sampler"])
+        self.observables = observables
+        self.variables = int(row["variables"])
         self.normalised = bool(row["normalised"])
+        """Whether the number of states is known."""
+
+        self.ln_g = row["ln_g"]
+        self.ln_g_replicas = row["ln_g"] + row["ln_g_shift"]
+        self.reliable = row["reliable"]
+        self.least_error = least_error(sampler, len(self.ln_g), float(row["proposals"]))
         self.jackknife = Jackknife(
-            JACKKNIFE_KINDS[str(row["sampler"])],
-            row["replica_weight"],
-            int(row["blocks"]),
-            int(row["local_chains"]),
+            JACKKNIFE_KINDS[sampler], row["replica_weight"], int(row["blocks"]), int(row["local_chains"])
         )
+
         low, high = row["bin_low"], row["bin_high"]
+        self.energy = row["energy"]
+        """The mean energy of each level's states."""
         self.open = np.isinf(high - low)
         """The bins at the ends of a continuous spectrum, which stand here as points."""
         self.widths = np.where(self.open, 0, high - low)
         self.centres = np.where(self.open, self.energy, low / 2 + high / 2)
         self.binned = bool(self.widths.any())
-        self.unsolved, self.spectrum = (_finite(row.get(name)) for name in ("unsolved_energy", "spectrum"))
+        self.means, self.means_replicas = self._level_means(row)
 
-        shape = len(self.ln_g_without), len(self.ln_g)
-        means, shifts = (
-            row.get(name, np.zeros((*shape[k:], 0)))
-            for k, name in ((1, "level_mean"), (0, "level_mean_shift"))
-        )
-        within = [np.zeros((*shape[k:], 6 + len(names))) for k in (1, 0)]
+        self.best_energy = float(row["best_energy"])
+        self.melting_temperature = float(row.get("melting_temperature", 0))
+        """Below it, the walk has missed a phase."""
+        self.unseen_energy = float(row.get("unseen_energy", np.nan))
+        """That of a known state below all levels that the walk saw, or NaN."""
+        unsolved = row.get("unsolved_energy", np.zeros(0))
+        self.unsolved = unsolved[np.isfinite(unsolved)]
+        """The energies of levels that were seen, but whose g is unknown."""
+        self.exact = _exact_spectrum(row.get("spectrum"))
+        """What an enumeration knows beyond the bins; None for all other methods."""
+
+    def _level_means(self, row: dict[str, np.ndarray]) -> tuple[LevelMeans, LevelMeans]:
+        """The means within each level, and their replicas."""
+        level_mean = row.get("level_mean", np.zeros((*self.ln_g.shape, 0)))
+        level_mean_shift = row.get("level_mean_shift", np.zeros((*self.ln_g_replicas.shape, 0)))
+        moments = moments_replicas = None
         if self.binned:
-            within = [row["bin_moments"], row["bin_moments"] + row["bin_moments_shift"]]
-        self.moments = [np.insert(own[..., :4], 0, 1, axis=-1) for own in within]
-        """As `Tables.moments`, whole and for each replica."""
-        self.observed = [_observed(*own) for own in zip(within, (means, means + shifts), strict=True)]
-        """Likewise `Tables.observed`."""
+            moments = row["bin_moments"]
+            moments_replicas = row["bin_moments"] + row["bin_moments_shift"]
+        return (
+            LevelMeans.from_store(level_mean, moments),
+            LevelMeans.from_store(level_mean + level_mean_shift, moments_replicas),
+        )
 
 
-def _unpadded(name: str, lengths: dict[str, int]) -> tuple[slice, ...]:
-    dims = DENSITY.variables[name].dims.split()
-    return tuple(slice(lengths.get(dim)) for dim in dims if dim not in ("instance", "method"))
+def _without_padding(given: Mapping[str, ArrayLike]) -> dict[str, np.ndarray]:
+    """Copy the variables, cut to the numbers of levels and of replicas that this density has."""
+    lengths = {"level": np.asarray(given["levels"]).item(), "replica": np.asarray(given["replicas"]).item()}
+    row = {}
+    for name in given.keys() & {*NEEDED, *OPTIONAL}:
+        dims = [dim for dim in DENSITY.variables[name].dims.split() if dim not in ("instance", "method")]
+        row[name] = np.array(np.asarray(given[name])[tuple(slice(lengths.get(dim)) for dim in dims)])
+    return row
 
 
-def _finite(rows: np.ndarray | None) -> np.ndarray:
-    return (
-        np.zeros(0) if rows is None or not rows.size else rows[np.isfinite(rows.reshape(len(rows), -1)[:, 0])]
-    )
-
-
-def _observed(within: np.ndarray, means: np.ndarray) -> np.ndarray:
-    table = np.zeros((*means.shape[:-1], 3 + 2 * means.shape[-1]))
-    table[..., 0], table[..., 1:3] = np.isfinite(means).all(axis=-1), within[..., 4:6]
-    table[..., 3::2], table[..., 4::2] = np.nan_to_num(means), within[..., 6:]
-    return table
+def _exact_spectrum(table: np.ndarray | None) -> ExactSpectrum | None:
+    """Name the columns of the variable `spectrum`. A method other than `exact` has only padding there."""
+    if table is None or not np.isfinite(table).any():
+        return None
+    used = np.isfinite(table).any(axis=1)
+    energy, ln_g, observables = np.split(table[used], [1, 2], axis=1)
+    return ExactSpectrum(energy.ravel(), ln_g.ravel(), observables)

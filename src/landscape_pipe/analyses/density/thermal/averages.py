@@ -1,4 +1,8 @@
-"""Disorder averages. One withheld instance withholds the average, since dropping hard ones would bias it."""
+"""Disorder averages, [x], over the instances of each system.
+
+Their errors come from the scatter between instances, which includes each instance's statistical error. One
+withheld instance withholds the average, since dropping the hard ones would bias it.
+"""
 
 from collections.abc import Mapping
 
@@ -7,53 +11,77 @@ import numpy as np
 from landscape_pipe.analyses.density.variables import DENSITY
 from landscape_pipe.core.schema import Row
 from landscape_pipe.statistics.errors import error_of_mean
-from landscape_pipe.statistics.jackknife import Jackknife
+from landscape_pipe.statistics.jackknife import Jackknife, leave_one_out
 
 ONE_INSTANCE = "one instance gives no sample-to-sample error"
-MOST_NAMES = 8
-BUDGETS = {"overlap_reason": ("suggested_overlap_proposals", "overlap_proposals")}
-"""For a kind of reason: the variable that suggests a budget, and the key that takes it."""
+MOST_NAMES = 8  # of instances, in the reason for a withheld average
 
 
-def over_systems(own: Mapping[str, np.ndarray]) -> Row:
-    """From variables over the instances, with their `name` and `system_index`."""
-    systems = [np.flatnonzero(own["system_index"] == k) for k in np.unique(own["system_index"])]
+def over_systems(variables: Mapping[str, np.ndarray]) -> Row:
+    """Average every variable for which `density.zarr` declares an average.
+
+    Args:
+        variables: Arrays whose first axis runs over the instances, among them `name` and `system_index`.
+
+    Returns:
+        The variables that start with `average_`, whose first axis runs over the systems.
+    """
+    index = variables["system_index"]
+    systems = [np.flatnonzero(index == system) for system in np.unique(index)]
     row: Row = {}
-    for name in [name for name in own if f"average_{name}" in DENSITY.variables]:
+    for name, values in variables.items():
+        if f"average_{name}" not in DENSITY.variables or name.endswith("_err"):
+            continue
         if name.endswith("reason"):
-            row[f"average_{name}"] = [_why(own, name, system) for system in systems]
-        elif not name.endswith("_err"):
-            row[f"average_{name}"] = [own[name][system].mean(axis=0) for system in systems]
-            row[f"average_{name}_err"] = [error_of_mean(own[name][system]) for system in systems]
-    if "overlap_squared" in own:
-        spins = own["variables"][[system[0] for system in systems], None, None]
-        for end in ("", "_err"):
-            row[f"average_glass_susceptibility{end}"] = spins * np.array(row[f"average_overlap_squared{end}"])
-        binder = [glass_binder(own["overlap_squared"][s], own["overlap_fourth"][s]) for s in systems]
-        row["average_glass_binder"], row["average_glass_binder_err"] = np.swapaxes(binder, 0, 1)
+            row[f"average_{name}"] = [_reasons(variables, name, instances) for instances in systems]
+        else:
+            row[f"average_{name}"] = [values[instances].mean(axis=0) for instances in systems]
+            row[f"average_{name}_err"] = [error_of_mean(values[instances]) for instances in systems]
+    if "overlap_squared" in variables:
+        spins = variables["variables"][[instances[0] for instances in systems], None, None]
+        row["average_glass_susceptibility"] = spins * np.array(row["average_overlap_squared"])
+        row["average_glass_susceptibility_err"] = spins * np.array(row["average_overlap_squared_err"])
+        squared, fourth = variables["overlap_squared"], variables["overlap_fourth"]
+        binders = [glass_binder(squared[instances], fourth[instances]) for instances in systems]
+        row["average_glass_binder"] = [value for value, _ in binders]
+        row["average_glass_binder_err"] = [error for _, error in binders]
     return row
 
 
 def glass_binder(squared: np.ndarray, fourth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(3 − [⟨q⁴⟩] / [⟨q²⟩]²) / 2 (Bhatt and Young 1985), with a jackknife over the first axis."""
-    value, others = (3 - fourth.mean(axis=0) / squared.mean(axis=0) ** 2) / 2, len(squared) - 1
+    """Compute the Binder ratio of the overlap, (3 − [⟨q⁴⟩] / [⟨q²⟩]²) / 2 (Bhatt and Young 1985).
+
+    It is 0 for the Gaussian overlaps of a paramagnet, and 1 if |q| has a single value.
+
+    Args:
+        squared: ⟨q²⟩, with the instances along the first axis.
+        fourth: ⟨q⁴⟩, in the same shape.
+
+    Returns:
+        The ratio, and its error from a jackknife over the instances. That is NaN for a single instance.
+    """
+    value = (3 - fourth.mean(axis=0) / squared.mean(axis=0) ** 2) / 2
+    others = len(squared) - 1
     if not others:
-        return value, value * np.nan
-    without = (3 - others * (fourth.sum(axis=0) - fourth) / (squared.sum(axis=0) - squared) ** 2) / 2
-    return value, Jackknife("equal").error(value, without)
+        return value, np.full(np.shape(value), np.nan)
+    replicas = (3 - others * leave_one_out(fourth) / leave_one_out(squared) ** 2) / 2
+    return value, Jackknife("equal").error(value, replicas)
 
 
-def _why(own: Mapping[str, np.ndarray], name: str, system: np.ndarray) -> np.ndarray:
-    """Names the instances that block each average, with the first one's reason and a budget for all."""
-    reasons, names = own[name][system], own["name"][system]
-    variable, key = BUDGETS.get(name, ("suggested_proposals", "proposals"))
-    found = np.full(reasons.shape[1:], "" if len(system) > 1 else ONE_INSTANCE, object)
-    for place in np.argwhere((reasons != "").any(axis=0)):
-        blocking = np.flatnonzero(reasons[:, *place] != "")
-        more = f" and {len(blocking) - MOST_NAMES} more" * (len(blocking) > MOST_NAMES)
-        budget = np.fmax.reduce(own[variable][system[blocking], place[0]])
-        found[*place] = (
-            f"withheld for {', '.join(names[blocking[:MOST_NAMES]])}{more}: {reasons[blocking[0], *place]}"
-            + f"; try {key}: {budget:.0e}" * bool(np.isfinite(budget))
-        )
-    return found
+def _reasons(variables: Mapping[str, np.ndarray], name: str, instances: np.ndarray) -> np.ndarray:
+    """Name the instances that block each average, with the first one's reason and a budget for them all."""
+    key = "overlap_proposals" if name == "overlap_reason" else "proposals"
+    reasons = variables[name][instances]
+    told = np.full(reasons.shape[1:], "" if len(instances) > 1 else ONE_INSTANCE, object)
+    for method, *temperature in np.argwhere((reasons != "").any(axis=0)):
+        place = (method, *temperature)
+        blocking = instances[reasons[:, *place] != ""]
+        text = "withheld for " + ", ".join(variables["name"][blocking[:MOST_NAMES]])
+        if len(blocking) > MOST_NAMES:
+            text += f" and {len(blocking) - MOST_NAMES} more"
+        text += f": {variables[name][blocking[0], *place]}"
+        budget = np.fmax.reduce(variables[f"suggested_{key}"][blocking, method])
+        if np.isfinite(budget):
+            text += f"; try {key}: {budget:.0e}"
+        told[place] = text
+    return told

@@ -1,7 +1,10 @@
 """The latent heat, from the two peaks of the energy's distribution (Lee and Kosterlitz 1991).
 
-The distribution is smoothed with a Gaussian, a third as wide as the narrower phase and at least as wide as
-the gaps between levels. The temperature is then tuned until both peaks are equally high.
+At a first-order transition, P(E) ∝ g(E) exp(−E/T) has a peak for each phase. The transition temperature is
+that at which both are equally high, and the latent heat is their distance there.
+
+The distribution is first smoothed with a Gaussian, a third as wide as the narrower phase and at least as wide
+as the gaps between levels. Throughout, x is the energy in units of the temperature at which C peaks.
 """
 
 import math
@@ -12,13 +15,18 @@ from scipy.special import softmax
 
 from landscape_pipe.analyses.density.estimate.stored import StoredDensity
 from landscape_pipe.analyses.density.thermal.peaks import Peak
+from landscape_pipe.statistics import thresholds
+from landscape_pipe.statistics.jackknife import Jackknife
 
 ONE_PEAK = "the energy's distribution has one peak where C is highest"
-DIP = 0.05  # in ln P, by which it must fall between two peaks, beyond three times its noise
+NEGLIGIBLE = 1e-7  # of the highest probability; the levels beyond the last that reach it are left out
+NOTABLE = 0.01  # of the highest probability; peaks are sought between the levels that reach it
+NEWTON_STEPS = 60
+LEAST_BEND = 0.01  # of ln P over the width of the smoothing, so that a step on a flat stretch goes uphill
 
 
 class Coexistence(NamedTuple):
-    """Named as in `density.zarr`."""
+    """A first-order transition, named as in `density.zarr`."""
 
     latent_heat: float = math.nan
     latent_heat_err: float = math.nan
@@ -27,50 +35,105 @@ class Coexistence(NamedTuple):
     latent_heat_reason: str = ""
 
 
+class _Smoothed(NamedTuple):
+    """The smoothed ln P and its first two derivatives in x, over (version, place)."""
+
+    height: np.ndarray
+    slope: np.ndarray
+    bend: np.ndarray
+
+
 def locate(density: StoredDensity, peak: Peak) -> Coexistence:
-    """Starting from the peak of C."""
+    """Look for two coexisting phases near the peak of the heat capacity.
+
+    Args:
+        density: The estimate of g.
+        peak: The peak of its heat capacity.
+
+    Returns:
+        The latent heat and the transition temperature, or the reason why there are none.
+    """
     if peak.reason:
         return Coexistence(latent_heat_reason=peak.reason)
-    heights = (density.energy - density.energy[0]) / peak.temperature
-    p = softmax(density.ln_g - heights)
-    near = np.flatnonzero((p > 1e-7 * p.max()) & ~density.open)
-    near = np.arange(near[0], near[-1] + 1)
-    x, ln_p = heights[near], np.vstack([density.ln_g, density.ln_g_without])[:, near] - heights[near]
-    p, weighty = p[near], np.flatnonzero(p[near] > 0.01 * p.max())
-    if len(weighty) < 5:
+    x = (density.energy - density.energy[0]) / peak.temperature
+    p = softmax(density.ln_g - x)
+    matter = np.flatnonzero((p > NEGLIGIBLE * p.max()) & ~density.open)
+    near = np.arange(matter[0], matter[-1] + 1)
+    notable = np.flatnonzero(p[near] > NOTABLE * p.max())
+    if len(notable) < thresholds.COEXISTENCE_LEVELS:
         return Coexistence(latent_heat_reason=ONE_PEAK)
-    spreads = [np.cov(x[own], aweights=p[own], bias=True) ** 0.5 for own in (x < p @ x, x >= p @ x)]
-    width = float(max(np.min(spreads) / 3, np.diff(x[weighty[0] : weighty[-1] + 1]).max()))
+    x, p = x[near], p[near]
+    # The versions of ln P are the best estimate and then its replicas. All are treated at once.
+    ln_p = np.vstack([density.ln_g, density.ln_g_replicas])[:, near] - x
+    notable_x = x[notable[0] : notable[-1] + 1]
 
-    grid = np.arange(x[weighty[0]] - width, x[weighty[-1]] + width, width / 2)
-    curve = _smoothed(x, ln_p[:1], grid[None], width)[0][0]
-    middle = int(np.argmax(np.minimum(*(np.maximum.accumulate(curve[::k])[::k] for k in (1, -1))) - curve))
-    places = grid[[curve[: middle + 1].argmax(), middle, middle + curve[middle:].argmax()]]
-    at_places = _smoothed(x, ln_p, np.tile(places, (len(ln_p), 1)), width)[0]
-    dips = at_places[:, [0, 2]] - at_places[:, [1]]
-    if (dips[0] < DIP + 3 * density.jackknife.error(dips[0], dips[1:])).any():
+    width = _smoothing_width(x, p, notable_x)
+    grid = np.arange(notable_x[0] - width, notable_x[-1] + width, width / 2)
+    tops = _two_peaks(x, ln_p, grid, width, density.jackknife)
+    if tops is None:
         return Coexistence(latent_heat_reason=ONE_PEAK)
+    distance, tilt = _equalise(x, ln_p, tops, width)
+    if not (distance > width).all():
+        return Coexistence(latent_heat_reason=ONE_PEAK)
+    versions = peak.temperature * np.hstack([distance, 1 / (1 + tilt)])
+    latent_heat, temperature = versions[0]
+    latent_heat_err, temperature_err = density.jackknife.error(versions[0], versions[1:])
+    return Coexistence(latent_heat, latent_heat_err, temperature, temperature_err)
 
-    tops, tilt = np.tile(places[[0, 2]], (len(ln_p), 1)), np.zeros((len(ln_p), 1))
-    for _ in range(60):  # Newton's steps, for all replicas at once
+
+def _smoothing_width(x: np.ndarray, p: np.ndarray, notable_x: np.ndarray) -> float:
+    """A third of the narrower phase, or the widest gap. The phases are parted at the mean energy."""
+    mean = p @ x
+    spreads = [np.cov(x[phase], aweights=p[phase], bias=True) ** 0.5 for phase in (x < mean, x >= mean)]
+    return float(max(np.min(spreads) / 3, np.diff(notable_x).max()))
+
+
+def _two_peaks(
+    x: np.ndarray, ln_p: np.ndarray, grid: np.ndarray, width: float, jackknife: Jackknife
+) -> np.ndarray | None:
+    """Find the highest places of the grid on either side of the deepest valley, if that is significant."""
+    (curve,) = _smoothed(x, ln_p[:1], grid[None], width).height
+    highest_before = np.maximum.accumulate(curve)
+    highest_after = np.maximum.accumulate(curve[::-1])[::-1]
+    valley = int(np.argmax(np.minimum(highest_before, highest_after) - curve))
+    tops = grid[[curve[: valley + 1].argmax(), valley + curve[valley:].argmax()]]
+
+    def heights(places: np.ndarray) -> np.ndarray:
+        return _smoothed(x, ln_p, np.tile(places, (len(ln_p), 1)), width).height
+
+    dips = heights(tops) - heights(grid[[valley]])
+    dip, replicas = dips[0], dips[1:]
+    if (dip < thresholds.DIP + thresholds.DIP_ERRORS * jackknife.error(dip, replicas)).any():
+        return None
+    return tops
+
+
+def _equalise(
+    x: np.ndarray, ln_p: np.ndarray, tops: np.ndarray, width: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Climb both peaks by Newton's method, while tilting ln P by −tilt · x until they are equally high.
+
+    Returns their distance and the tilt, each as a column over the versions. The tilt is the relative change
+    of 1/T.
+    """
+    tops = np.tile(tops, (len(ln_p), 1))
+    tilt = np.zeros((len(ln_p), 1))
+    for _ in range(NEWTON_STEPS):
         height, slope, bend = _smoothed(x, ln_p - tilt * x, tops, width)
-        tops += np.clip(slope / np.maximum(-bend, 0.01 / width**2), -width, width)
+        tops += np.clip(slope / np.maximum(-bend, LEAST_BEND / width**2), -width, width)
         tilt += np.diff(height) / np.diff(tops)
-    if not (np.diff(tops) > width).all():
-        return Coexistence(latent_heat_reason=ONE_PEAK)
-    found = peak.temperature * np.hstack([np.diff(tops), 1 / (1 + tilt)])
-    (heat, temperature), errors = found[0], density.jackknife.error(found[0], found[1:])
-    return Coexistence(heat, errors[0], temperature, errors[1])
+    return np.diff(tops), tilt
 
 
-def _smoothed(x: np.ndarray, ln_p: np.ndarray, places: np.ndarray, width: float) -> list[np.ndarray]:
-    """ln P and its first two derivatives, over (replica, place)."""
+def _smoothed(x: np.ndarray, ln_p: np.ndarray, places: np.ndarray, width: float) -> _Smoothed:
+    """Evaluate ln Σ P(x) exp(−(x − place)² / 2 width²). Its derivatives are cumulants of the terms."""
     distances = (x - places[..., None]) / width
     exponents = ln_p[:, None] - distances**2 / 2
     shares = softmax(exponents, axis=-1)
-    mean, square = (np.sum(shares * distances**k, axis=-1) for k in (1, 2))
-    return [
-        exponents.max(axis=-1) - np.log(shares.max(axis=-1)),
-        mean / width,
-        (square - mean**2 - 1) / width**2,
-    ]
+    mean = np.sum(shares * distances, axis=-1)
+    mean_square = np.sum(shares * distances**2, axis=-1)
+    return _Smoothed(
+        height=exponents.max(axis=-1) - np.log(shares.max(axis=-1)),
+        slope=mean / width,
+        bend=(mean_square - mean**2 - 1) / width**2,
+    )

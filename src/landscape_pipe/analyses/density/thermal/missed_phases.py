@@ -1,4 +1,4 @@
-"""Hold an estimate of g against the walkers that were heated from low states."""
+"""Hold an estimate of g against the walkers that were heated from low states. See `sampling.melting`."""
 
 import numpy as np
 
@@ -11,17 +11,24 @@ from landscape_pipe.sampling import melting
 
 
 def checked(estimate: Estimate) -> tuple[Row, Canonical]:
-    """The variables that describe g, and its thermodynamics, without what a missed phase may spoil.
+    """Withhold what a missed phase may spoil.
 
     That is every temperature below `melting_temperature`, and every level that the phase was seen to reach.
+
+    Args:
+        estimate: That of one method on one instance, whose sample has the heated walkers.
+
+    Returns:
+        The variables of `density.zarr` that describe g, and the thermodynamics that follows from them.
     """
-    sample, row = estimate.sample, stored.row_of(estimate) | {"melting_temperature": 0.0}
+    sample = estimate.sample
+    row = stored.row_of(estimate) | {"melting_temperature": 0.0}
     canonical = Canonical(stored.StoredDensity(row, sample.spectrum.observables))
     if not sample.heated or sample.sampler == ENUMERATION or not canonical.density.reliable.any():
         return row, canonical
 
     def is_given(temperature: float) -> bool:
-        return bool(np.isfinite(canonical.at(temperature).values).any())
+        return canonical.at(temperature).gives_any
 
     verdict = melting.judge(sample.heated, canonical.reliable_energy, is_given)
     if not verdict.melting_temperature:

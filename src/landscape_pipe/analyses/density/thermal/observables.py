@@ -1,45 +1,98 @@
-"""Observables besides the energy: their means by level (thesis eq. 4.10), reweighted to any T (4.11)."""
+"""Observables besides the energy: their means by level (thesis eq. 4.10), reweighted to any T (eq. 4.11).
+
+Within a bin, an observable O is taken to follow the straight line in the position x that fits it best:
+O(x) = ⟨O⟩ + (x − ⟨x⟩) · cov(x, O) / var(x).
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from landscape_pipe.analyses.density.estimate.level_means import LevelMeans
 
-def by_level(energies: np.ndarray, observed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """From `Tables.observed`: the mean position in each bin, and there the means and slopes.
+LEAST_VARIANCE = 1e-7  # of the position; a bin with less holds a single energy, and has no slope
 
-    A level without observations borrows from its nearest neighbour that has some.
+
+class Lines(NamedTuple):
+    """The straight line of each observable in each bin. Arrays are over (level, observable)."""
+
+    position: np.ndarray
+    """⟨x⟩, in one column for all observables."""
+    mean: np.ndarray
+    """The line's value there."""
+    slope: np.ndarray
+
+
+def fit_lines(energies: np.ndarray, means: LevelMeans) -> Lines:
+    """Fit the lines. A level without observations borrows those of its nearest neighbour that has some.
+
+    Args:
+        energies: The centre of each level.
+        means: What was recorded there, perhaps for each replica.
+
+    Returns:
+        The lines. Their means are NaN if nothing was observed anywhere.
     """
-    count = np.where(observed[..., :1] > 0, observed[..., :1], 1)
-    x, means = observed[..., 1:2] / count, observed[..., 3::2] / count
-    variance = observed[..., 2:3] / count - x**2
-    slopes = np.where(
-        variance > 1e-7, (observed[..., 4::2] / count - x * means) / np.maximum(variance, 1e-7), 0
-    )
-    seen = np.flatnonzero(observed[..., 0].reshape(-1, len(energies)).all(axis=0))
-    if not len(seen):
-        return x, means * np.nan, slopes
-    nearest = seen[np.rint(np.interp(energies, energies[seen], np.arange(len(seen)))).astype(int)]
-    return x[..., nearest, :], means[..., nearest, :], slopes[..., nearest, :]
+    variance = means.position_squared - means.position**2
+    covariance = means.products - means.position * means.observables
+    slope = np.where(variance > LEAST_VARIANCE, covariance / np.maximum(variance, LEAST_VARIANCE), 0)
+    observed = np.flatnonzero(means.is_observed.reshape(-1, len(energies)).all(axis=0))
+    if not len(observed):
+        return Lines(means.position, np.full(slope.shape, np.nan), slope)
+    rank = np.rint(np.interp(energies, energies[observed], np.arange(len(observed)))).astype(int)
+    nearest = observed[rank]
+    return Lines(means.position[..., nearest, :], means.observables[..., nearest, :], slope[..., nearest, :])
 
 
-def at_points(energies: np.ndarray, observed: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """The observables (last axis) at each bin's quadrature points, to first order in the position."""
-    x, means, slopes = by_level(energies, observed)
-    return means[..., None, :] + slopes[..., None, :] * (positions - x)[..., None]
+def at_points(energies: np.ndarray, means: LevelMeans, positions: np.ndarray) -> np.ndarray:
+    """Evaluate the lines at the quadrature points of each bin.
 
+    Args:
+        energies: The centre of each level.
+        means: What was recorded there, perhaps for each replica.
+        positions: Over (level, point), after any axis of replicas.
 
-def scatter(energies: np.ndarray, observed: np.ndarray) -> np.ndarray:
-    """Two gauges, on the first axis, of how the observables differ among the states of each bin.
-
-    One is their change along the slope. The other is how far the bin's means lie from its neighbours'.
+    Returns:
+        The observables, along one more axis.
     """
-    x, means, slopes = by_level(energies, observed)
-    variance = observed[:, 2:3] / np.where(observed[:, :1] > 0, observed[:, :1], 1) - x**2
-    around = np.pad(means, [(1, 1), (0, 0)], "reflect")
-    return np.array([slopes * np.sqrt(np.maximum(variance, 0)), means - (around[2:] + around[:-2]) / 2])
+    lines = fit_lines(energies, means)
+    return lines.mean[..., None, :] + lines.slope[..., None, :] * (positions - lines.position)[..., None]
 
 
-def derived(means: np.ndarray, spins: int, temperature: float) -> np.ndarray:
-    """Susceptibility and Binder cumulant, from the thermal means of `MAGNETISATION` on the last axis."""
-    abs_m, m2, m4 = np.moveaxis(means, -1, 0)
+def scatter(energies: np.ndarray, means: LevelMeans) -> np.ndarray:
+    """Estimate, in two ways, how much the observables differ among the states of each bin.
+
+    One is their change along the line over a standard deviation of the position. The other is how far the
+    bin's means lie from the average of its two neighbours.
+
+    Args:
+        energies: The centre of each level.
+        means: What was recorded there.
+
+    Returns:
+        An array over (way, level, observable).
+    """
+    lines = fit_lines(energies, means)
+    spread = np.sqrt(np.maximum(means.position_squared - lines.position**2, 0))
+    padded = np.pad(lines.mean, [(1, 1), (0, 0)], "reflect")
+    neighbours = (padded[2:] + padded[:-2]) / 2
+    return np.array([lines.slope * spread, lines.mean - neighbours])
+
+
+def magnetic(thermal_means: np.ndarray, spins: int, temperature: float) -> dict[str, np.ndarray]:
+    """Derive the susceptibility N (⟨m²⟩ − ⟨|m|⟩²) / T and the Binder cumulant 1 − ⟨m⁴⟩ / 3⟨m²⟩².
+
+    Args:
+        thermal_means: ⟨|m|⟩, ⟨m²⟩ and ⟨m⁴⟩ along the last axis.
+        spins: Their number N.
+        temperature: That of the means.
+
+    Returns:
+        `susceptibility` and `binder_cumulant`, over the other axes.
+    """
+    abs_m, m2, m4 = np.moveaxis(thermal_means, -1, 0)
     with np.errstate(invalid="ignore", divide="ignore"):
-        return np.stack([spins * (m2 - abs_m**2) / temperature, 1 - m4 / (3 * m2**2)], axis=-1)
+        return {
+            "susceptibility": spins * (m2 - abs_m**2) / temperature,
+            "binder_cumulant": 1 - m4 / (3 * m2**2),
+        }

@@ -1,4 +1,8 @@
-"""The peak of the heat capacity, located from g(E), and a grid of temperatures that resolves it."""
+"""The peak of the heat capacity, located from g(E), and a grid of temperatures that resolves it.
+
+Temperatures lie on one logarithmic grid, T = 10^(point / 48), so that all studies share them. A point that is
+no whole number lies between the usual ones.
+"""
 
 import math
 from typing import NamedTuple
@@ -6,13 +10,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from landscape_pipe.analyses.density.thermal.thermodynamics import ENERGY, HEAT_CAPACITY, Canonical, Thermal
+from landscape_pipe.analyses.density.thermal.thermodynamics import Canonical, Thermal
 from landscape_pipe.sampling.melting import HeatedWalkers
-from landscape_pipe.statistics.thresholds import APART
+from landscape_pipe.statistics import thresholds
 
-PER_DECADE = 48  # points of the default grid, which are numbered from T = 1
-FIRST_SPACING = 4  # of the search, in those points
-TOLERANCE = 0.002  # of the peak, by which straight lines between grid points may miss C on average
+PER_DECADE = 48  # points of the grid
+FEWEST_TEMPERATURES = 11  # a range with fewer points of the grid gets so many, evenly spaced
+AROUND_PEAK = 6  # the points on either side of a peak that the default temperatures include
+FIRST_SPACING = 4  # of a scan, in points
+MOST_HALVINGS = 24  # of that spacing
+TOLERANCE = 0.002  # of the highest C, by which straight lines between points may miss C on average
+FROZEN = 5  # a scan starts where the first gap over T exceeds the whole range of the entropy by this
+COLDEST = 1e-13  # but at no less than this share of the spectrum's width, for the sake of rounding
+ENERGY_ROUNDING = 1e-14  # of U
+DIFFERENCE_STEPS = 20  # derivatives at a maximum are taken over its bracket divided by this
+
 NO_PEAK = "the heat capacity has no peak"
 NO_FALL = "the heat capacity is not seen to fall on the cold side of its highest value"
 MORE_HEAT = "a known state shows that C must rise again at temperatures where it is withheld"
@@ -20,7 +32,7 @@ HIDDEN = "the heat capacity is withheld where it seems highest"
 
 
 class Peak(NamedTuple):
-    """Named as in `density.zarr`, after `peak_`."""
+    """The highest maximum of C. `density.zarr` has each field with `peak_` before its name."""
 
     temperature: float = math.nan
     temperature_err: float = math.nan
@@ -29,92 +41,146 @@ class Peak(NamedTuple):
     highest_from: float = math.nan
     """The temperature down to which C is known, and so the peak is known to be the highest."""
     reason: str = ""
+    """Why the peak is withheld."""
+
+
+class Scan(NamedTuple):
+    """U and C at rising points of the grid, before any check of their reliability."""
+
+    points: np.ndarray
+    mean_energy: np.ndarray
+    heat_capacity: np.ndarray
 
 
 def temperature_at(points: np.ndarray | float) -> np.ndarray:
-    """Of points of the grid."""
+    """Convert points of the grid to temperatures.
+
+    Args:
+        points: Whole numbers or not. Point 0 is T = 1.
+
+    Returns:
+        The temperatures.
+    """
     return 10 ** (np.asarray(points) / PER_DECADE)
 
 
-def scan(canonical: Canonical) -> tuple[np.ndarray, np.ndarray]:
-    """Points of the grid and C there, from frozen to T = ∞, halving the spacing wherever C needs it.
+def scan(canonical: Canonical) -> Scan:
+    """Follow C from frozen to T = ∞, halving the spacing wherever it is not resolved.
 
-    A peak that falls between two points cannot hide, since its area is the rise of U.
+    A peak that falls between two points cannot hide, since its area is the rise of U: ΔU = ∫ C dT. An
+    interval is halved while the trapezoidal rule misses that rise.
+
+    Args:
+        canonical: The thermodynamics of one density.
+
+    Returns:
+        The curve. It is empty if the spectrum leaves no room for a peak.
     """
-    energies = np.unique(canonical.whole.energies[np.isfinite(canonical.whole.ln_weights)])
-    if len(energies) < 2:
-        return np.zeros(0), np.zeros(0)
-
-    def curve(points: np.ndarray) -> np.ndarray:
-        found = [canonical.whole[canonical.near(t)].at(t) for t in temperature_at(points)]
-        return np.column_stack([points, np.array(found)[:, [ENERGY, HEAT_CAPACITY]]])
-
-    span, ln_states = np.ptp(energies), np.ptp(np.logaddexp.accumulate(canonical.density.ln_g)[[0, -1]]) + 1
-    ends = np.log10([max((energies[1] - energies[0]) / (ln_states + 4), 1e-13 * span), span])
-    low, high = np.floor(ends * PER_DECADE / FIRST_SPACING)
-    first = [
-        k
-        for k in FIRST_SPACING * np.arange(low - 1, high + 2)
-        if canonical.beyond(float(temperature_at(k))) < 1e-4
-    ]
-    if len(first) < 3:
-        return np.zeros(0), np.zeros(0)
-    table = curve(np.array(first))
-    for _ in range(24):
-        points, energy, heat = table.T
-        missed = np.diff(energy) / np.diff(temperature_at(points)) - (heat[1:] + heat[:-1]) / 2
-        rounding = 1e-14 * np.abs(energy[1:]) / np.diff(temperature_at(points))
-        if not (coarse := np.abs(missed) > TOLERANCE * heat.max() + rounding).any():
+    curve = _curve(canonical, _first_points(canonical))
+    if not len(curve.points):
+        return curve
+    for _ in range(MOST_HALVINGS):
+        points, energy, heat = curve
+        intervals = np.diff(temperature_at(points))
+        missed = np.diff(energy) / intervals - (heat[1:] + heat[:-1]) / 2
+        rounding = ENERGY_ROUNDING * np.abs(energy[1:]) / intervals
+        coarse = np.flatnonzero(np.abs(missed) > TOLERANCE * heat.max() + rounding)
+        if not len(coarse):
             break
-        table = np.insert(table, np.flatnonzero(coarse) + 1, curve((points[1:] + points[:-1])[coarse] / 2), 0)
-    return table[:, 0], table[:, 2]
+        middles = _curve(canonical, (points[coarse] + points[coarse + 1]) / 2)
+        curve = Scan(*(np.insert(old, coarse + 1, new) for old, new in zip(curve, middles, strict=True)))
+    return curve
 
 
-def locate(
-    canonical: Canonical, points: np.ndarray, heat: np.ndarray, heated: HeatedWalkers | None = None
-) -> Peak:
-    """The highest maximum of C, from its `scan`. Another that may be as high widens the error of T.
+def _first_points(canonical: Canonical) -> np.ndarray:
+    """Widely spaced points, from where the system is frozen to where T is the width of the spectrum."""
+    whole = canonical.points.whole
+    energies = np.unique(whole.energies[np.isfinite(whole.ln_weights)])
+    if len(energies) < 2:
+        return np.zeros(0)
+    ln_g = canonical.density.ln_g
+    entropy_range = np.logaddexp.reduce(ln_g) - ln_g[0]
+    hot = np.ptp(energies)
+    cold = max((energies[1] - energies[0]) / (entropy_range + FROZEN), COLDEST * hot)
+    low, high = np.floor(np.log10([cold, hot]) * PER_DECADE / FIRST_SPACING)
+    points = [
+        point
+        for point in FIRST_SPACING * np.arange(low - 1, high + 2)
+        if canonical.open_weight(float(temperature_at(point))) < thresholds.OPEN_BINS_WEIGHT
+    ]
+    return np.array(points if len(points) >= 3 else [])  # a maximum needs a point on either side
 
-    It is withheld if the lowest known state, or a `heated` walker, shows that there is a colder one.
+
+def _curve(canonical: Canonical, points: np.ndarray) -> Scan:
+    found = [canonical.unchecked(temperature) for temperature in temperature_at(points)]
+    energy = np.array([averages.mean_energy for averages in found])
+    return Scan(points, energy, np.array([averages.heat_capacity for averages in found]))
+
+
+def locate(canonical: Canonical, curve: Scan, heated: HeatedWalkers | None = None) -> Peak:
+    """Find the highest maximum of C. Another that may be as high widens the error of its temperature.
+
+    Args:
+        canonical: The thermodynamics of one density.
+        curve: Its `scan`.
+        heated: Walkers that were heated from low states, if any.
+
+    Returns:
+        The peak. It is withheld if C is not seen to fall on its cold side, or if the lowest known state or a
+        heated walker shows that there is a colder one.
     """
-    tops = 1 + np.flatnonzero((heat[1:-1] > heat[:-2]) & (heat[1:-1] >= heat[2:]))
-    tops = tops[heat[tops] > 0.8 * heat.max(initial=0)]
-    if not len(tops):
+    maxima = _high_maxima(canonical, curve)
+    if not maxima:
         return Peak(reason=NO_PEAK)
-    first, *others = sorted(
-        (_maximum(canonical, *points[[k - 1, k + 1]]) for k in tops), key=lambda own: -own.heat_capacity
-    )
-    if first.reason:
-        return Peak(reason=first.reason)
-    # Towards T = 0 the C of a continuous spectrum levels off, and noise alone makes maxima there.
-    colder = (canonical.at(float(t)) for t in temperature_at(points)[::-1] if t < first.temperature)
-    if not any(
-        first.heat_capacity - own.values[HEAT_CAPACITY]
-        > 3 * np.hypot(first.heat_capacity_err, own.errors[HEAT_CAPACITY])
-        for own in colder
-    ):
+    peak, *rivals = maxima
+    if peak.reason:
+        return Peak(reason=peak.reason)
+    temperatures = temperature_at(curve.points)
+    if not _falls_on_cold_side(canonical, peak, temperatures):
         return Peak(reason=NO_FALL)
-    known_from, coldest = _coldest_known(canonical, points)
+    known_from, coldest = _coldest_known(canonical, temperatures)
     if known_from and _more_heat_to_come(canonical, known_from, coldest, heated):
         return Peak(reason=MORE_HEAT)
-    first = first._replace(highest_from=known_from)
-    for other in others:
-        noise = np.nan_to_num(np.hypot(first.heat_capacity_err, other.heat_capacity_err), nan=np.inf)
-        if first.heat_capacity - other.heat_capacity < 2 * noise:
-            apart = abs(first.temperature - other.temperature)
-            first = first._replace(temperature_err=max(first.temperature_err, apart / 2))
-    return first
+
+    temperature_err = peak.temperature_err
+    for rival in rivals:
+        noise = np.nan_to_num(np.hypot(peak.heat_capacity_err, rival.heat_capacity_err), nan=np.inf)
+        if peak.heat_capacity - rival.heat_capacity < thresholds.RIVAL_ERRORS * noise:
+            temperature_err = max(temperature_err, abs(peak.temperature - rival.temperature) / 2)
+    return peak._replace(temperature_err=temperature_err, highest_from=known_from)
 
 
-def _coldest_known(canonical: Canonical, points: np.ndarray) -> tuple[float, Thermal]:
-    """The lowest temperature of the scan at which U and C are given, or 0 if all is known; and the values."""
-    for number, temperature in enumerate(temperature_at(points).tolist()):
+def _high_maxima(canonical: Canonical, curve: Scan) -> list[Peak]:
+    """The maxima of C that may be the highest, in falling order of height."""
+    heat = curve.heat_capacity
+    tops = 1 + np.flatnonzero((heat[1:-1] > heat[:-2]) & (heat[1:-1] >= heat[2:]))
+    tops = tops[heat[tops] > thresholds.RIVAL_HEIGHT * heat.max(initial=0)]
+    maxima = [_maximum(canonical, curve.points[top - 1], curve.points[top + 1]) for top in tops]
+    return sorted(maxima, key=lambda peak: -peak.heat_capacity)
+
+
+def _falls_on_cold_side(canonical: Canonical, peak: Peak, temperatures: np.ndarray) -> bool:
+    """Whether C is significantly lower at some colder temperature.
+
+    Towards T = 0 the C of a continuous spectrum levels off, and noise alone makes maxima there.
+    """
+    for temperature in temperatures[temperatures < peak.temperature][::-1]:
+        thermal = canonical.at(float(temperature))
+        noise = np.hypot(peak.heat_capacity_err, thermal.errors["heat_capacity"])
+        if peak.heat_capacity - thermal.values["heat_capacity"] > thresholds.PEAK_FALL * noise:
+            return True
+    return False
+
+
+def _coldest_known(canonical: Canonical, temperatures: np.ndarray) -> tuple[float, Thermal]:
+    """The lowest temperature at which U and C are given, or 0 if all is known; and the results there."""
+    density = canonical.density
+    knows_ground = density.reliable[0] and not density.melting_temperature
+    for temperature in temperatures.tolist():
         thermal = canonical.at(temperature)
-        if np.isfinite(thermal.values[[ENERGY, HEAT_CAPACITY]]).all():
-            is_frozen = (
-                number == 0 and canonical.density.reliable[0] and not canonical.density.melting_temperature
-            )
-            return 0.0 if is_frozen else temperature, thermal
+        if thermal.gives("mean_energy") and thermal.gives("heat_capacity"):
+            is_frozen = knows_ground and temperature == temperatures[0]
+            return (0.0 if is_frozen else temperature), thermal
     return math.inf, thermal
 
 
@@ -126,56 +192,84 @@ def _more_heat_to_come(
     If C stayed below its last value, U could fall no faster than along its tangent. But it must come down
     to the lowest known energy by T = 0, and on the way to the energy of a walker in that state's phase.
     """
-    temperatures, energies, spreads = np.array([[0.0], [canonical.density.best_energy], [0.0]])
+    temperatures = np.zeros(1)
+    energies = np.array([canonical.density.best_energy])
+    spreads = np.zeros(1)
     if heated:
         colder = heated.temperatures < known_from
         temperatures = np.append(temperatures, heated.temperatures[colder])
-        energies, spreads = (
-            np.append(energies, heated.energies[colder]),
-            np.append(spreads, heated.spreads[colder]),
-        )
-    values, errors, _ = thermal
-    tangent = values[ENERGY] - (known_from - temperatures) * values[HEAT_CAPACITY]
-    tangent_error = np.hypot(errors[ENERGY], (known_from - temperatures) * errors[HEAT_CAPACITY])
-    return not (tangent - energies <= np.hypot(3 * tangent_error, APART * spreads)).all()
+        energies = np.append(energies, heated.energies[colder])
+        spreads = np.append(spreads, heated.spreads[colder])
+    cooling = known_from - temperatures
+    tangent = thermal.values["mean_energy"] - cooling * thermal.values["heat_capacity"]
+    tangent_error = np.hypot(thermal.errors["mean_energy"], cooling * thermal.errors["heat_capacity"])
+    allowed = np.hypot(thresholds.MORE_HEAT_ERRORS * tangent_error, thresholds.APART * spreads)
+    return not (tangent - energies <= allowed).all()
 
 
 def _maximum(canonical: Canonical, low: float, high: float) -> Peak:
-    """Between two points. Each replica's own maximum is one Newton step away."""
+    """Find the maximum of C between two points of the grid, with its errors."""
+    bracket = high - low
 
-    def depth(x: float) -> float:
-        temperature = float(temperature_at(low + x * (high - low)))
-        return -canonical.whole[canonical.near(temperature)].at(temperature)[HEAT_CAPACITY]
+    def negative_heat(fraction: float) -> float:
+        return -float(canonical.unchecked(float(temperature_at(low + fraction * bracket))).heat_capacity)
 
-    found = minimize_scalar(depth, bounds=(0, 1), method="bounded", options={"xatol": 1e-7})
-    point, step = low + found.x * (high - low), (high - low) / 20
+    found = minimize_scalar(negative_heat, bounds=(0, 1), method="bounded", options={"xatol": 1e-7})
+    point = low + found.x * bracket
     temperature = float(temperature_at(point))
-    values, errors, _ = canonical.at(temperature)
-    if np.isnan(values[HEAT_CAPACITY]):
+    thermal = canonical.at(temperature)
+    if not thermal.gives("heat_capacity"):
         return Peak(temperature, heat_capacity=-found.fun, reason=HIDDEN)
-    colder, warmer = (
-        [own[..., HEAT_CAPACITY] for own in canonical.variants(float(t))]
-        for t in temperature_at(point + np.array([-step, step]))
+    height = float(thermal.values["heat_capacity"])
+    point_error = _error_of_position(canonical, point, height, bracket)
+    temperature_err = temperature * point_error * math.log(10) / PER_DECADE
+    return Peak(temperature, temperature_err, height, float(thermal.errors["heat_capacity"]))
+
+
+def _error_of_position(canonical: Canonical, point: float, height: float, bracket: float) -> float:
+    """The error of a maximum's point. Each version of the density has it one Newton step, −C′/C″, away."""
+    step = bracket / DIFFERENCE_STEPS
+    colder, warmer = (canonical.evaluate(float(t)) for t in temperature_at(point + np.array([-step, step])))
+    bend = 2 * height - colder.whole.heat_capacity - warmer.whole.heat_capacity
+    whole, replicas, heaviest = (
+        step / 2 * (warm.heat_capacity - cold.heat_capacity) / bend
+        for cold, warm in zip(colder, warmer, strict=True)
     )
-    bend = 2 * values[HEAT_CAPACITY] - colder[0] - warmer[0]
-    own, replicas, heaviest = (step / 2 * (w - c) / bend for c, w in zip(colder, warmer, strict=True))
-    shift = math.hypot(canonical.density.jackknife.error(own, replicas), heaviest - own, 1e-6 * (high - low))
-    error = temperature * shift * math.log(10) / PER_DECADE
-    return Peak(temperature, error, values[HEAT_CAPACITY], errors[HEAT_CAPACITY])
+    search_error = 1e-6 * bracket
+    return math.hypot(canonical.density.jackknife.error(whole, replicas), heaviest - whole, search_error)
 
 
 def resolving(canonical: Canonical) -> np.ndarray:
-    """The points that an instance wants: those around its peak, and any between the usual ones."""
-    points, heat = scan(canonical)
-    peak = locate(canonical, points, heat)
+    """Find the points of the grid that an instance needs for its peak to be resolved.
+
+    Args:
+        canonical: The thermodynamics of its density.
+
+    Returns:
+        The points around the peak, and those that the scan put between the usual ones. None without a peak.
+    """
+    curve = scan(canonical)
+    peak = locate(canonical, curve)
     if peak.reason:
         return np.zeros(0)
-    around = round(PER_DECADE * math.log10(peak.temperature)) + np.arange(-6, 7)
-    return np.union1d(points[points % 1 != 0], around)
+    around = round(PER_DECADE * math.log10(peak.temperature)) + np.arange(-AROUND_PEAK, AROUND_PEAK + 1)
+    return np.union1d(curve.points[curve.points % 1 != 0], around)
 
 
 def default_temperatures(cold: float, hot: float, wanted: np.ndarray) -> np.ndarray:
-    """Points of one fixed logarithmic grid, so that studies share them, with the `wanted` ones."""
-    low, high = math.ceil(PER_DECADE * math.log10(cold)), math.floor(PER_DECADE * math.log10(hot))
-    usual = temperature_at(np.arange(low, high + 1)) if high - low > 10 else np.linspace(cold, hot, 11)
+    """Choose the temperatures of a study whose config gives none.
+
+    Args:
+        cold: The lowest temperature of interest.
+        hot: The highest.
+        wanted: Further points of the grid, from `resolving`.
+
+    Returns:
+        The rising temperatures of the grid within that range, with the wanted ones.
+    """
+    points = np.arange(math.ceil(PER_DECADE * math.log10(cold)), math.floor(PER_DECADE * math.log10(hot)) + 1)
+    if len(points) > FEWEST_TEMPERATURES:
+        usual = temperature_at(points)
+    else:
+        usual = np.linspace(cold, hot, FEWEST_TEMPERATURES)
     return np.union1d(usual, temperature_at(wanted))
