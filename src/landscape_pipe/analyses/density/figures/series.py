@@ -1,6 +1,5 @@
 """The curves that figures draw: one for each system."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +9,33 @@ from matplotlib.typing import ColorType
 
 from landscape_pipe.report import style
 
+FEW_TEMPERATURES = 25  # a curve with fewer gets markers, and is shown in full
 
-def firsts(result: xr.Dataset) -> Iterator[tuple[xr.Dataset, str, ColorType]]:
-    """The first instance of each system, with its label and colour."""
-    rows = np.unique(result["system_index"], return_index=True)[1][: style.MOST_CURVES]
-    for first, colour in zip(rows, style.colours(len(rows)), strict=True):
+
+class Example(NamedTuple):
+    """The result of the first method on the first instance of a system, which stands for it in a figure."""
+
+    result: xr.Dataset
+    label: str
+    colour: ColorType
+
+
+def first_instances(result: xr.Dataset) -> list[Example]:
+    """Choose an instance to show for each system.
+
+    Args:
+        result: The contents of `density.zarr`.
+
+    Returns:
+        The examples, for as many systems as a figure can hold.
+    """
+    _, firsts = np.unique(result["system_index"], return_index=True)
+    firsts = firsts[: style.MOST_CURVES]
+    examples = []
+    for first, colour in zip(firsts, style.colours(len(firsts)), strict=True):
         one = result.isel(instance=first, method=0)
-        yield one, style.literal(one["name"].item()), colour
+        examples.append(Example(one, style.literal(one["name"].item()), colour))
+    return examples
 
 
 class Series(NamedTuple):
@@ -33,26 +52,52 @@ class Series(NamedTuple):
 def averaged(
     result: xr.Dataset, name: str, method: int = 0, most: int | None = style.MOST_CURVES
 ) -> list[Series]:
-    """For each system the disorder average, or the value of its only instance. Empty if there is none."""
+    """Get a variable's disorder average for each system. A system of one instance gets that one's error.
+
+    Args:
+        result: The contents of `density.zarr`.
+        name: The variable, without `average_`.
+        method: The position of the method.
+        most: The largest number of systems to take, or None for all.
+
+    Returns:
+        A series for each system; none if the result lacks the variable.
+    """
     if f"average_{name}" not in result:
         return []
-    rows, counts = (
-        own[:most] for own in np.unique(result["system_index"], return_index=True, return_counts=True)[1:]
-    )
-    mean, mean_error = (result[f"average_{name}{end}"].values[:, method] for end in ("", "_err"))
-    names, sizes, variables = (result[f"system_{key}"].values for key in ("name", "size", "variables"))
+    _, firsts, counts = np.unique(result["system_index"], return_index=True, return_counts=True)
     found = []
-    for k, colour in enumerate(style.colours(len(rows))):
-        alone = counts[k] == 1 and f"{name}_err" in result
-        error = result[f"{name}_err"][rows[k], method].values if alone else mean_error[k]
-        found.append(Series(style.literal(names[k]), colour, sizes[k], variables[k], mean[k], error))
+    for system, colour in enumerate(style.colours(len(firsts[:most]))):
+        if counts[system] == 1 and f"{name}_err" in result:
+            error = result[f"{name}_err"].values[firsts[system], method]
+        else:
+            error = result[f"average_{name}_err"].values[system, method]
+        series = Series(
+            label=style.literal(result["system_name"].values[system]),
+            colour=colour,
+            size=result["system_size"].values[system],
+            variables=result["system_variables"].values[system],
+            value=result[f"average_{name}"].values[system, method],
+            error=error,
+        )
+        found.append(series)
     return found
 
 
 def against_temperature(
-    axes: Axes, temperature: np.ndarray, series: list[Series], per_variable: bool
+    axes: Axes, temperature: np.ndarray, curves: list[Series], per_variable: bool
 ) -> None:
-    """With error bands. Few points get markers."""
-    for own in series:
-        n, marker = own.variables if per_variable else 1, "o" * (len(temperature) < 25)
-        style.band(axes, temperature, own.value / n, own.error / n, own.colour, own.label, marker)
+    """Draw curves with their error bands.
+
+    Args:
+        axes: Where to draw.
+        temperature: The abscissa of all curves.
+        curves: From `averaged`.
+        per_variable: Whether to divide each by its system's number of variables.
+    """
+    marker = "o" if len(temperature) < FEW_TEMPERATURES else ""
+    for curve in curves:
+        divisor = curve.variables if per_variable else 1
+        style.band(
+            axes, temperature, curve.value / divisor, curve.error / divisor, curve.colour, curve.label, marker
+        )

@@ -1,29 +1,18 @@
-"""Figures over the energy."""
+"""Figures over the energy. Each docstring is a caption."""
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from landscape_pipe.analyses.density.figures.series import firsts
+from landscape_pipe.analyses.density.figures.series import Example, first_instances
 from landscape_pipe.analyses.density.reanalysis import energy_distribution
 from landscape_pipe.report import style
-from landscape_pipe.report.style import number
 
-
-def _spread_out(axes: Axes, result: xr.Dataset) -> None:
-    """With uneven bins, make the axis of energy logarithmic in the height above the lowest level."""
-    ones = [one for one, _, _ in firsts(result)]
-    if len(ones) > 1 or not np.isnan(ones[0]["bin_width"]):
-        return
-    energy = ones[0]["energy"].dropna("level").values
-    lowest, unit = energy[0], 10 * float((ones[0]["bin_high"] - ones[0]["bin_low"])[:2].min())
-    scale = (lambda e: np.arcsinh((e - lowest) / unit), lambda x: lowest + unit * np.sinh(x))
-    axes.set_xscale("function", functions=scale)
-    ticks = scale[1](np.linspace(0, scale[0](energy[-1]), 4))
-    digits = (2 + np.log10(np.abs(ticks) / (ticks - lowest + unit) + 1)).astype(int)
-    axes.set_xticks(ticks, [number(*own) for own in zip(ticks, digits, strict=True)])
-    axes.set_xlim(*scale[1](np.array([-0.03, 1.03]) * max(scale[0](energy[-1]), 1)))
+FEW_LEVELS = 60  # a curve with fewer gets markers
+LINEAR_BINS = 10  # of the finest, over which an axis for uneven bins is still linear
+NO_ARRIVALS = 0.5  # where a logarithmic axis shows a count of 0
+NOTABLE = 0.01  # a distribution is shown between the levels that reach this share of its maximum
 
 
 def ln_g(result: xr.Dataset) -> Figure:
@@ -31,15 +20,17 @@ def ln_g(result: xr.Dataset) -> Figure:
     Dotted parts are not reliable."""
     figure = Figure()
     top, bottom = figure.subplots(2, sharex=True, height_ratios=[2.4, 1])
-    for one, label, colour in firsts(result):
-        energy, value, error, reliable = (one[k].values for k in ("energy", "ln_g", "ln_g_err", "reliable"))
-        marker = "." if np.isfinite(energy).sum() < 60 else ""
+    examples = first_instances(result)
+    for one, label, colour in examples:
+        energy, value, error = (one[name].values for name in ("energy", "ln_g", "ln_g_err"))
+        reliable = one["reliable"].values
+        marker = "." if np.isfinite(energy).sum() < FEW_LEVELS else ""
         style.band(top, energy, np.where(reliable, value, np.nan), error, colour, label=label, marker=marker)
         top.plot(energy, value, ":", color=colour)
         bottom.plot(energy, np.where(reliable, error, np.nan), color=colour, linewidth=0.7)
         bottom.plot(energy, error, ":", color=colour, linewidth=0.7)
     top.set(ylabel="$\\ln g$")
-    _spread_out(bottom, result)
+    _spread_out(bottom, examples)
     bottom.set(xlabel="Energy $E$", ylabel="Error", ylim=(0, None))
     style.legend(top)
     return figure
@@ -49,42 +40,62 @@ def coverage(result: xr.Dataset) -> Figure:
     """Where the walkers spent their steps, and how often they got that far from T = ∞ independently."""
     figure = Figure()
     top, bottom = figure.subplots(2, sharex=True)
-    for one, label, colour in firsts(result):
+    examples = first_instances(result)
+    for one, label, colour in examples:
         top.plot(one["energy"], one["visits"], color=colour, label=label, linewidth=0.7)
-        bottom.plot(one["energy"], np.maximum(one["arrivals"], 0.5), color=colour)
+        bottom.plot(one["energy"], np.maximum(one["arrivals"], NO_ARRIVALS), color=colour)
     top.set(ylabel="Share of steps", yscale="log")
     bottom.set(xlabel="Energy $E$", ylabel="Arrivals", yscale="log")
-    _spread_out(bottom, result)
+    _spread_out(bottom, examples)
     style.log_ticks(top.yaxis)
     style.log_ticks(bottom.yaxis)
     style.legend(top)
     return figure
 
 
+def _spread_out(axes: Axes, examples: list[Example]) -> None:
+    """For one curve with uneven bins, make the axis logarithmic in the height above the lowest level."""
+    one = examples[0].result
+    if len(examples) > 1 or not np.isnan(one["bin_width"]):
+        return
+    energies = one["energy"].dropna("level").values
+    lowest = energies[0]
+    unit = LINEAR_BINS * float((one["bin_high"] - one["bin_low"])[:2].min())
+
+    def position(energy: np.ndarray) -> np.ndarray:
+        return np.arcsinh((energy - lowest) / unit)
+
+    def energy_at(position: np.ndarray) -> np.ndarray:
+        return lowest + unit * np.sinh(position)
+
+    axes.set_xscale("function", functions=(position, energy_at))
+    end = float(position(energies[-1]))
+    ticks = energy_at(np.linspace(0, end, 4))
+    # Each label has enough digits to show its height above the lowest level.
+    digits = (2 + np.log10(np.abs(ticks) / (ticks - lowest + unit) + 1)).astype(int)
+    axes.set_xticks(ticks, [style.number(tick, count) for tick, count in zip(ticks, digits, strict=True)])
+    axes.set_xlim(*energy_at(np.array([-0.03, 1.03]) * max(end, 1)))
+
+
 def methods(result: xr.Dataset) -> Figure | None:
     """How far each method's ln g lies from that of the reference, on the first instance, and its error.
     The reference is the enumeration if there is one, else the first method. Only reliable levels show."""
     names = list(result["method"].values)
-    if len(names) < 2 or not result["reliable"][0].any():
+    first = result.isel(instance=0)
+    if len(names) < 2 or not first["reliable"].any():
         return None
-    figure, first = Figure(figsize=(style.COLUMN[0], 4.4)), result.isel(instance=0)
+    figure = Figure(figsize=(style.COLUMN[0], 4.4))
     top, bottom = figure.subplots(2, sharex=True)
-    reference = first.sel({"method": "exact" if "exact" in names else names[0]}).dropna(
-        "level", subset=["energy"]
-    )
+    reference_name = "exact" if "exact" in names else names[0]
+    reference = first.sel({"method": reference_name}).dropna("level", subset=["energy"])
     for name, colour in zip(names, style.colours(len(names)), strict=True):
         one = first.sel({"method": name})
         energy, value, error = (one[k].where(one["reliable"]).values for k in ("energy", "ln_g", "ln_g_err"))
-        nearest = np.interp(np.nan_to_num(energy), reference["energy"], np.arange(reference.sizes["level"]))
-        top.plot(
-            energy,
-            value - reference["ln_g"].values[np.rint(nearest).astype(int)],
-            color=colour,
-            label=name,
-            lw=0.8,
-        )
-        bottom.plot(energy, error, color=colour, lw=0.8)
-    top.set(ylabel=f"$\\ln g$ minus {reference['method'].item()}")
+        position = np.interp(np.nan_to_num(energy), reference["energy"], np.arange(reference.sizes["level"]))
+        difference = value - reference["ln_g"].values[np.rint(position).astype(int)]
+        top.plot(energy, difference, color=colour, label=name, linewidth=0.8)
+        bottom.plot(energy, error, color=colour, linewidth=0.8)
+    top.set(ylabel=f"$\\ln g$ minus {reference_name}")
     bottom.set(xlabel="Energy $E$", ylabel="Error", ylim=(0, None))
     style.legend(top)
     return figure
@@ -93,25 +104,34 @@ def methods(result: xr.Dataset) -> Figure | None:
 def coexistence(result: xr.Dataset) -> Figure | None:
     """The distribution of the energy where its two peaks are equally high, and the microcanonical β(E)
     with its back-bending, for the first instance of each system that has a latent heat."""
-    if not (ones := [own for own in firsts(result) if own[0]["latent_heat"].notnull()]):
+    examples = [example for example in first_instances(result) if example.result["latent_heat"].notnull()]
+    if not examples:
         return None
     figure = Figure(figsize=(style.COLUMN[0], 4.2))
     top, bottom = figure.subplots(2, sharex=True)
-    for one, label, colour in ones:
-        temperature, n = one["transition_temperature"].item(), one["variables"].item()
-        own = energy_distribution(one, temperature).squeeze()
-        p, error, energy = (own[name].values for name in ("probability", "probability_err", "energy"))
-        shown, widths = np.flatnonzero(p > 0.01 * np.nanmax(p)), np.gradient(energy) / n
-        shown = np.arange(shown[0], shown[-1] + 1)
-        style.band(top, energy[shown] / n, (p / widths)[shown], (error / widths)[shown], colour, label)
-        # Over a twentieth of the range, since one level's slope is mostly noise and parity.
-        span, beta = max(len(shown) // 40 * 2, 2), one["microcanonical_beta"].values[shown]
-        smooth = (np.convolve(x, np.ones(span) / span, "valid") for x in (energy[shown] / n, beta))
-        bottom.plot(*smooth, color=colour)
-    middle = 1 / ones[-1][0]["transition_temperature"].item()
+    for example in examples:
+        _draw_coexistence(top, bottom, example)
+    beta = 1 / examples[-1].result["transition_temperature"].item()
     top.set(ylabel="$P(E/N)$", ylim=(0, None))
-    bottom.set(
-        xlabel="$E/N$", ylabel="$\\beta(E)$", ylim=np.clip(bottom.get_ylim(), 0.93 * middle, 1.07 * middle)
-    )
+    limits = np.clip(bottom.get_ylim(), 0.93 * beta, 1.07 * beta)  # the back-bending is only a few per cent
+    bottom.set(xlabel="$E/N$", ylabel="$\\beta(E)$", ylim=limits)
     style.legend(top)
     return figure
+
+
+def _draw_coexistence(top: Axes, bottom: Axes, example: Example) -> None:
+    one, label, colour = example
+    variables = one["variables"].item()
+    distribution = energy_distribution(one, one["transition_temperature"].item()).squeeze()
+    p, error, energy = (distribution[name].values for name in ("probability", "probability_err", "energy"))
+    notable = np.flatnonzero(p > NOTABLE * np.nanmax(p))
+    shown = np.arange(notable[0], notable[-1] + 1)
+    x = energy[shown] / variables
+    widths = np.gradient(energy)[shown] / variables
+    style.band(top, x, p[shown] / widths, error[shown] / widths, colour, label)
+
+    # One level's slope is mostly noise and parity, so average an even number: a twentieth of those shown.
+    count = max(len(shown) // 40 * 2, 2)
+    window = np.ones(count) / count
+    beta = one["microcanonical_beta"].values[shown]
+    bottom.plot(np.convolve(x, window, "valid"), np.convolve(beta, window, "valid"), color=colour)
