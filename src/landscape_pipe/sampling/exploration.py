@@ -1,6 +1,8 @@
 """A few quick anneals through every scale of energy that an instance has.
 
-`probe` finds the typical scale. Penalty terms and heavy tails add others, far above or below it.
+`probe` finds the typical scale. Penalty terms and heavy tails add others, far above or below it. So these
+anneals cool geometrically from the largest ΔE to below the smallest, and then descend to a local minimum.
+All energies and temperatures here are in the problem's raw units.
 """
 
 from dataclasses import dataclass
@@ -10,14 +12,21 @@ import numpy as np
 
 from landscape_pipe.kernels.primitives.walker import Walker
 from landscape_pipe.kernels.search.descent import descend
-from landscape_pipe.kernels.walkers.metropolis import BLOCK, sample_deltas, trace, walk
+from landscape_pipe.kernels.walkers.metropolis import BLOCK, sample_deltas
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.sampling.probe import Excitations, Scales
+from landscape_pipe.sampling.single_anneal import anneal_walker
 
-ANNEALS, STEPS = 16, 2e6  # at most, and about this many steps in all
-COOLING = 2**0.5  # from one temperature to the next
-FEW = 8
-DESCENT = 2 * 10**7  # moves to try on the way to a minimum
+FEWEST_ANNEALS = 2
+MOST_ANNEALS = 16
+TOTAL_STEPS = 2e6  # of all anneals together, roughly
+TRIES = 100  # how often an anneal proposes each move, unless the problem is very small or large
+COOLING = 2**0.5  # the ratio of one temperature to the next
+TRIAL_COOLING = 4.0  # that ratio in the trial anneal, which only finds the smallest scale
+TRIAL_TEMPERATURES = 20
+LOWEST_KEPT = 8  # distinct energies
+SAMPLES_A_TEMPERATURE = 8  # energies kept in `Exploration.seen`
+DESCENT_STEPS = 2 * 10**7  # the most moves to try on the way to a minimum
 
 
 class HighestEnergies(NamedTuple):
@@ -29,61 +38,99 @@ class HighestEnergies(NamedTuple):
 
 @dataclass(frozen=True)
 class Exploration:
-    """What the anneals found, in raw units."""
+    """What the anneals found."""
 
     minima: np.ndarray
     """The distinct energies at which they ended, rising."""
     lowest: np.ndarray
-    """The same for the lowest few energies that they met on the way, or one move from their ends."""
+    """The lowest few distinct energies that they met on the way, or one move from their ends, rising."""
     excitations: Excitations
-    reach: HighestEnergies
+    """The uphill moves from their ends."""
+    highest: HighestEnergies
+    """How high up the spectrum each temperature reaches."""
     seen: np.ndarray
     """A sample of the energies on the way."""
 
 
 def explore(problem: Problem, scales: Scales, rng: np.random.Generator) -> Exploration:
-    """Cool from above the largest ΔE to below the smallest, and descend to a minimum."""
-    neighbours = problem.space.ways
-    steps = int(np.clip(100 * neighbours, 4000, max(STEPS / 2, 5 * problem.size)))
-    looks = int(np.clip(4 * neighbours, 256, 2**18))
+    """Anneal a few walkers through all scales, and look at the minima in which they end.
 
-    def uphill(walker: Walker) -> np.ndarray:
-        descend(problem, walker, scales.rounding, DESCENT)
-        changes = sample_deltas(problem, walker, looks)
-        return changes[changes > scales.rounding]
+    Args:
+        problem: The energy and the moves.
+        scales: From the probe of the instance.
+        rng: For the walkers.
 
-    def distinct(energies: np.ndarray | list[float]) -> np.ndarray:
-        rising = np.sort(energies)
-        return rising[np.diff(rising, prepend=-np.inf) > scales.rounding]
+    Returns:
+        What they found.
+    """
+    steps = int(np.clip(TRIES * problem.space.ways, 4000, max(TOTAL_STEPS / 2, 5 * problem.size)))
+    anneals = int(np.clip(TOTAL_STEPS // steps, FEWEST_ANNEALS, MOST_ANNEALS))
+    temperatures = _temperatures(problem, scales, steps, rng)
+    recorded = min(steps // len(temperatures) + 1, BLOCK)
+    steps_a_temperature = max(steps // len(temperatures), recorded)
 
-    scout = Walker.start(problem, rng)
-    for temperature in scales.largest_step * 4.0 ** -np.arange(20):
-        walk(problem, scout, 1 / temperature, steps // 20)
-    coldest = min(uphill(scout).min(initial=np.inf) / 4, scales.cold)
-    count = int(np.log(max(scales.largest_step / coldest, 1)) / np.log(COOLING)) + 2
-    temperatures, reach = scales.largest_step * COOLING ** -np.arange(count), np.full(count, -np.inf)
-
-    ends, rises, seen, lowest = [], [], [], np.zeros(0)
-    for _ in range(int(np.clip(STEPS // steps, 2, ANNEALS))):
+    highest = np.full(len(temperatures), -np.inf)
+    lowest = np.zeros(0)
+    seen = []
+    minima = []
+    uphill_changes = []
+    first_excited = []
+    for _ in range(anneals):
         walker = Walker.start(problem, rng)
-        for k, temperature in enumerate(temperatures):
-            kept = min(steps // count + 1, BLOCK)
-            walk(problem, walker, 1 / temperature, steps // count - kept)
-            energies = trace(problem, walker, 1 / temperature, kept)
-            reach[k] = max(reach[k], energies[kept // 2 :].max())
-            lowest = np.append(
-                lowest, energies[energies < (lowest[FEW - 1] if len(lowest) >= FEW else np.inf)]
-            )
-            lowest = distinct(lowest)[:FEW]
-            seen.append(energies[:: kept // 8 + 1])
-        rises.append(uphill(walker))
-        ends.append(walker.energy)
+        energies = anneal_walker(problem, walker, 1 / temperatures, steps_a_temperature, recorded)
+        # The first half at each temperature still remembers the one before.
+        highest = np.maximum(highest, energies[:, recorded // 2 :].max(axis=1))
+        seen.append(energies[:, :: recorded // SAMPLES_A_TEMPERATURE + 1].flatten())
+        for row in energies:
+            lowest = _lowest_few(lowest, row, scales.rounding)
 
-    next_to = [end + own.min() for end, own in zip(ends, rises, strict=True) if len(own)]
+        uphill = _descend_and_sample_uphill(problem, scales, walker)
+        minima.append(walker.energy)
+        uphill_changes.append(uphill)
+        if len(uphill):
+            first_excited.append(walker.energy + uphill.min())
+
+    weight = problem.space.ways / problem.size / _sampled_moves(problem) / anneals
     return Exploration(
-        distinct(ends),
-        distinct([*lowest, *ends, *next_to])[:FEW],
-        Excitations.of(np.concatenate(rises), neighbours / problem.size / looks / len(ends)),
-        HighestEnergies(temperatures, reach),
-        np.concatenate(seen),
+        minima=_distinct(minima, scales.rounding),
+        lowest=_distinct([*lowest, *minima, *first_excited], scales.rounding)[:LOWEST_KEPT],
+        excitations=Excitations.of(np.concatenate(uphill_changes), weight),
+        highest=HighestEnergies(temperatures, highest),
+        seen=np.concatenate(seen),
     )
+
+
+def _temperatures(problem: Problem, scales: Scales, steps: int, rng: np.random.Generator) -> np.ndarray:
+    """From the largest ΔE to a quarter of the smallest excitation that a trial anneal of `steps` finds."""
+    walker = Walker.start(problem, rng)
+    trial = scales.largest_step * TRIAL_COOLING ** -np.arange(TRIAL_TEMPERATURES)
+    anneal_walker(problem, walker, 1 / trial, steps // TRIAL_TEMPERATURES)
+    smallest_excitation = _descend_and_sample_uphill(problem, scales, walker).min(initial=np.inf)
+    coldest = min(smallest_excitation / 4, scales.cold)
+    count = int(np.log(max(scales.largest_step / coldest, 1)) / np.log(COOLING)) + 2
+    return scales.largest_step * COOLING ** -np.arange(count)
+
+
+def _sampled_moves(problem: Problem) -> int:
+    """How many random moves are tried from each minimum."""
+    return int(np.clip(4 * problem.space.ways, 256, 2**18))
+
+
+def _descend_and_sample_uphill(problem: Problem, scales: Scales, walker: Walker) -> np.ndarray:
+    """Move the walker down to a local minimum, and return the positive ΔE of random moves from there."""
+    descend(problem, walker, scales.rounding, DESCENT_STEPS)
+    changes = sample_deltas(problem, walker, _sampled_moves(problem))
+    return changes[changes > scales.rounding]
+
+
+def _lowest_few(so_far: np.ndarray, energies: np.ndarray, tolerance: float) -> np.ndarray:
+    """Merge further energies into the list of the lowest distinct ones."""
+    if len(so_far) == LOWEST_KEPT:
+        energies = energies[energies < so_far[-1]]
+    return _distinct(np.append(so_far, energies), tolerance)[:LOWEST_KEPT]
+
+
+def _distinct(energies: np.ndarray | list[float], tolerance: float) -> np.ndarray:
+    """The energies in rising order, without those that lie within `tolerance` of the one before."""
+    rising = np.sort(energies)
+    return rising[np.diff(rising, prepend=-np.inf) > tolerance]

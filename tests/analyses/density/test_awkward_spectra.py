@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.density.levels import binning
+from landscape_pipe.analyses.density.levels.uneven import UnevenBins
 from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.sampling.rounds import PilotRound
 
@@ -74,16 +74,16 @@ def test_every_method_walks_uneven_bins(options):
 
 def test_walkers_that_find_deeper_energies_get_new_bins_before_counts_are_kept(monkeypatch):
     instance, energies, m = landscapes.awkward("knapsack", 1, 8)
-    outline = binning._outline
+    usual_layout = UnevenBins.of
 
     def too_shallow(*arguments):
-        found = outline(*arguments)
+        found = usual_layout(*arguments)
         return dataclasses.replace(found, lowest=found.lowest + 1000, finest=1.0)
 
-    monkeypatch.setattr(binning, "_outline", too_shallow)
+    monkeypatch.setattr(UnevenBins, "of", too_shallow)
     first = direct.sampling(instance)
     assert not isinstance(first, PilotRound)
-    assert direct.next_round(first).plan.outline.lowest < first.plan.outline.lowest - 900
+    assert direct.next_round(first).plan.bin_layout.lowest < first.plan.bin_layout.lowest - 900
     assert all(
         (np.abs(z) < 5).all() for z in deviations(lp.density(instance, proposals=2e7), energies, m).values()
     )

@@ -10,7 +10,7 @@ import pytest
 from checks import assert_agrees
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.density.levels import binning
+from landscape_pipe.analyses.density.levels.uneven import UnevenBins
 
 
 def random_graph(nodes, density, seed=3):
@@ -91,13 +91,13 @@ def test_a_glass_whose_ground_state_is_out_of_reach_keeps_even_bins():
 def test_bins_are_laid_anew_around_a_deeper_energy(monkeypatch):
     edges, chosen = random_graph(12, 0.4), (exact.all_spins(12) > 0).astype(float)
     energies = 1000 * np.sum(chosen @ edges * chosen, axis=1) - chosen.sum(axis=1)
-    instance, outline = independent_set(edges, 1000), binning._outline
+    instance, usual_layout = independent_set(edges, 1000), UnevenBins.of
 
     def too_shallow(*arguments):
-        found = outline(*arguments)
+        found = usual_layout(*arguments)
         return dataclasses.replace(found, lowest=found.lowest + 1000)
 
-    monkeypatch.setattr(binning, "_outline", too_shallow)
+    monkeypatch.setattr(UnevenBins, "of", too_shallow)
     first = direct.sampling(instance).plan.levels
     assert first.index(energies.min()) == first.index(energies.min() + 1)
 

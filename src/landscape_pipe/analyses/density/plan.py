@@ -13,7 +13,9 @@ from landscape_pipe.analyses.density import METHOD_VERSION
 from landscape_pipe.analyses.density.estimate.sample import Spectrum
 from landscape_pipe.analyses.density.estimate.weights import Aim
 from landscape_pipe.analyses.density.levels import binning
+from landscape_pipe.analyses.density.levels.cells import cells
 from landscape_pipe.analyses.density.levels.continuum import Continuum
+from landscape_pipe.analyses.density.levels.uneven import WIDEST, UnevenBins
 from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.analyses.density.options import CHAINS, DensityOptions
 from landscape_pipe.core.identity import digest, generator
@@ -37,24 +39,27 @@ class Walk:
 
     @property
     def windows(self) -> int:
-        """Ranges of energy that have long walkers of their own."""
-        return (self.options.windows or 1) if "windows" in METHODS[self.method].keys else 1
+        """The number of ranges of energy that have long walkers of their own."""
+        if "windows" not in METHODS[self.method].keys:
+            return 1
+        return self.options.windows or 1
 
     @property
     def chains(self) -> int:
-        """Long walkers in each window."""
-        return METHODS[self.method].chains_for(
-            (self.options.walkers or 0) // (self.options.windows or 1), CHAINS
-        )
+        """The number of independent long walkers in each window."""
+        given = (self.options.walkers or 0) // (self.options.windows or 1)
+        return METHODS[self.method].chains_for(given, CHAINS)
 
     @property
     def name(self) -> str:
-        """Of its checkpoints. Budget and target are no part of it, so a longer run finds a shorter one's."""
-        own = {key: getattr(self.options, key) for key in METHODS[self.method].keys if key != "sampler"}
-        own |= {"windows": self.windows} if "windows" in own else {}
-        own |= {"method": self.method, "walkers": self.chains * self.windows}
-        own |= {"bin_width": self.options.bin_width}
-        return digest(METHOD_VERSION, self.instance.fingerprint, self.seed, own)
+        """The name of its checkpoints. It omits budget and target, so a longer run finds a shorter one's."""
+        settings = {key: getattr(self.options, key) for key in METHODS[self.method].keys if key != "sampler"}
+        if "windows" in settings:
+            settings["windows"] = self.windows
+        settings["method"] = self.method
+        settings["walkers"] = self.chains * self.windows
+        settings["bin_width"] = self.options.bin_width
+        return digest(METHOD_VERSION, self.instance.fingerprint, self.seed, settings)
 
 
 @dataclass(frozen=True)
@@ -62,47 +67,72 @@ class Plan(Walk):
     """A walk, with the scales and levels of its instance in raw units."""
 
     stream: str
+    """The name from which all its random numbers derive."""
     scales: Scales
     levels: Levels
-    outline: binning.UnevenBins | Continuum | None = None
-    """What uneven levels follow from."""
+    bin_layout: UnevenBins | Continuum | None = None
+    """What the `levels` follow from, if they are uneven."""
 
     @classmethod
     def make(cls, walk: Walk, scales: Scales) -> Self:
-        """All methods get the same levels."""
-        problem, stream, width = (
-            walk.instance.problem,
-            walk.instance.stream(walk.seed),
-            walk.options.bin_width,
-        )
+        """Choose the levels. All methods get the same ones on one instance.
+
+        Args:
+            walk: The method and the instance.
+            scales: From the probe of the instance.
+
+        Returns:
+            The plan. Its `scales.cold` is as low as the levels resolve.
+        """
+        problem = walk.instance.problem
+        stream = walk.instance.stream(walk.seed)
+        rng = generator(stream, "survey")
+        width = walk.options.bin_width
+
+        chosen: Levels | UnevenBins | Continuum
         if problem.space.continuous:
-            if aimed := walk.options.temperature_range:
-                scales = dataclasses.replace(scales, cold=min(aimed[0] / problem.unit, scales.step))
-            bins = Continuum.of(problem, scales, generator(stream, "survey"), width and width / problem.unit)
-            return cls(**vars(walk), stream=stream, scales=scales, levels=bins.levels, outline=bins)
-        surveyed = functools.partial(explore, problem, scales, generator(stream, "survey"))
-        own = binning.given(problem, scales, width) if width else binning.default(problem, scales, surveyed)
-        if isinstance(own, Levels):
-            return cls(**vars(walk), stream=stream, scales=scales, levels=own)
-        scales = dataclasses.replace(scales, cold=min(scales.cold, own.finest / 2))
-        return cls(**vars(walk), stream=stream, scales=scales, levels=own.levels, outline=own)
+            if walk.options.temperature_range:
+                coldest = min(walk.options.temperature_range) / problem.unit
+                scales = dataclasses.replace(scales, cold=min(coldest, scales.step))
+            chosen = Continuum.of(problem, scales, rng, width / problem.unit if width else None)
+        elif width:
+            chosen = binning.given(problem, scales, width)
+        else:
+            chosen = binning.default(problem, scales, functools.partial(explore, problem, scales, rng))
+
+        if isinstance(chosen, Levels):
+            return cls(**vars(walk), stream=stream, scales=scales, levels=chosen)
+        if isinstance(chosen, UnevenBins):
+            scales = dataclasses.replace(scales, cold=min(scales.cold, chosen.finest / 2))
+        return cls(**vars(walk), stream=stream, scales=scales, levels=chosen.levels, bin_layout=chosen)
 
     def deepened(self, lowest: float) -> Self | None:
-        """With the finest bins moved down to an energy that walkers have found, if it lies below them."""
-        outline = self.outline and self.outline.deepened(lowest)
-        return dataclasses.replace(self, levels=outline.levels, outline=outline) if outline else None
+        """Move the finest bins down to an energy that walkers have found.
+
+        Args:
+            lowest: That raw energy.
+
+        Returns:
+            A plan with the new bins, or None if the present ones serve.
+        """
+        layout = self.bin_layout.deepened(lowest) if self.bin_layout else None
+        if layout is None:
+            return None
+        return dataclasses.replace(self, levels=layout.levels, bin_layout=layout)
 
     @cached_property
     def tag(self) -> str:
-        """For the keys of its segments: tells levels apart that do not follow from the scales alone."""
+        """A prefix for the keys of its segments, if its levels do not follow from the scales alone."""
         levels = self.levels
-        usual = not levels.uneven and levels.origin in (self.scales.centre, self.scales.centre + 0.25)
-        return "" if usual else f"{digest(levels.origin, levels.width, levels.edges)[:8]}."
+        usual_origins = (self.scales.centre, self.scales.centre + binning.OFF_THE_EDGE)
+        if not levels.uneven and levels.origin in usual_origins:
+            return ""
+        return f"{digest(levels.origin, levels.width, levels.edges)[:8]}."
 
     @property
     def lowest_known(self) -> float:
         """An energy that was found before the counting began, if the levels were built around one."""
-        return self.outline.lowest if self.outline else math.inf
+        return self.bin_layout.lowest if self.bin_layout else math.inf
 
     @property
     def resolution(self) -> float:
@@ -111,35 +141,36 @@ class Plan(Walk):
 
     @property
     def largest_scale(self) -> float:
-        """The |ΔE| from which anneals begin."""
-        return max(self.scales.step, self.levels.uneven * self.scales.largest_step / 4)
+        """The |ΔE| from which anneals begin. With uneven bins it may be that of a penalty."""
+        if self.levels.uneven:
+            return max(self.scales.step, self.scales.largest_step / 4)
+        return self.scales.step
 
     @property
     def problem(self) -> Problem:
-        """Of the instance."""
+        """The energy and the moves of the instance."""
         return self.instance.problem
 
     @property
     def spectrum(self) -> Spectrum:
-        """The same in physical units."""
+        """The levels in physical units, with what else the estimate must know of the instance."""
         problem = self.problem
         levels = self.levels.scaled(problem.unit, problem.offset)
         limits = None
-        if isinstance(bins := self.outline, Continuum):
-            limits = problem.offset + problem.unit * np.array(
-                [bins.floor if bins.is_open else -np.inf, problem.ceiling]
-            )
+        if isinstance(self.bin_layout, Continuum):
+            floor = self.bin_layout.floor if self.bin_layout.is_open else -np.inf
+            limits = problem.offset + problem.unit * np.array([floor, problem.ceiling])
         return Spectrum(levels, problem.space.ln_states, problem.size, problem.observables, limits)
 
     @property
     def aim(self) -> Aim:
-        """What the user wants of this method."""
+        """The energies or temperatures that the user wants of this method."""
         return aim_of(self.options, self.method)
 
     @property
     def cells(self) -> float:
-        """About how many the banded Q̃ has."""
-        return binning.cells(self.levels, self.scales)
+        """The approximate number of cells in the count matrix."""
+        return cells(self.levels, self.scales)
 
     @cached_property
     def population_nanoseconds(self) -> float:
@@ -147,29 +178,61 @@ class Plan(Walk):
         return sweeper_for(self.problem).nanoseconds(self.problem)
 
     def sweeper(self) -> Sweeper:
-        """The kernel for its populations."""
-        step = min(self.scales.step, 100 * self.scales.cold) if self.levels.uneven else self.scales.step
+        """Set up the kernel that walks populations of this instance.
+
+        Returns:
+            A new one.
+        """
+        step = self.scales.step
+        if self.levels.uneven:  # the typical step may be that of a penalty, far above what matters when cold
+            step = min(step, 100 * self.scales.cold)
         return sweeper_for(self.problem)(self.problem, step, self.levels.binned)
 
     def counter(self, observables: int, dtype: type = np.int64) -> Counter:
-        """An empty one."""
+        """Make empty tables for walkers to count in.
+
+        Args:
+            observables: How many are recorded besides the energy.
+            dtype: Of the counts. Populations, which count with weights, need floats.
+
+        Returns:
+            A counter whose band holds the largest step seen so far.
+        """
         levels, scales = self.levels, self.scales
-        band = math.ceil(scales.largest_step / levels.width)
         if levels.uneven:
             band = levels.band(scales.largest_step, scales.lowest, scales.highest)
+        else:
+            band = math.ceil(scales.largest_step / levels.width)
         return Counter(levels, band, observables, dtype)
 
     def temperature_range(self) -> tuple[float, float]:
-        """From frozen, or as cold as the bins allow, to well above any peak of C. Or the user's aim."""
-        even_bins, unit = self.levels.binned and not self.levels.uneven, self.problem.unit
-        cold = max(self.scales.cold, even_bins * self.levels.width / binning.WIDEST)
+        """Choose the range of the default temperatures.
+
+        Returns:
+            The lowest and the highest, in physical units. Unless the user aims at a range, it runs from
+            frozen, or as cold as the bins allow, to well above any peak of the heat capacity.
+        """
+        cold = self.scales.cold
+        if self.levels.binned and not self.levels.uneven:
+            cold = max(cold, self.levels.width / WIDEST)
         hot = 8 * self.scales.step if self.problem.space.continuous else 2 * self.largest_scale
-        cold, hot = unit * cold, unit * max(hot, 8 * cold)
-        low, high = self.aim.temperatures or (cold, hot)
-        return low, high if high < math.inf else max(hot, 2 * low)
+        hot = self.problem.unit * max(hot, 8 * cold)
+        low, high = self.aim.temperatures or (self.problem.unit * cold, hot)
+        if math.isinf(high):
+            high = max(hot, 2 * low)
+        return low, high
 
 
 def aim_of(options: DensityOptions, method: str) -> Aim:
-    """The ranges, if the method heeds them."""
-    heeds = "energy_range" in METHODS[method].keys
-    return Aim(options.energy_range, options.temperature_range) if heeds else Aim()
+    """Tell on which part of the spectrum a method should spend its effort.
+
+    Args:
+        options: The study's.
+        method: Its name.
+
+    Returns:
+        The user's ranges if the method heeds them, and else the whole spectrum.
+    """
+    if "energy_range" in METHODS[method].keys:
+        return Aim(options.energy_range, options.temperature_range)
+    return Aim()

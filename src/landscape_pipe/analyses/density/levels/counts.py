@@ -1,4 +1,8 @@
-"""A partial Q̃ matrix in sparse form, with what else its walkers saw."""
+"""A partial count matrix Q̃ in sparse form, with what else its walkers saw.
+
+Q̃ counts the moves that were proposed from each level to each other, whether they were accepted or not
+(Heilmann 2005, section 4.3.2). The counts of different walkers and rounds simply add up.
+"""
 
 import dataclasses
 from collections.abc import Sequence
@@ -12,41 +16,57 @@ from landscape_pipe.core.codec import checkpointed
 from landscape_pipe.kernels.primitives.counter import Counter, Tables
 
 PER_LEVEL = ("moments", "arrivals", "observed", "samples")
+"""The dense tables of `Counts`, which have a row for each level."""
 
 
 @checkpointed
 @dataclass(frozen=True)
 class Counts:
-    """Row r stands for level `first + r`. `kernels.counter.Tables` explains the tables."""
+    """Q̃ in compressed rows. Row r of it, and of each table, stands for level `first + r`.
+
+    `kernels.primitives.counter.Tables` explains the tables of `PER_LEVEL`.
+    """
 
     first: int
     starts: np.ndarray
     """Where each row begins in `jumps` and `counts`, and where the last ends."""
     jumps: np.ndarray
+    """For each entry, how many levels up its moves lead."""
     counts: np.ndarray
+    """For each entry, how many such moves were proposed."""
     moments: np.ndarray
     arrivals: np.ndarray
     observed: np.ndarray
     samples: np.ndarray
     exposure: np.ndarray = dataclasses.field(default_factory=lambda: np.zeros(0, np.int64))
+    """The steps made in each ensemble, for methods that reweight histograms."""
     lowest: float = np.inf
+    """The lowest raw energy that was visited."""
 
     @classmethod
     def of(cls, counter: Counter) -> Self | None:
-        """The occupied rows of a counter; None if it is empty."""
-        tables, table = counter.tables, sparse.csr_array(counter.tables.counts)
-        if not table.nnz:
+        """Compress the tables that a kernel has filled.
+
+        Args:
+            counter: It stays as it is.
+
+        Returns:
+            Its occupied rows, or None if it has counted nothing.
+        """
+        tables = counter.tables
+        matrix = sparse.csr_array(tables.counts)
+        if not matrix.nnz:
             return None
-        rows = np.flatnonzero(
-            (np.diff(table.indptr) > 0) | (tables.arrivals > 0) | (tables.observed[:, 0] > 0)
-        )
-        low, high = int(rows[0]), int(rows[-1]) + 1
+        has_proposals = np.diff(matrix.indptr) > 0
+        occupied = np.flatnonzero(has_proposals | (tables.arrivals > 0) | tables.observed.any(axis=1))
+        start = int(occupied[0])
+        stop = int(occupied[-1]) + 1
         return cls(
-            counter.first + low,
-            table.indptr[low : high + 1],
-            table.indices - np.int32(counter.band),
-            table.data,
-            **{name: getattr(tables, name)[low:high].copy() for name in PER_LEVEL},
+            first=counter.first + start,
+            starts=matrix.indptr[start : stop + 1],
+            jumps=matrix.indices - np.int32(counter.band),
+            counts=matrix.data,
+            **{name: getattr(tables, name)[start:stop].copy() for name in PER_LEVEL},
             exposure=counter.exposure,
             lowest=counter.lowest,
         )
@@ -67,59 +87,107 @@ class Counts:
         return self.first + np.flatnonzero(np.diff(self.starts))
 
     def span(self) -> range:
-        """All levels that were visited or proposed, and those between."""
+        """Find the levels that the whole matrix needs.
+
+        Returns:
+            All levels that were visited or proposed, and those between.
+        """
         targets = self.sources + self.jumps
         return range(min(self.first, int(targets.min())), max(self.rows.stop, int(targets.max()) + 1))
 
     def matrix(self, span: range) -> sparse.csr_array:
-        """The counts from row to column, both numbered from the start of `span`."""
+        """Write the counts as a square matrix.
+
+        Args:
+            span: The levels of its rows and columns. They must include those of `self.span()`.
+
+        Returns:
+            The proposals from the level of each row to that of each column.
+        """
         targets = self.sources + self.jumps - span.start
         return sparse.csr_array((self.counts, targets, self._starts(span)), shape=(len(span), len(span)))
 
     def spread(self, table: np.ndarray, span: range) -> np.ndarray:
-        """One of the `PER_LEVEL` tables over all levels of `span`."""
-        result = np.zeros((len(span), *table.shape[1:]), table.dtype)
-        result[self.first - span.start :][: len(table)] = table
-        return result
+        """Pad a table with rows of zeros.
+
+        Args:
+            table: One of the `PER_LEVEL` tables of these counts.
+            span: The levels wanted. They must include `rows`.
+
+        Returns:
+            The table with a row for each level of `span`.
+        """
+        padded = np.zeros((len(span), *table.shape[1:]), table.dtype)
+        offset = self.first - span.start
+        padded[offset : offset + len(table)] = table
+        return padded
 
     def __add__(self, other: "Counts") -> "Counts":
         return total([self, other])
 
     def scaled(self, factors: np.ndarray) -> "Counts":
-        """With each row's weight multiplied by its factor, which leaves the estimate of Q as it is."""
-        tables = {name: getattr(self, name) * factors[:, None] for name in ("moments", "observed")}
+        """Change the weight of each row. That leaves the transition probabilities Q as they are.
+
+        Args:
+            factors: One for each of the `rows`.
+
+        Returns:
+            Counts that weigh so much more or less in a sum with others.
+        """
         return dataclasses.replace(
-            self, counts=self.counts * np.repeat(factors, np.diff(self.starts)), **tables
+            self,
+            counts=self.counts * np.repeat(factors, np.diff(self.starts)),
+            moments=self.moments * factors[:, None],
+            observed=self.observed * factors[:, None],
         )
 
     def restore(self, counter: Counter) -> None:
-        """Put these counts into an empty `counter`, so that it goes on from them."""
+        """Put these counts back into a counter, so that a kernel goes on from them.
+
+        Args:
+            counter: An empty one, which is filled in place.
+        """
         counter.grow(self.first, self.rows.stop - 1, int(np.abs(self.jumps).max()))
-        span, counts = range(counter.first, counter.first + counter.rows), counter.tables.counts
-        counts[self.sources - counter.first, self.jumps + counter.band] = self.counts
-        counter.tables = Tables(counts, *(self.spread(getattr(self, name), span) for name in PER_LEVEL))
-        counter.exposure, counter.lowest = self.exposure.copy(), self.lowest
+        span = range(counter.first, counter.first + counter.rows)
+        banded = counter.tables.counts
+        banded[self.sources - counter.first, self.jumps + counter.band] = self.counts
+        counter.tables = Tables(banded, *(self.spread(getattr(self, name), span) for name in PER_LEVEL))
+        counter.exposure = self.exposure.copy()
+        counter.lowest = self.lowest
 
     def _starts(self, span: range) -> np.ndarray:
-        before, after = self.first - span.start, span.stop - self.rows.stop
-        return np.concatenate([np.full(before, self.starts[0]), self.starts, np.full(after, self.starts[-1])])
+        """`starts` with empty rows added for the other levels of `span`."""
+        before = np.full(self.first - span.start, self.starts[0])
+        after = np.full(span.stop - self.rows.stop, self.starts[-1])
+        return np.concatenate([before, self.starts, after])
 
 
 def total(parts: Sequence[Counts]) -> Counts:
-    """The sum of partial counts, added in order."""
+    """Add up partial counts, in their order, so that the rounding is reproducible.
+
+    Args:
+        parts: At least one, all on the same levels.
+
+    Returns:
+        Their sum.
+    """
     span = range(min(part.first for part in parts), max(part.rows.stop for part in parts))
     band = max(int(np.abs(part.jumps).max()) for part in parts)
     shape = (len(span), 2 * band + 1)
-    each = (sparse.csr_array((p.counts, p.jumps + band, p._starts(span)), shape) for p in parts)
-    table, exposure = sum(each, next(each)), np.zeros(max(len(part.exposure) for part in parts), np.int64)
+    matrices = (
+        sparse.csr_array((part.counts, part.jumps + band, part._starts(span)), shape) for part in parts
+    )
+    matrix = sum(matrices, start=next(matrices))
+
+    exposure = np.zeros(max(len(part.exposure) for part in parts), np.int64)
     for part in parts:
         exposure[: len(part.exposure)] += part.exposure
     tables = {name: sum(part.spread(getattr(part, name), span) for part in parts) for name in PER_LEVEL}
     return Counts(
-        span.start,
-        table.indptr,
-        table.indices - np.int32(band),
-        table.data,
+        first=span.start,
+        starts=matrix.indptr,
+        jumps=matrix.indices - np.int32(band),
+        counts=matrix.data,
         **tables,  # type: ignore[arg-type]
         exposure=exposure,
         lowest=min(part.lowest for part in parts),

@@ -1,13 +1,21 @@
-"""Wang-Landau sampling with ln f going as 1/t (Belardinelli and Pereyra 2007), which keeps converging."""
+"""Wang-Landau sampling with ln f going as 1/t (Belardinelli and Pereyra 2007).
+
+If ln f is halved again and again, its sum over the rest of the walk becomes too small to mend the errors that
+are left. Here it is halved whenever every level has been visited, but only until it meets
+
+    ln f = number of levels / number of steps.
+
+From then on it follows that formula. Its sum then diverges, and the estimate keeps converging.
+"""
 
 from typing import ClassVar
 
 from landscape_pipe.analyses.density.methods.wang_landau import WangLandau
-from landscape_pipe.analyses.density.methods.wl_tm import (
+from landscape_pipe.analyses.density.methods.wang_landau_rule import (
     FOLLOWS_TIME,
     LN_F,
     TIME,
-    Flattening,
+    RunningEstimate,
     WangLandauRule,
     halve_ln_f,
     histogram,
@@ -21,12 +29,13 @@ from landscape_pipe.kernels.walkers.adaptive import Ladder
 
 
 @inline
-def _follow_time(own: Flattening, rng: Words, ladder: Ladder, grid: Grid, now: Steps) -> Words:
-    """Halve ln f whenever the histogram has no gaps, until it meets levels/t. From then on, follow that."""
-    (levels, least, _), scalars = histogram(own), own.scalars
+def _follow_time(estimate: RunningEstimate, rng: Words, ladder: Ladder, grid: Grid, now: Steps) -> Words:
+    """Set ln f for the next sweep."""
+    levels, fewest_visits, _ = histogram(estimate)
+    scalars = estimate.scalars
     scalars[TIME] += now.interval
-    if not scalars[FOLLOWS_TIME] and least >= 1:
-        halve_ln_f(own)
+    if not scalars[FOLLOWS_TIME] and fewest_visits >= 1:
+        halve_ln_f(estimate)
         scalars[FOLLOWS_TIME] = scalars[LN_F] <= levels / scalars[TIME]
     if scalars[FOLLOWS_TIME]:
         scalars[LN_F] = levels / scalars[TIME]
@@ -38,6 +47,6 @@ class _OneOverTRule(WangLandauRule):
 
 
 class OneOverT(WangLandau):
-    """Wang-Landau sampling with another rule for ln f."""
+    """Wang-Landau sampling with the 1/t rule for ln f."""
 
     rule = _OneOverTRule

@@ -1,8 +1,19 @@
-"""parQ (thesis section 4.3.2) with a few long walkers, in rounds at weights set from all counts so far.
+"""parQ (Heilmann 2005, section 4.3.2) with a few long walkers. `populations` has its other sampler.
 
-With windows, each chain has walkers in overlapping ranges of energy. They still count the moves
-that would leave their window, and neighbours trade places between rounds. parQ's other sampler is in
-the folder `population`.
+Let Q(E → E′) be the probability that a random move from a random state of level E leads to level E′. This is
+the dynamics at T = ∞, whose stationary vector is the density of states (equation 4.34):
+
+    g(E′) = Σ_E Q(E → E′) g(E).
+
+A walker estimates Q by counting all that it proposes, accepted or not. Its weights do not enter, as long as
+they depend on the level alone. So counts under different weights add up, and each round can take its weights
+from all counts before it:
+
+    w(E) = 1 / (g(E) √D(E)).
+
+D is the diffusivity in energy. Visits then go as 1 / √D, which makes the most round trips through the
+spectrum (Trebst, Huse and Troyer 2004). Soft walls keep the walkers within the depths that the budget
+affords, or within their `windows`.
 """
 
 from functools import cached_property
@@ -10,160 +21,169 @@ from functools import cached_property
 import numpy as np
 
 from landscape_pipe.analyses.density.estimate.weights import Profile, Weights, outside
-from landscape_pipe.analyses.density.levels.counts import total
+from landscape_pipe.analyses.density.levels.counts import Counts, total
+from landscape_pipe.analyses.density.methods.dynamics import Ascent, FixedWeights
 from landscape_pipe.analyses.density.methods.long_walkers import LongWalkers
 from landscape_pipe.analyses.density.methods.sampler import Choice
-from landscape_pipe.analyses.density.methods.segments import Ascent, Dynamics, FixedWeights, LongWalker
+from landscape_pipe.analyses.density.methods.segments import Dynamics, LongWalker
+from landscape_pipe.analyses.density.methods.windows import Windows
 from landscape_pipe.analyses.density.plan import Plan
 from landscape_pipe.core.identity import generator
 
-SURVEY_UP_TO = 4096  # spins
+ALL_MOVES_UP_TO = 4096  # spins, up to which walkers count all moves of their state
 BRIDGE = 0.25  # visits to a level between the aim and T = ∞, relative to one within the aim
 TRIPS = 80  # that the walk so far should have had time for ...
 SLOW_TRIP = 12  # ... unless a trip takes less than this many times as long as free diffusion would
 STEEPNESS = 0.25  # of walls, in ln w for each uneven level; else it is 1 for each typical step
-TRAP_ROUND, NARROWEST_TRAP = (
-    4,
-    50,
-)  # when walkers are checked for being trapped, and from what depth in levels
-WINDOW_WIDTH = 3  # in distances between the centres of neighbouring windows
+
+# Walkers that are trapped below a first-order transition
+TRAP_ROUND = 4  # they are checked before this round
+SHALLOWEST_TRAP = 50  # in levels below T = ∞
+TRAPPED_DEPTH = 0.6  # they are trapped if they never rise above this share of their greatest depth
+TRAP_BUDGET = 4  # an ascent frees them only if the budget is so many times what they have spent
+ASCENT_SPREAD = 3  # of its weights, in the levels over which a wall lowers ln w by 1, or else in levels
+WARM_DEPTH = 1 / 8  # of the trap's depth, above which the opening anneal was in equilibrium
+ASCENT_OVER_ANNEAL = 50  # the ratio of their weights below that depth
 
 
 class ParQ(LongWalkers):
-    """Visits go as 1/√D(E) (Trebst, Huse and Troyer 2004), within the depths that the budget affords."""
+    """Each round has fixed weights, which follow from all counts so far."""
 
     keys = ("sampler", "windows", "energy_range", "temperature_range")
 
     def __init__(self, plan: Plan, choice: Choice) -> None:
         super().__init__(plan, choice)
-        self._trap = 0
-        self.burn_in = self.local = plan.windows > 1
+        self.local = plan.windows > 1
+        self.burn_in = self.local
         self._steepness = STEEPNESS if plan.levels.uneven else plan.levels.width / plan.scales.step
+        self._trap: int | None = None
+        """The level at which the walkers are stuck, if the next round is to lead them up from there."""
 
     def dynamics(self) -> list[Dynamics]:
-        profile, moves = self.profile, self.plan.problem.space.moves
+        all_moves = self._counts_all_moves()
+        if self._trap is not None:
+            spread = max(ASCENT_SPREAD / self._steepness, ASCENT_SPREAD)
+            return [Ascent(self._trap, spread, self.steps, all_moves)] * self.chains
+
+        profile = self.profile
         weights = Weights(profile.levels, np.log(self._effort(profile)) - profile.ln_g)
-        survey = (moves[1] == 1 and moves[0] <= SURVEY_UP_TO) or self.plan.problem.deltas is not None
         low, high = self._needed(profile)
-        if self._trap:
-            return [Ascent(self._trap, max(3 / self._steepness, 3), self.steps, survey)] * self.chains
         if self.local:
-            walls = [
-                (max(a, low), min(b, high)) if a < high and b > low else (a, b) for a, _, b in self._windows
-            ]
+            walls = self._windows.walls(low, high)
         else:
-            shallow, steep = self._affordable(profile)
-            walls = [(max(low, shallow), min(high, steep))]
-        return [
-            own
-            for wall in walls
-            for own in [FixedWeights(weights.walled(*wall, self._steepness), survey)] * self.chains
-        ]
-
-    def add(self, states: list[LongWalker]) -> None:
-        """An ascent's counts take the place of the anneal's, and the counting starts again."""
-        super().add(states)
-        if self._trap:
-            ascent, anneal = total(self.periods[-1]), self.opening_counts
-            span = range(
-                min(ascent.span().start, anneal.span().start), max(ascent.span().stop, anneal.span().stop)
-            )
-            new, old = (
-                own.matrix(span).sum(axis=1)[np.array(anneal.rows) - span.start] for own in (ascent, anneal)
-            )
-            # Near T = ∞ the anneal was in equilibrium. Below, it only bridges the ascent's gaps.
-            warm = np.array(anneal.rows) > self._trap / 8
-            self.opening_counts = anneal.scaled(np.where(warm, 1, (new / 50 + 1) / (old + 1))) + ascent
-            self._trap = 0
-            self.rounds, self.periods, self._everything, self.restarts = 1, [], [], self.restarts + 1
-            vars(self).pop("opening_profile", None)
-        elif self.rounds == TRAP_ROUND and not (self.restarts or self.local):
-            self._trap = self._trapped_at()
-            self.restarts += bool(self._trap)
-
-    def _trapped_at(self) -> int:
-        """The level at which all walkers sit, if they never come up from there; else 0.
-
-        Below a first-order transition, an anneal is full of domain walls. Its ln g is then so steep that
-        walkers under its weights slide down and stay.
-        """
-        last = total(self.periods[-1])
-        lowest, highest = last.visited[[0, -1]]
-        affordable = self.choice.budget > 4 * self.proposals
-        return int(lowest) if affordable and highest < 0.6 * lowest and lowest < -NARROWEST_TRAP else 0
-
-    def _effort(self, profile: Profile) -> np.ndarray:
-        bridge = outside(profile.levels, *self.plan.aim.levels(self.plan.spectrum.levels, profile)) > 0
-        return np.where(bridge, BRIDGE, 1) / np.sqrt(profile.diffusion)
-
-    def _needed(self, profile: Profile) -> tuple[float, float]:
-        """The aim, the levels around T = ∞ that normalise g, and all between."""
-        ends = *self.plan.aim.levels(self.plan.spectrum.levels, profile), *profile.reach(0)
-        return min(ends), max(ends)
-
-    def _affordable(self, profile: Profile) -> tuple[float, float]:
-        """How far down and up walkers may go and still make many trips.
-
-        In a large glass they would otherwise spend the whole budget sinking into the last few levels.
-        The limits recede as the walk grows longer.
-        """
-        if not self.periods:
-            return -np.inf, np.inf
-        proposals = self.proposals - self.choice.pilot
-        total, span = self.total, self.total.span()
-        levels, steps = np.array(span), total.matrix(span).sum(axis=1) * (proposals / total.counts.sum())
-        per_arrival, limits = steps / np.maximum(total.spread(total.arrivals, span), 1), []
-        for side in (-1, 1):
-            outwards = np.flatnonzero(side * levels > 0)[::side]
-            allowed = max(proposals / TRIPS, SLOW_TRIP * len(outwards) ** 2 / np.median(profile.diffusion))
-            beyond = outwards[np.cumsum(per_arrival[outwards]) > allowed]
-            limits.append(levels[beyond[0]] if len(beyond) else side * np.inf)
-        return limits[0], limits[1]
-
-    @cached_property
-    def _windows(self) -> np.ndarray:
-        """Lowest, middle and highest level of each. They take equal effort, as far as the anneal can tell."""
-        profile, count = self.opening_profile, self.plan.windows
-        inside = outside(profile.levels, *self._needed(profile)) == 0
-        effort = np.cumsum(self._effort(profile)[inside])
-        shares = (np.arange(count)[:, None] + np.array([0, 0.5, 1]) * WINDOW_WIDTH) / (
-            count + WINDOW_WIDTH - 1
-        )
-        windows = np.rint(np.interp(shares * effort[-1], effort, profile.levels[inside]))
-        windows[0, 0], windows[-1, 2] = -np.inf, np.inf
-        return windows
+            walls = [(max(low, self._affordable(profile, -1)), min(high, self._affordable(profile, 1)))]
+        by_window = [FixedWeights(weights.walled(*wall, self._steepness), all_moves) for wall in walls]
+        return [dynamics for dynamics in by_window for _ in range(self.chains)]
 
     def starts(self) -> list[LongWalker]:
         if not self.local:
             return super().starts()
-        chains = [self._seed(k) if self.rounds == 1 else self._exchange(k) for k in range(self.chains)]
-        return [chains[k % self.chains][k // self.chains] for k in range(self.walkers)]
+        place = self._placed_in_windows if self.rounds == 1 else self._exchanged
+        by_chain = [place(chain) for chain in range(self.chains)]
+        return [chain[window] for window in range(self.plan.windows) for chain in by_chain]
 
-    def _seed(self, chain: int) -> list[LongWalker]:
-        """Start each window from the state of the chain's anneal that was nearest to it."""
-        states = list(self.last[chain % len(self.last)].memory.values())
-        levels = np.array([self.plan.levels.index(self.plan.problem.raw_energy(state)) for state in states])
-        walkers = []
-        for window, middle in enumerate(self._windows[:, 1]):
-            walker = self.fresh(chain, window)
-            walker.state = states[np.abs(levels - middle).argmin()].copy()
-            walker.refresh(self.plan.problem)
-            walkers.append(LongWalker.at(self.plan, [walker], [int(middle)]))
-        return walkers
+    def add(self, states: list[LongWalker]) -> None:
+        super().add(states)
+        if self._trap is not None:  # this round was the ascent
+            self.count_anew(_anneal_mended(self.opening_counts, total(self.periods[-1]), self._trap))
+            self._trap = None
+        elif self.rounds == TRAP_ROUND and not (self.restarts or self.local):
+            self._trap = self._trapped_at()
+            if self._trap is not None:
+                self.restarts += 1  # a run with a smaller budget has a usual round under this number
 
-    def _exchange(self, chain: int) -> list[LongWalker]:
-        """Metropolis swaps. All windows have the same weights but for their walls."""
-        walkers, count = self.last[chain :: self.chains], self.plan.windows
-        levels = np.array([self.plan.levels.index(own.replicas[0].energy) for own in walkers])
-        cost = self._steepness * outside(levels[:, None], self._windows[:, 0], self._windows[:, 2])
-        order, rng = np.arange(count), generator(self.plan.stream, "exchange", self.rounds, chain)
-        for k, allowance in zip(
-            rng.integers(count - 1, size=8 * count), rng.exponential(size=8 * count), strict=True
-        ):
-            a, b = order[k], order[k + 1]
-            if cost[a, k + 1] + cost[b, k] - cost[a, k] - cost[b, k + 1] < allowance:
-                order[k], order[k + 1] = b, a
+    def _counts_all_moves(self) -> bool:
+        """Whether the ΔE of all moves of a state are cheap enough to count them all."""
+        problem = self.plan.problem
+        sites, moves_a_site = problem.space.moves
+        return (moves_a_site == 1 and sites <= ALL_MOVES_UP_TO) or problem.deltas is not None
+
+    def _effort(self, profile: Profile) -> np.ndarray:
+        """The visits that each level of the profile should get, up to a common factor."""
+        aimed = self.plan.aim.levels(self.plan.spectrum.levels, profile)
+        is_bridge = outside(profile.levels, *aimed) > 0
+        return np.where(is_bridge, BRIDGE, 1) / np.sqrt(profile.diffusion)
+
+    def _needed(self, profile: Profile) -> tuple[float, float]:
+        """The range of levels that holds both the aim and those around T = ∞, which normalise g."""
+        ends = *self.plan.aim.levels(self.plan.spectrum.levels, profile), *profile.reach(0)
+        return min(ends), max(ends)
+
+    def _affordable(self, profile: Profile, side: int) -> float:
+        """The level to which walkers may go and still make many trips: down for `side` −1, and up for 1.
+
+        In a large glass they would otherwise spend the whole budget sinking into the last few levels.
+        The limit recedes as the walk grows longer.
+        """
+        if not self.periods:
+            return side * np.inf
+        proposals = self.proposals - self.choice.pilot
+        counts = self.total
+        span = counts.span()
+        levels = np.array(span)
+        steps = counts.matrix(span).sum(axis=1) * (proposals / counts.counts.sum())
+        steps_an_arrival = steps / np.maximum(counts.spread(counts.arrivals, span), 1)
+
+        outwards = np.flatnonzero(side * levels > 0)[::side]
+        trip_steps = np.cumsum(steps_an_arrival[outwards])
+        slow_trip_steps = SLOW_TRIP * len(outwards) ** 2 / np.median(profile.diffusion)
+        too_far = outwards[trip_steps > max(proposals / TRIPS, slow_trip_steps)]
+        return levels[too_far[0]] if len(too_far) else side * np.inf
+
+    def _trapped_at(self) -> int | None:
+        """The level at which all walkers sit, if they never come up from there.
+
+        Below a first-order transition, an anneal is full of domain walls. Its ln g is then so steep that
+        walkers under its weights slide down and stay.
+        """
+        visited = total(self.periods[-1]).visited
+        lowest, highest = visited[0], visited[-1]
+        is_trapped = lowest < -SHALLOWEST_TRAP and highest < TRAPPED_DEPTH * lowest
+        return int(lowest) if is_trapped and self.choice.budget > TRAP_BUDGET * self.proposals else None
+
+    @cached_property
+    def _windows(self) -> Windows:
+        """They take equal effort, as far as the opening anneal can tell."""
+        profile = self.opening_profile
+        is_needed = outside(profile.levels, *self._needed(profile)) == 0
+        effort = self._effort(profile)
+        return Windows.of_equal_effort(self.plan.windows, profile.levels[is_needed], effort[is_needed])
+
+    def _placed_in_windows(self, chain: int) -> list[LongWalker]:
+        """A chain's walkers for round 1, each at the state of the chain's anneal nearest to its window."""
+        plan = self.plan
+        snapshots = list(self.last[chain % len(self.last)].memory.values())
+        levels = np.array([plan.levels.index(plan.problem.raw_energy(state)) for state in snapshots])
+        starts = []
+        for window, middle in enumerate(self._windows.middle):
+            walker = self.random_walker(chain, window)
+            walker.state = snapshots[np.abs(levels - middle).argmin()].copy()
+            walker.refresh(plan.problem)
+            starts.append(LongWalker.at(plan, [walker], anchors=[int(middle)]))
+        return starts
+
+    def _exchanged(self, chain: int) -> list[LongWalker]:
+        """A chain's walkers for a later round, by window, after neighbours have traded places."""
+        plan = self.plan
+        walkers = [state.walker for state in self.last[chain :: self.chains]]
+        levels = np.array([plan.levels.index(walker.energy) for walker in walkers])
+        rng = generator(plan.stream, "exchange", self.rounds, chain)
+        order = self._windows.exchange(levels, self._steepness, rng)
         return [
-            LongWalker.at(self.plan, walkers[k].replicas, [int(m)])
-            for k, m in zip(order, self._windows[:, 1], strict=True)
+            LongWalker.at(plan, [walkers[source]], anchors=[int(middle)])
+            for source, middle in zip(order, self._windows.middle, strict=True)
         ]
+
+
+def _anneal_mended(anneal: Counts, ascent: Counts, trap: int) -> Counts:
+    """Opening counts in which the ascent from the level `trap` takes the place of the anneal.
+
+    Near T = ∞ the anneal was in equilibrium, and keeps its weight. Below, it only bridges the ascent's gaps.
+    """
+    spans = anneal.span(), ascent.span()
+    span = range(min(each.start for each in spans), max(each.stop for each in spans))
+    levels = np.array(anneal.rows)
+    anneal_visits = anneal.matrix(span).sum(axis=1)[levels - span.start]
+    ascent_visits = ascent.matrix(span).sum(axis=1)[levels - span.start]
+    bridging = (ascent_visits / ASCENT_OVER_ANNEAL + 1) / (anneal_visits + 1)
+    return anneal.scaled(np.where(levels > WARM_DEPTH * trap, 1, bridging)) + ascent

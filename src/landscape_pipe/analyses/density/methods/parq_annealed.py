@@ -1,13 +1,16 @@
-"""parQ as the thesis prints it: counts from many anneals, half of them with inverse Metropolis moves.
+"""parQ as Heilmann (2005) gives it in section 4.3.2: transitions counted during many anneals.
+
+Half of the anneals have negative temperatures, to reach the high energies. ln g is the stationary vector of
+the counted Q, as in `parq`.
 
 Cooling walkers lag behind equilibrium, and neither more anneals nor a jackknife shows the resulting bias.
 So a quarter of the steps goes to anneals four times as fast. Their counts stay out of the estimate, but
-how far their ln g differs from it gauges the bias.
+how far their ln g differs from it shows the size of the bias.
 """
 
 import dataclasses
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -15,30 +18,46 @@ from landscape_pipe.analyses.density.estimate.sample import Sample, Solved
 from landscape_pipe.analyses.density.estimate.solver import Solution, solve_transitions
 from landscape_pipe.analyses.density.levels.counts import Counts, total
 from landscape_pipe.analyses.density.methods.long_walkers import LongWalkers
-from landscape_pipe.analyses.density.methods.segments import Dynamics, LongWalker
+from landscape_pipe.analyses.density.methods.segments import Counters, Dynamics, LongWalker
 from landscape_pipe.analyses.density.plan import Plan
 from landscape_pipe.core.jit import Binding, inline
-from landscape_pipe.kernels.primitives.counter import Counter, Steps
+from landscape_pipe.kernels.primitives.counter import Steps
 from landscape_pipe.kernels.primitives.levels import Grid
 from landscape_pipe.kernels.primitives.rng import Words
 from landscape_pipe.kernels.walkers.adaptive import Ladder, Rule
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.statistics import thresholds
 
-FASTER = 4
-# One cycle of anneals: (is a control, direction).
-CYCLE = [(False, 1), (False, -1)] * 3 + [(True, 1), (True, -1)] * FASTER
+FASTER = 4  # the speed of a control anneal over that of the others
 HOT = 2.0  # the first temperature, in typical energy steps
+DISPLACEMENT = 0.05  # of the spectrum: by how much the place at which the bias changes sign is uncertain
+
+
+class _Anneal(NamedTuple):
+    """One anneal of the cycle that each walker repeats."""
+
+    sign: int
+    """Of its temperatures."""
+    is_control: bool
+
+
+CYCLE = [
+    *[_Anneal(1, is_control=False), _Anneal(-1, is_control=False)] * 3,
+    *[_Anneal(1, is_control=True), _Anneal(-1, is_control=True)] * FASTER,
+]
 
 
 @inline
-def _descend(own: tuple, rng: Words, ladder: Ladder, grid: Grid, now: Steps) -> Words:
+def _cool(parameters: tuple, rng: Words, ladder: Ladder, grid: Grid, now: Steps) -> Words:
+    """Move the only walker to the next temperature."""
     ladder.rungs[0] = min(ladder.rungs[0] + 1, len(ladder.betas) - 1)
     return rng
 
 
-class _Descending(Rule):
-    functions: ClassVar[dict[str, Binding]] = {"after_sweep": _descend}
+class _Cooling(Rule):
+    """One sweep at each temperature."""
+
+    functions: ClassVar[dict[str, Binding]] = {"after_sweep": _cool}
 
     def interval(self, problem: Problem) -> int:
         return problem.size
@@ -46,25 +65,39 @@ class _Descending(Rule):
 
 @dataclass(frozen=True)
 class _Anneals:
-    def walk(self, plan: Plan, walker: LongWalker, counters: list[Counter], steps: range) -> None:
-        place, left = walker.memory["place"], len(steps)  # which anneal of the cycle, and how far into it
-        spacing = np.linspace if plan.options.schedule == "linear" else np.geomspace
-        while left:
-            control, direction = CYCLE[place[0]]
-            sweeps = plan.options.sweeps // (FASTER if control else 1)
-            if not place[1]:
-                walker.restart(plan)
-                walker.memory["rungs"][0] = 0
-            betas = (
-                direction * plan.levels.width / spacing(HOT * plan.largest_scale, plan.scales.cold, sweeps)
-            )
-            rule, length = _Descending(betas, np.zeros(1, np.int64)), sweeps * plan.problem.size
-            own = range(place[1], min(place[1] + left, length))
-            rule.walk(
-                plan.problem, walker.replicas, (walker.excursions, walker.memory), counters[control], own
-            )
-            left -= len(own)
-            place[:] = ((place[0] + 1) % len(CYCLE), 0) if own.stop == length else (place[0], own.stop)
+    """Go through `CYCLE` again and again.
+
+    Anneals do not end with rounds. So the walker remembers which "anneal" of the cycle it is in, and how many
+    "steps" of it are done.
+    """
+
+    def walk(self, plan: Plan, state: LongWalker, counters: Counters, steps: range) -> None:
+        memory = state.memory
+        steps_left = len(steps)
+        while steps_left:
+            number = memory["anneal"].item()
+            done = memory["steps"].item()
+            if done == 0:
+                state.restart(plan)
+                memory["rungs"][:] = 0
+            betas = _betas(plan, CYCLE[number])
+            length = len(betas) * plan.problem.size
+            piece = range(done, min(done + steps_left, length))
+            counter = counters.control if CYCLE[number].is_control else counters.main
+            rule = _Cooling(betas, turns=np.zeros(1, np.int64))
+            rule.walk(plan.problem, state.walkers, (state.excursions, memory), counter, piece)
+
+            steps_left -= len(piece)
+            memory["steps"][:] = piece.stop % length
+            if piece.stop == length:
+                memory["anneal"][:] = (number + 1) % len(CYCLE)
+
+
+def _betas(plan: Plan, anneal: _Anneal) -> np.ndarray:
+    """The β of each sweep of an anneal, in units of 1 / `Levels.width`."""
+    sweeps = plan.options.sweeps // FASTER if anneal.is_control else plan.options.sweeps
+    spacing = np.linspace if plan.options.schedule == "linear" else np.geomspace
+    return anneal.sign * plan.levels.width / spacing(HOT * plan.largest_scale, plan.scales.cold, sweeps)
 
 
 class AnnealedParQ(LongWalkers):
@@ -72,17 +105,19 @@ class AnnealedParQ(LongWalkers):
 
     keys = ("sweeps", "schedule")
     control: Counts | None = None
+    """The counts of all fast anneals so far."""
 
     def dynamics(self) -> list[Dynamics]:
-        return [_Anneals()] * self.walkers
+        return [_Anneals()] * self.walker_count
 
     def first_walker(self, number: int) -> LongWalker:
-        memory = {"rungs": np.zeros(1, np.int64), "place": np.zeros(2, np.int64)}
-        return LongWalker.at(self.plan, [self.fresh(number)], None, **memory)
+        memory = {name: np.zeros(1, np.int64) for name in ("rungs", "anneal", "steps")}
+        return LongWalker.at(self.plan, [self.random_walker(number)], memory=memory)
 
     def add(self, states: list[LongWalker]) -> None:
-        if controls := [counts for counts in (self.control, *(state.control for state in states)) if counts]:
-            self.control = total(controls)
+        controls = [self.control, *(state.control for state in states)]
+        if any(controls):
+            self.control = total([counts for counts in controls if counts])
         super().add(states)
 
     def extras(self) -> dict[str, np.ndarray]:
@@ -97,17 +132,19 @@ class AnnealedParQ(LongWalkers):
         solved = solve_transitions(sample)
         if "control_ln_g" not in sample.extras:
             return dataclasses.replace(solved, doubted=True)
-        levels, fast = sample.extras["control_ln_g"]
-        difference = np.interp(solved.levels, levels, fast) - solved.ln_g
-        difference[~np.isin(solved.levels, levels)] = 0
-        noticed = np.abs(difference) > thresholds.ANNEALING_BIAS_ERRORS * np.sqrt(
-            np.sum((solved.without - solved.ln_g) ** 2, axis=0)
+        levels = solved.levels
+        fast_levels, fast_ln_g = sample.extras["control_ln_g"]
+        difference = np.interp(levels, fast_levels, fast_ln_g) - solved.ln_g
+        difference[~np.isin(levels, fast_levels)] = 0
+
+        error = np.sqrt(np.sum((solved.without - solved.ln_g) ** 2, axis=0))
+        is_biased = np.abs(difference) > thresholds.ANNEALING_BIAS_ERRORS * error
+        is_unchecked = (levels < fast_levels[0]) | (levels > fast_levels[-1])
+
+        # The bias grows about as the speed does, or a little slower, so it is at most half the difference.
+        # It also enters displaced to either side, with a weight that allows for the copies adding in squares.
+        shifts = np.ptp(levels) * np.array([-DISPLACEMENT, 0, DISPLACEMENT])
+        displaced = np.array([np.interp(levels + shift, levels, difference) for shift in shifts])
+        return dataclasses.replace(
+            solved, doubted=solved.doubted | is_biased | is_unchecked, systematic=displaced / 2 / np.sqrt(2)
         )
-        doubted = solved.doubted | noticed | (solved.levels < levels[0]) | (solved.levels > levels[-1])
-        # The bias grows about as the speed does, or a little slower.
-        # Where it changes sign is uncertain, so it also enters displaced.
-        shifts = np.ptp(solved.levels) * np.array([-0.05, 0, 0.05])
-        displaced = np.array(
-            [np.interp(solved.levels + shift, solved.levels, difference) for shift in shifts]
-        )
-        return dataclasses.replace(solved, doubted=doubted, systematic=displaced / 2 / np.sqrt(2))
