@@ -13,19 +13,21 @@ import numpy as np
 from dask.system import CPU_COUNT
 from numpy.typing import ArrayLike
 
+from landscape_pipe.analyses.optimize import sweeping
 from landscape_pipe.analyses.optimize.methods.sa import SimulatedAnnealing
-from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request
+from landscape_pipe.analyses.optimize.optimiser import Optimiser
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
-from landscape_pipe.analyses.optimize.runs import Run
-from landscape_pipe.analyses.optimize.schedules import Schedule
+from landscape_pipe.analyses.optimize.request import Request
 from landscape_pipe.api import arrays
 from landscape_pipe.core.deadline import Deadline
 from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.identity import generator, seed_from
 from landscape_pipe.runtime.explain import validate
+from landscape_pipe.sampling.annealing import Schedule
 
 SCHEDULE_TYPES = ("linear", "geometric", "custom")
-USUAL_SWEEPS = 1000
+USUAL_SWEEPS = 1000  # of a run, as in dwave-samplers
+FEWEST_VARIABLES = 2  # of a problem; a smaller model is padded with free ones
 HOTTEST = 1e30  # the raw temperature that stands for β = 0, within the range of single precision
 
 
@@ -105,19 +107,23 @@ class DimodSampler(dimod.Sampler, dimod.Initialized):
         reads = None if num_reads is None else _count("num_reads", num_reads, least=1)
 
         padded = dimod.BinaryQuadraticModel(bqm, dtype=np.float64)
-        while padded.num_variables < 2:
+        while padded.num_variables < FEWEST_VARIABLES:
             padded.add_variable()
         columns = [padded.variables.index(variable) for variable in bqm.variables]
         starts = None
         if initial_states is not None:
             given = self._initial_spins(bqm, initial_states, initial_states_generator, reads, seed)
-            reads, starts = len(given), np.ones((len(given), padded.num_variables), np.int8)
+            reads = len(given)
+            starts = np.ones((reads, padded.num_variables), np.int8)
             starts[:, columns] = given
 
         instance = arrays.from_dimod(padded)
-        keys = {"runs": reads or 1, "sweeps": max(cooling.sweeps, 1)}
-        options = validate(OptimizeOptions, keys | {"order": "random" if randomize_order else "sequential"})
-        request = Request(instance.problem, instance.stream(seed), options)
+        keys = {
+            "runs": reads or 1,
+            "sweeps": max(cooling.sweeps, 1),
+            "order": "random" if randomize_order else "sequential",
+        }
+        request = Request(instance.problem, instance.stream(seed), validate(OptimizeOptions, keys))
         annealer = SimulatedAnnealing.prepare("sa", request)
         schedule = cooling.schedule(annealer.schedule, instance.problem.unit)
         annealer = dataclasses.replace(annealer, schedule=schedule)
@@ -126,11 +132,9 @@ class DimodSampler(dimod.Sampler, dimod.Initialized):
         spins = _anneal(annealer, request, starts, cooling)[:, columns]
         sampled = perf_counter_ns()
 
-        if cooling.ends is None:
-            ends = (1 / (instance.problem.unit * schedule.values[[0, -1]])).tolist()
-        else:
-            ends = list(cooling.ends) if beta_range is None else beta_range
-        info = {"beta_range": ends, "beta_schedule_type": cooling.shape, "seed": seed}
+        if beta_range is None:
+            beta_range = list(cooling.ends or _first_and_last_beta(schedule, instance.problem.unit))
+        info = {"beta_range": beta_range, "beta_schedule_type": cooling.shape, "seed": seed}
         values = spins if bqm.vartype is dimod.SPIN else (spins + 1) // 2
         found = dimod.SampleSet.from_samples_bqm((values, list(bqm.variables)), bqm, info=info)
         found.info["timing"] = {
@@ -148,7 +152,7 @@ class DimodSampler(dimod.Sampler, dimod.Initialized):
         reads: int | None,
         seed: int,
     ) -> np.ndarray:
-        """±1 over (read, variable), in the model's order."""
+        """The user's initial states as ±1 over (read, variable), with the variables in the model's order."""
         short_seed = int(generator(seed, "initial states").integers(2**31))
         try:
             parsed = self.parse_initial_states(bqm, states, filling, reads, short_seed).initial_states
@@ -163,7 +167,9 @@ class _Cooling:
     """What the user asked of the schedule."""
 
     shape: str
+    """One of `SCHEDULE_TYPES`."""
     sweeps: int
+    """Of a whole run."""
     sweeps_per_beta: int
     ends: tuple[float, float] | None
     """The first and last β, or None if the schedule is left to us."""
@@ -179,7 +185,7 @@ class _Cooling:
         sweeps: int | None,
         sweeps_per_beta: int,
     ) -> "_Cooling":
-        """From the keywords of `sample`. Refuses those that contradict each other."""
+        """Read the keywords of `sample`, and refuse those that contradict each other."""
         sweeps_per_beta = _count("num_sweeps_per_beta", sweeps_per_beta, least=1)
         sweeps = None if sweeps is None else _count("num_sweeps", sweeps, least=0)
         if shape not in (None, *SCHEDULE_TYPES):
@@ -191,11 +197,13 @@ class _Cooling:
             given = _betas("beta_range", beta_range)
             if len(given) != 2 or np.isinf(given).any():
                 raise LandscapeError("beta_range must be two finite numbers, the first β and the last")
-            ends = float(given[0]), float(given[1])
+            first, last = given.tolist()
+            ends = (first, last)
 
         if beta_schedule is not None:
             listed = _betas("beta_schedule", beta_schedule)
-            total, listed_ends = len(listed) * sweeps_per_beta, (float(listed[0]), float(listed[-1]))
+            total = len(listed) * sweeps_per_beta
+            listed_ends = (float(listed[0]), float(listed[-1]))
             if sweeps not in (None, total):
                 raise LandscapeError(f"num_sweeps is {sweeps}, but beta_schedule makes {total}; leave it out")
             if ends not in (None, listed_ends):
@@ -214,9 +222,9 @@ class _Cooling:
         return cls(shape or "geometric", sweeps, sweeps_per_beta, ends, None)
 
     def schedule(self, default: Schedule, unit: float) -> Schedule:
-        """In raw temperatures. `default` is the annealer's, and `unit` the problem's."""
+        """Make the schedule in raw temperatures. `default` is the annealer's, and `unit` the problem's."""
         count = max(self.sweeps // self.sweeps_per_beta, 1)
-        first, last = self.ends or 1 / (unit * default.values[[0, -1]])
+        first, last = self.ends or _first_and_last_beta(default, unit)
         if self.listed is not None:
             betas = self.listed
         elif count == 1 or first == last:
@@ -225,52 +233,63 @@ class _Cooling:
             betas = np.linspace(first, last, count)
         elif self.ends is not None:
             betas = np.geomspace(first, last, count)
-        else:
-            return Schedule(
-                "steps", dataclasses.replace(default, sweeps=count)(np.arange(count)), self.sweeps
-            )
+        else:  # our default schedule, in so many steps
+            temperatures = dataclasses.replace(default, sweeps=count)(np.arange(count))
+            return Schedule("steps", temperatures, self.sweeps)
         return Schedule("steps", 1 / np.maximum(unit * betas, 1 / HOTTEST), default.sweeps)
+
+
+def _first_and_last_beta(schedule: Schedule, unit: float) -> list[float]:
+    """The ends of a schedule of raw temperatures, as physical β."""
+    return (1 / (unit * schedule.values[[0, -1]])).tolist()
 
 
 def _anneal(
     annealer: Optimiser, request: Request, starts: np.ndarray | None, cooling: _Cooling
 ) -> np.ndarray:
-    """The spins of each read. Batches of runs share the cores, and Ctrl-C ends them all."""
-    problem, reads, cancelled = request.problem, request.options.runs, threading.Event()
+    """Make the runs, and give their spins over (read, variable).
+
+    Batches of runs share the cores, and Ctrl-C ends them all.
+    """
+    problem = request.problem
+    reads = request.options.runs
     batch_size = annealer.batch_size(problem)
-    wants_best = cooling.ends is None and cooling.sweeps > 0
+    cancelled = threading.Event()
+    deadline = Deadline(cancelled=cancelled)
 
-    def begin(number: int) -> Run:
-        start = None if starts is None or number >= reads else starts[number]
-        run = annealer.begin(problem, request.stream, number, start)
-        if not wants_best:
-            run.minimum = run.best_state  # so that `advance` makes no last descent
-        return run
-
-    def batch(first: int) -> list[np.ndarray | None]:
+    def read_batch(first: int) -> list[np.ndarray | None]:
         wanted = min(batch_size, reads - first)
-        runs = [begin(first + k) for k in range(batch_size if annealer.whole_batches else wanted)]
-        if cooling.sweeps:
-            annealer.advance(problem, runs, Deadline(cancelled=cancelled))
-        return [run.minimum if wants_best else run.walker.state for run in runs[:wanted]]
+        count = batch_size if annealer.whole_batches else wanted
+        runs = []
+        for number in range(first, first + count):
+            start = starts[number] if starts is not None and number < reads else None
+            runs.append(annealer.begin(problem, request.stream, number, start))
+        if cooling.sweeps == 0:
+            return [run.walker.state for run in runs[:wanted]]
+        if cooling.ends is None:  # the schedule is ours, so we optimise
+            sweeping.complete(annealer, problem, runs, deadline)
+            return [run.minimum for run in runs[:wanted]]
+        sweeping.make_sweeps(annealer, problem, runs, deadline)
+        return [run.walker.state for run in runs[:wanted]]
 
     pool = ThreadPoolExecutor(CPU_COUNT)
     try:
-        return np.array(
-            [state for states in pool.map(batch, range(0, reads, batch_size)) for state in states]
-        )
+        batches = pool.map(read_batch, range(0, reads, batch_size))
+        return np.array([state for states in batches for state in states])
     finally:
         cancelled.set()
         pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _count(name: str, given: object, least: int) -> int:
+    """Check that the keyword `name` is a whole number from `least` on."""
     if not isinstance(given, Real) or not float(given).is_integer() or float(given) < least:
         raise LandscapeError(f"{name} must be a whole number from {least} on, not {given!r}")
     return int(float(given))
 
 
 def _betas(name: str, given: ArrayLike) -> np.ndarray:
+    """Check that the keyword `name` is a list of inverse temperatures."""
     complaint = LandscapeError(f"{name} must be a list of numbers, none of them negative")
     try:
         betas = np.array(given, float)

@@ -11,9 +11,9 @@ from scipy import sparse
 
 import landscape_pipe as lp
 from landscape_pipe.analyses.optimize.methods import branch_and_bound
-from landscape_pipe.analyses.optimize.schedules import Schedule
 from landscape_pipe.kernels.search import lanes
 from landscape_pipe.problems import KINDS
+from landscape_pipe.sampling.annealing import Schedule
 
 ANNEALING, EXTREMAL = ["greedy", "sa", "ta", "tsallis", "stun"], ["eo", "tau-eo", "fta"]
 CASES = {

@@ -1,4 +1,15 @@
-"""The optimisers of Heilmann (2005), chapter 3, and schedules designed from a measured landscape."""
+"""The search for ground states, with the optimisers of Heilmann, "The State Space of Complex Systems" (2005).
+
+A study passes through these files:
+
+- `options` and `shared_keys` check the config, and `request` gives one instance's part of it to a method.
+- `optimiser` says what a method provides. Each method is a file in `methods`.
+- `batches` cuts the runs into work units, and `sweeping` takes them through their sweeps.
+- `summary` judges the runs on one instance by a `target`, with the formulas of `success`.
+- `dataset` joins the instances, and `figures` reports them.
+
+Two options add a step beforehand: `seconds` (see `timing`) and `schedule: landscape` (see `schedules`).
+"""
 
 from landscape_pipe.analyses.base import Analysis, Stage
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
@@ -9,7 +20,7 @@ METHOD_VERSION = 3  # raise when a change to problems or kernels alters the runs
 ANALYSIS = Analysis(
     __name__,
     OptimizeOptions,
-    (Stage("optimize", "optimize", OPTIMIZATION),),
+    stages=(Stage("optimize", "optimize", OPTIMIZATION),),
     versions=(METHOD_VERSION,),
     figures=("best_so_far",),
 )

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from landscape_pipe.analyses import starts
-from landscape_pipe.analyses.optimize import METHOD_VERSION
+from landscape_pipe.analyses.optimize import METHOD_VERSION, sweeping
 from landscape_pipe.analyses.optimize.methods import OPTIMISERS
-from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request
+from landscape_pipe.analyses.optimize.optimiser import Optimiser
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
+from landscape_pipe.analyses.optimize.request import Request
 from landscape_pipe.analyses.optimize.runs import Run
-from landscape_pipe.analyses.optimize.schedules import Schedule
 from landscape_pipe.analyses.optimize.target import Target
 from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.identity import digest
@@ -20,49 +20,72 @@ from landscape_pipe.core.work import Advance, Context, WorkUnit
 from landscape_pipe.problems.instance import Loadable
 from landscape_pipe.problems.rounding import Energy
 from landscape_pipe.problems.spin_model import SpinModel
+from landscape_pipe.sampling.annealing import Schedule
 
 STOP_FROM = 1e6  # proposals of a run; a shorter one would gain nothing by stopping, and lose its objectives
 
 
 @dataclass(frozen=True)
 class Batch(WorkUnit[list[Run], list[Run]]):
-    """Some runs of one optimiser on one instance."""
+    """Some runs of one optimiser on one instance, which share a task and a checkpoint."""
 
     source: Loadable
     seed: int
     optimiser: Optimiser
     numbers: range
+    """Of its runs."""
     start: np.ndarray | None = None
+    """The user's first state."""
     target: Target | None = None
+    """The user's target."""
     stop: bool | None = None
+    """Whether runs end at that target; None leaves it to their length."""
 
     @property
     def name(self) -> str:
-        kinds = [
-            type(own).__name__ for own in (self.optimiser, self.optimiser.walked(self.source.load().problem))
-        ]
-        stop_at = self._stop_at and [str(float(value)) for value in dataclasses.astuple(self._stop_at)]
-        settings = [kinds, dataclasses.asdict(self.optimiser), self.start, stop_at]
+        walked = self.optimiser.walked(self.source.load().problem)
+        classes = [type(self.optimiser).__name__, type(walked).__name__]
+        stop_at = None
+        if self._stop_at is not None:
+            stop_at = [str(float(value)) for value in dataclasses.astuple(self._stop_at)]
+        settings = [classes, dataclasses.asdict(self.optimiser), self.start, stop_at]
         return digest(METHOD_VERSION, self.source.fingerprint, self.seed, settings, self.numbers.start)
 
     @property
     def _stop_at(self) -> Target | None:
+        """The target at which runs end early, if they do."""
         if self.target is None or self.optimiser.is_search:
             return None
-        long = self.optimiser.proposals(self.source.load().problem) > STOP_FROM
-        return self.target if (long if self.stop is None else self.stop) else None
+        stops = self.stop
+        if stops is None:
+            stops = self.optimiser.proposals(self.source.load().problem) > STOP_FROM
+        return self.target if stops else None
 
     def advance(self, saved: list[Run] | None, context: Context) -> Advance[list[Run], list[Run]]:
-        instance, optimiser, runs, first = self.source.load(), self.optimiser, saved or [], self.numbers.start
-        problem, stream = optimiser.walked(instance.problem), instance.stream(self.seed)
+        instance = self.source.load()
+        optimiser = self.optimiser
+        problem = optimiser.walked(instance.problem)
+        stream = instance.stream(self.seed)
+
+        # A checkpoint may hold fewer runs than are needed now, or more.
+        runs = saved or []
         count = optimiser.batch_size(problem) if optimiser.whole_batches else len(self.numbers)
-        runs += [optimiser.begin(problem, stream, first + k, self.start) for k in range(len(runs), count)]
-        changed = any(run.minimum is None for run in runs[:count])
-        made = optimiser.advance(problem, runs[:count], context.deadline, self._stop_at)
-        wanted, n = runs[: len(self.numbers)], optimiser.sweep_length(problem)
-        done, total = sum(run.sweeps for run in wanted), len(wanted) * optimiser.schedule.sweeps
+        for k in range(len(runs), count):
+            runs.append(optimiser.begin(problem, stream, self.numbers.start + k, self.start))
+        had_work = any(run.minimum is None for run in runs[:count])
+        made = sweeping.complete(optimiser, problem, runs[:count], context.deadline, self._stop_at)
+
+        wanted = runs[: len(self.numbers)]
         finished = all(run.minimum is not None for run in wanted)
-        return Advance(runs, wanted if finished else None, n * made, n * done, n * total, changed)
+        sweep_length = optimiser.sweep_length(problem)
+        return Advance(
+            state=runs,
+            result=wanted if finished else None,
+            worked=sweep_length * made,
+            done=sweep_length * sum(run.sweeps for run in wanted),
+            total=sweep_length * len(wanted) * optimiser.schedule.sweeps,
+            changed=had_work,
+        )
 
 
 def plan(
@@ -72,29 +95,39 @@ def plan(
     designed: Schedule | None = None,
     timed: Mapping[str, Sequence[int]] | None = None,
 ) -> list[Batch]:
-    """All runs on one instance, by method and then by length. `timed` has the sweeps that `seconds` set."""
+    """Plan all runs on one instance, or raise a `LandscapeError` if the options do not fit it.
+
+    Args:
+        source: The instance.
+        seed: The study's.
+        options: The user's.
+        designed: The landscape schedule, if that was asked for.
+        timed: With the option `seconds`: the methods to run, and the sweeps that `timing` found for each.
+
+    Returns:
+        The batches, by method, then by the length of a run, then by the numbers of the runs.
+    """
     instance = source.load()
-    problem, batches = instance.problem, []
-    request = Request(problem, instance.stream(seed), options, designed)
+    problem = instance.problem
     if options.order == "sequential" and not isinstance(problem, SpinModel):
         raise LandscapeError("order: sequential applies to spin problems only")
-    start, target = starts.state(instance, options.start), None
+    request = Request(problem, instance.stream(seed), options, designed)
+    start = starts.state(instance, options.start)
+    target = None
     if options.target is not None:
-        target = Target.of(problem, Energy(options.target, 0.0), request.tolerance)
+        target = Target.of(problem, Energy(options.target, rounding=0.0), request.tolerance)
+
+    batches = []
     for method in timed or options.methods_for(instance.kind):
         prepared = OPTIMISERS[method].prepare(method, request)
-        for own in map(
-            prepared.lasting, timed[method] if timed else options.sweeps or [prepared.schedule.sweeps]
-        ):
-            if (
-                isinstance(options.schedule, list)
-                and len(options.schedule) > own.schedule.sweeps
-                and not timed
-            ):
-                raise LandscapeError(
-                    f"schedule lists more temperatures than the {own.schedule.sweeps} sweeps of a run"
-                )
-            count, size = 1 if own.is_search else options.runs, own.batch_size(own.walked(problem))
-            numbers = (range(k, min(k + size, count)) for k in range(0, count, size))
-            batches += [Batch(source, seed, own, some, start, target, options.stop) for some in numbers]
+        lengths = timed[method] if timed else options.sweeps or [prepared.schedule.sweeps]
+        for sweeps in lengths:
+            if not timed and isinstance(options.schedule, list) and len(options.schedule) > sweeps:
+                raise LandscapeError(f"schedule lists more temperatures than the {sweeps} sweeps of a run")
+            optimiser = prepared.lasting(sweeps)
+            count = 1 if optimiser.is_search else options.runs
+            size = optimiser.batch_size(optimiser.walked(problem))
+            for first in range(0, count, size):
+                numbers = range(first, min(first + size, count))
+                batches.append(Batch(source, seed, optimiser, numbers, start, target, options.stop))
     return batches

@@ -1,15 +1,17 @@
-"""Figures, tables and findings of optimisation."""
+"""Figures, tables and findings of optimisation. A figure's docstring is its caption in the report."""
 
 import itertools
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from landscape_pipe.analyses.optimize.dataset import UNCONFIRMED, infeasibility
+from landscape_pipe.analyses.optimize.dataset import infeasibility
 from landscape_pipe.analyses.optimize.methods import OPTIMISERS
 from landscape_pipe.analyses.optimize.success import AT_AN_END
+from landscape_pipe.analyses.optimize.summary import UNCONFIRMED
 from landscape_pipe.formats.text import in_full
 from landscape_pipe.report import style
 from landscape_pipe.report.chapter import Chapter, Table
@@ -18,40 +20,53 @@ from landscape_pipe.report.style import measured, number
 from landscape_pipe.statistics.errors import error_of_mean
 
 SEARCHES = {name for name, optimiser in OPTIMISERS.items() if optimiser.is_search}
-CHANCES = [name + end for name in ("success", "time_to_solution") for end in ("", "_low", "_high")]
+SUCCESS_COLUMNS = [
+    *("success", "success_low", "success_high"),
+    *("time_to_solution", "time_to_solution_low", "time_to_solution_high"),
+]
+MEDIAN_COLUMNS = ["median_time_to_solution", "median_time_to_solution_err", "best_sweeps", "scaling_reason"]
+MOST_INSTANCES = 51  # in the table on the page; the CSV file has all
 
 
 def _largest(result: xr.Dataset) -> xr.Dataset:
+    """The instance with the most variables."""
     return result.isel(instance=int(np.argmax(result["variables"].values)))
 
 
 def _is_feasible(part: xr.Dataset) -> bool:
-    """Whether any of its runs is. Earlier stores do not say."""
+    """Whether any run in a part of the result is feasible. Earlier stores do not say, and count as such."""
     return "feasible" not in part or bool(part["feasible"].any())
 
 
 def _lowest(part: xr.Dataset) -> str:
-    """Its lowest energy, with no exponent: to ten digits, or else to the last whole one."""
+    """The lowest energy in a part of the result, with no exponent: to ten digits, or all its whole ones."""
     lowest = float(part["best_energy"].min())
     shown = float(f"{lowest:.10g}") if abs(lowest) < 1e9 else round(lowest, 2)
     return in_full(shown).replace("-", "−")
 
 
-def _ranked(one: xr.Dataset) -> list[xr.Dataset]:
-    """By mean best energy. Searches and runs that stop at the target have none, and come last."""
-    means = one["objective_mean"].sel(objective="O5").values
-    return [one.isel(method=k) for k in np.lexsort((one["time_to_solution"].values, means))]
+def _ranked(instance: xr.Dataset) -> list[xr.Dataset]:
+    """The methods by their mean best energy, O5, which is the only objective that they keep.
+
+    Searches and runs that stop at the target have none. They come last, by their time to solution.
+    """
+    instance = instance.sel(objective="O5")
+    order = np.lexsort((instance["time_to_solution"].values, instance["objective_mean"].values))
+    return [instance.isel(method=k) for k in order]
 
 
 def best_so_far(result: xr.Dataset) -> Figure:
     """The lowest energy so far above the target, on the largest instance: mean over runs, with its error."""
-    figure, one = Figure(), _largest(result)
-    axes, names = figure.subplots(), [name for name in result["method"].values if name not in SEARCHES]
-    for name, colour in zip(names, style.colours(len(names)), strict=True):
-        above = (one["best_so_far"].sel({"method": name}) - one["target"]).values
-        error = np.nan_to_num(error_of_mean(above))
-        style.band(axes, one["trace_proposals"].values, above.mean(axis=0), error, colour, label=name)
-    height = float((one["best_so_far"] - one["target"]).max())
+    figure = Figure()
+    axes = figure.subplots()
+    instance = _largest(result)
+    excess = instance["best_so_far"] - instance["target"]
+    methods = [name for name in result["method"].values if name not in SEARCHES]
+    for method, colour in zip(methods, style.colours(len(methods)), strict=True):
+        by_run = excess.sel({"method": method}).values
+        error = np.nan_to_num(error_of_mean(by_run))
+        style.band(axes, instance["trace_proposals"].values, by_run.mean(axis=0), error, colour, label=method)
+    height = float(excess.max())
     axes.set_yscale("symlog", linthresh=height / 1000 if height > 0 else 1)
     axes.set(xlabel="Proposals", ylabel="Best energy − target", xscale="log")
     style.legend(axes)
@@ -62,10 +77,12 @@ def schedule(result: xr.Dataset) -> Figure | None:
     """The landscape schedule of the largest instance. The dashed part lies below the last reliable C or τ."""
     if "schedule" not in result:
         return None
-    figure, one = Figure(), _largest(result).dropna("point", subset=["schedule"])
-    axes, time = figure.subplots(), np.linspace(0, 1, one.sizes["point"])
-    axes.plot(time, one["schedule"], "--", color=style.PALETTE[0])
-    axes.plot(time, one["schedule"].where(~one["schedule_extrapolated"]), color=style.PALETTE[0])
+    figure = Figure()
+    axes = figure.subplots()
+    instance = _largest(result).dropna("point", subset=["schedule"])
+    time = np.linspace(0, 1, instance.sizes["point"])
+    axes.plot(time, instance["schedule"], "--", color=style.PALETTE[0])
+    axes.plot(time, instance["schedule"].where(~instance["schedule_extrapolated"]), color=style.PALETTE[0])
     axes.set(xlabel="Share of the sweeps", ylabel="Temperature $T$", ylim=(0, None))
     return figure
 
@@ -75,174 +92,210 @@ def time_to_solution(result: xr.Dataset) -> Figure | None:
     of a run for the first method, and at the best length against the size. An arrow marks an upper limit."""
     if "length" not in result.dims:
         return None
-    sizes, systems = result["system_variables"].values, result["system_index"].values
-    figure = Figure(figsize=(style.COLUMN[0], 2.6 * min(len(sizes), 2) + 0.4))
-    top, *rest = figure.subplots(min(len(sizes), 2), squeeze=False)[:, 0]
-    if style.say_if_empty(top, result["median_time_to_solution"].values):
-        return figure
-    times = result["time_to_solution_by_length"].fillna(np.inf).values[:, 0]
-    names = result["system_name"].values[: style.MOST_CURVES]
-    for k, (name, colour) in enumerate(zip(names, style.colours(len(names)), strict=True)):
-        top.plot(
-            result["length"],
-            np.median(times[systems == k], axis=0),
-            "o-",
-            color=colour,
-            label=style.literal(name),
-        )
-    top.set(
-        xscale="log",
-        yscale="log",
-        xlabel="Sweeps of a run",
-        ylabel=f"Proposals to solution, {result['method'].values[0]}",
-    )
-    for axes in rest:
-        for name, marker in zip(result["method"].values, itertools.cycle("osD^p")):
-            limited = result["scaling_reason"].sel({"method": name}).values != ""
-            value, error = (
-                result[f"median_time_to_solution{end}"].sel({"method": name}).values for end in ("", "_err")
-            )
-            axes.errorbar(
-                sizes,
-                value,
-                np.where(limited, value / 4, np.nan_to_num(error, posinf=0)),
-                uplims=limited,
-                fmt=marker,
-                color="0.2",
-                fillstyle="none",
-                label=name,
-            )
-        axes.set(yscale="log", xlabel="Variables $N$", ylabel="The same at the best length")
-        handles, names = axes.get_legend_handles_labels()
-        axes.legend([own[0] for own in handles], names, frameon=True)
-    style.legend(top)
+    panels = 2 if result.sizes["system"] > 1 else 1
+    width, _ = style.COLUMN
+    figure = Figure(figsize=(width, 2.6 * panels + 0.4))
+    top = figure.add_subplot(panels, 1, 1)
+    bottom = figure.add_subplot(panels, 1, 2) if panels == 2 else None
+    if not style.say_if_empty(top, result["median_time_to_solution"].values):
+        _draw_against_length(top, result.isel(method=0))
+        if bottom is not None:
+            _draw_against_size(bottom, result)
+        style.legend(top)
     return figure
 
 
-def _tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
-    ranking = result[[*CHANCES, "target", "proposals", "reason"]].assign(
-        best_energy=result["best_energy"].min("run")
-    )
-    if "feasible" in result:
-        ranking["feasible"] = result["feasible"].any("run")
-    for name in result["objective"].values:
-        for end in ("", "_err"):
-            ranking[name + end] = result["objective_mean" + end].sel(objective=name, drop=True)
-    columns = ["name", "size", "method", *map(str, ranking.data_vars)]
-    made = {
-        "optimization": ranking.to_dataframe(["instance", "method"]).reset_index()[columns],
-        "schedule": pd.DataFrame(),
-    }
-    if "length" in result.dims:
-        names = ["median_time_to_solution", "median_time_to_solution_err", "best_sweeps", "scaling_reason"]
-        made["time_to_solution"] = (
-            result[names].to_dataframe().reset_index()[["system_name", "method", *names]]
+def _draw_against_length(axes: Axes, method: xr.Dataset) -> None:
+    """Draw one method's median time to solution at each length, with a curve for each system."""
+    times = method["time_to_solution_by_length"].fillna(np.inf).values
+    names = method["system_name"].values[: style.MOST_CURVES]
+    for system, (name, colour) in enumerate(zip(names, style.colours(len(names)), strict=True)):
+        medians = np.median(times[method["system_index"].values == system], axis=0)
+        axes.plot(method["length"], medians, "o-", color=colour, label=style.literal(name))
+    axes.set(xscale="log", xlabel="Sweeps of a run")
+    axes.set(yscale="log", ylabel=f"Proposals to solution, {method['method'].item()}")
+
+
+def _draw_against_size(axes: Axes, result: xr.Dataset) -> None:
+    """Draw each method's median time to solution at the best length of each system."""
+    markers = []
+    for name, shape in zip(result["method"].values, itertools.cycle("osD^p")):
+        method = result.sel({"method": name})
+        times = method["median_time_to_solution"].values
+        errors = np.nan_to_num(method["median_time_to_solution_err"].values, posinf=0)
+        is_limit = method["scaling_reason"].values != ""
+        marker, _, _ = axes.errorbar(
+            result["system_variables"].values,
+            times,
+            np.where(is_limit, times / 4, errors),  # the length of an arrow, or the error bar
+            uplims=is_limit,
+            fmt=shape,
+            color="0.2",
+            fillstyle="none",
         )
-    if "schedule" in result:
-        parts = {"temperature": result["schedule"], "beta": 1 / result["schedule"]}
-        parts |= {
-            "beta_ising": parts["beta"] * result["ising_scale"],
-            "extrapolated": result["schedule_extrapolated"],
-        }
-        made["schedule"] = xr.Dataset(parts).to_dataframe(["instance", "point"]).dropna()[["name", *parts]]
-    return made
+        markers.append(marker)
+    axes.set(yscale="log", xlabel="Variables $N$", ylabel="The same at the best length")
+    axes.legend(markers, list(result["method"].values), frameon=True)
 
 
-def _interval(own: xr.Dataset, name: str) -> str:
-    value, low, high = (number(own[name + end], 2) for end in ("", "_low", "_high"))
-    return "–" if low == "–" else f"> {low}" if value == "–" else f"{value} ({low} to {high})"
+def _tables(result: xr.Dataset) -> dict[str, pd.DataFrame]:
+    """The CSV files, by name."""
+    tables = {"optimization": _method_table(result), "schedule": _schedule_table(result)}
+    if "length" in result.dims:
+        medians = result[MEDIAN_COLUMNS].to_dataframe().reset_index()
+        tables["time_to_solution"] = medians[["system_name", "method", *MEDIAN_COLUMNS]]
+    return tables
+
+
+def _method_table(result: xr.Dataset) -> pd.DataFrame:
+    """A row for each instance and method."""
+    table = result[[*SUCCESS_COLUMNS, "target", "proposals", "reason"]]
+    table["best_energy"] = result["best_energy"].min("run")
+    if "feasible" in result:
+        table["feasible"] = result["feasible"].any("run")
+    for name in result["objective"].values:
+        table[name] = result["objective_mean"].sel(objective=name, drop=True)
+        table[f"{name}_err"] = result["objective_mean_err"].sel(objective=name, drop=True)
+    columns = ["name", "size", "method", *map(str, table.data_vars)]
+    return table.to_dataframe(["instance", "method"]).reset_index()[columns]
+
+
+def _schedule_table(result: xr.Dataset) -> pd.DataFrame:
+    """A row for each point of each landscape schedule; empty if there is none."""
+    if "schedule" not in result:
+        return pd.DataFrame()
+    beta = 1 / result["schedule"]
+    columns = {
+        "temperature": result["schedule"],
+        "beta": beta,
+        "beta_ising": beta * result["ising_scale"],
+        "extrapolated": result["schedule_extrapolated"],
+    }
+    return xr.Dataset(columns).to_dataframe(["instance", "point"]).dropna()[["name", *columns]]
+
+
+def _interval(method: xr.Dataset, name: str) -> str:
+    """A variable with its limits, or only the lower limit if the value is unknown."""
+    value, low, high = method[name], method[f"{name}_low"], method[f"{name}_high"]
+    if np.isnan(low):
+        return "–"
+    if np.isnan(value):
+        return f"> {number(low, 2)}"
+    return f"{number(value, 2)} ({number(low, 2)} to {number(high, 2)})"
 
 
 def _overview(result: xr.Dataset) -> Table:
-    return [
-        {
-            "Instance": own["name"].item(),
-            "Method, best first": own["method"].item(),
-            "Proposals of a run": "–" if own["method"].item() in SEARCHES else f"{int(own['proposals']):,}",
-            "Lowest energy": _lowest(own) if _is_feasible(own) else f"{_lowest(own)} (infeasible)",
-            "Mean best, before the last descent": measured(
-                *(own[f"objective_mean{end}"].sel(objective="O5") for end in ("", "_err"))
-            ),
-            "Success (95%)": _interval(own, "success"),
-            "Proposals to 99% success (95%)": _interval(own, "time_to_solution"),
-        }
-        for k in range(min(result.sizes["instance"], 51))
-        for own in _ranked(result.isel(instance=k))
-    ]
+    """The methods on each instance, the best first."""
+    rows = []
+    for index in range(min(result.sizes["instance"], MOST_INSTANCES)):
+        for method in _ranked(result.isel(instance=index)):
+            name = method["method"].item()
+            lowest = _lowest(method) if _is_feasible(method) else f"{_lowest(method)} (infeasible)"
+            mean_best = measured(method["objective_mean"], method["objective_mean_err"])
+            rows.append(
+                {
+                    "Instance": method["name"].item(),
+                    "Method, best first": name,
+                    "Proposals of a run": "–" if name in SEARCHES else f"{int(method['proposals']):,}",
+                    "Lowest energy": lowest,
+                    "Mean best, before the last descent": mean_best,
+                    "Success (95%)": _interval(method, "success"),
+                    "Proposals to 99% success (95%)": _interval(method, "time_to_solution"),
+                }
+            )
+    return rows
 
 
 def _medians(result: xr.Dataset) -> Table:
+    """The median time to solution of each system and method, if several lengths were tried."""
     if "length" not in result.dims:
         return []
-    cases = itertools.product(range(result.sizes["system"]), range(result.sizes["method"]))
-    return [
-        {
-            "System": own["system_name"].item(),
-            "Method": own["method"].item(),
-            "Best sweeps": number(own["best_sweeps"], 10),
-            "Median proposals to 99% success": "≤ " * (own["scaling_reason"].item() == AT_AN_END)
-            + measured(own["median_time_to_solution"], own["median_time_to_solution_err"]),
-        }
-        for own in (result.isel(system=system, method=method) for system, method in cases)
-    ]
+    rows = []
+    for system, method in itertools.product(range(result.sizes["system"]), range(result.sizes["method"])):
+        case = result.isel(system=system, method=method)
+        median = measured(case["median_time_to_solution"], case["median_time_to_solution_err"])
+        is_limit = case["scaling_reason"].item() == AT_AN_END
+        rows.append(
+            {
+                "System": case["system_name"].item(),
+                "Method": case["method"].item(),
+                "Best sweeps": number(case["best_sweeps"], 10),
+                "Median proposals to 99% success": f"≤ {median}" if is_limit else median,
+            }
+        )
+    return rows
 
 
 def _findings(result: xr.Dataset) -> list[str]:
-    one = _largest(result)
-    claim = "is proved optimal" if one["proved"] else "is the lowest energy found"
-    found = [f"For {one['name'].item()}, {_lowest(one)} {claim}."]
-    if not _is_feasible(one):
-        found = [f"For {one['name'].item()}, no feasible solution was found: every run breaks hard clauses."]
-    ranked = [own.sel(objective="O5") for own in _ranked(one) if own["objective_mean"][-1].notnull()]
+    """The lowest energy and the best method on the largest instance, and the growth with the size."""
+    instance = _largest(result)
+    if not _is_feasible(instance):
+        outcome = "no feasible solution was found: every run breaks hard clauses"
+    elif instance["proved"]:
+        outcome = f"{_lowest(instance)} is proved optimal"
+    else:
+        outcome = f"{_lowest(instance)} is the lowest energy found"
+    sentences = [f"For {instance['name'].item()}, {outcome}."]
+
+    ranked = [method for method in _ranked(instance) if method["objective_mean"].notnull()]
     if len(ranked) > 1 and result.sizes["run"] > 1:
-        first, second = ranked[:2]
-        lead = second["objective_mean"] - first["objective_mean"]
-        clear = lead > 2 * np.hypot(first["objective_mean_err"], second["objective_mean_err"])
-        verdict = (
-            "does best" if clear else f"and {second['method'].item()} do best, within errors of each other"
-        )
-        terms = (
-            "At equal proposals" if first["proposals"] == second["proposals"] else "With their own lengths"
-        )
-        found.append(f"{terms}, {first['method'].item()} {verdict}.")
-    for own in (result.isel(method=k) for k in range(result.sizes["method"]) if "scaling_rate" in result):
-        if np.isfinite(own["scaling_rate_err"]):
-            rate = measured(own["scaling_rate"], own["scaling_rate_err"])
-            found.append(f"With {own['method'].item()}, the time to solution grows as exp(({rate}) N).")
-    return found
+        first, second, *_ = ranked
+        sentences.append(_comparison(first, second))
+
+    if "scaling_rate" in result:
+        for name in result["method"].values:
+            method = result.sel({"method": name})
+            if np.isfinite(method["scaling_rate_err"]):
+                rate = measured(method["scaling_rate"], method["scaling_rate_err"])
+                sentences.append(f"With {name}, the time to solution grows as exp(({rate}) N).")
+    return sentences
+
+
+def _comparison(first: xr.Dataset, second: xr.Dataset) -> str:
+    """Say whether the best method leads the second by more than two errors."""
+    terms = "At equal proposals" if first["proposals"] == second["proposals"] else "With their own lengths"
+    lead = second["objective_mean"] - first["objective_mean"]
+    if lead > 2 * np.hypot(first["objective_mean_err"], second["objective_mean_err"]):
+        return f"{terms}, {first['method'].item()} does best."
+    both = f"{first['method'].item()} and {second['method'].item()}"
+    return f"{terms}, {both} do best, within errors of each other."
 
 
 def _caveats(result: xr.Dataset) -> list[str]:
+    """What is infeasible, unproved or withheld."""
     notes = infeasibility(result)
-    if SEARCHES & set(result["method"].values) and (open_cases := int((~result["proved"]).sum())):
+    unproved = ~result["proved"].values
+    if SEARCHES & set(result["method"].values) and unproved.any():
         notes.append(
-            f"Branch and bound has no proof on {open_cases} instances: it reached its work limit, "
+            f"Branch and bound has no proof on {unproved.sum()} instances: it reached its work limit, "
             "or their sums are too large to be exact."
         )
-    if (result["best_energy"].min(("method", "run")) == result["target"])[~result["proved"].values].any():
+    target_is_lowest_found = result["best_energy"].min(("method", "run")) == result["target"]
+    if target_is_lowest_found[unproved].any():
         notes.append("Success means reaching the lowest energy found, which may not be the optimum.")
-    if unconfirmed := int((result["reason"] == UNCONFIRMED).any("method").sum()):
+    unconfirmed = int((result["reason"] == UNCONFIRMED).any("method").sum())
+    if unconfirmed:
         notes.append(
             f"Success is withheld on {unconfirmed} of {result.sizes['instance']} instances: {UNCONFIRMED}."
         )
     if "scaling_reason" in result:
-        notes += [
-            f"For some sizes, {why}." for why in sorted(set(result["scaling_reason"].values.flat) - {""})
-        ]
+        reasons = set(result["scaling_reason"].values.flat) - {""}
+        notes += [f"For some sizes, {reason}." for reason in sorted(reasons)]
     return notes
 
 
-def _claims(one: xr.Dataset) -> Claims:
-    lowest = float(one["best_energy"].min())
-    return Claims(lowest, lowest if one["proved"] else np.nan)
+def _claims(instance: xr.Dataset) -> Claims:
+    """The lowest energy found, which is also that of the ground state if it is proved."""
+    lowest = float(instance["best_energy"].min())
+    return Claims(lowest, lowest if instance["proved"] else np.nan)
 
 
 CHAPTER = Chapter(
     "Optimisation",
-    (best_so_far, schedule, time_to_solution),
-    _tables,
-    _findings,
-    _caveats,
-    (_overview, _medians),
-    _claims,
+    figures=(best_so_far, schedule, time_to_solution),
+    tables=_tables,
+    findings=_findings,
+    caveats=_caveats,
+    overviews=(_overview, _medians),
+    claims=_claims,
 )

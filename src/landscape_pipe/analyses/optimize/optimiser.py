@@ -1,79 +1,48 @@
-"""The protocol of optimisers, and the loop that takes any of them through its sweeps."""
+"""What an optimiser provides.
+
+A new method must write `prepare` and `sweep`. The other methods of `Optimiser` have defaults that suit a
+single walker with N proposals a sweep. A run is made by `begin`, many calls of `sweep`, `finish` and
+`polish`; the file `sweeping` has that loop. Energies and temperatures are in the problem's raw units.
+"""
 
 import dataclasses
-import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from itertools import groupby
 from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import JsonValue
 
-from landscape_pipe.analyses.optimize.options import OptimizeOptions
-from landscape_pipe.analyses.optimize.runs import TRACE_POINTS, Run, trace_sweeps
-from landscape_pipe.analyses.optimize.schedules import Schedule
+from landscape_pipe.analyses.optimize.request import Request
+from landscape_pipe.analyses.optimize.runs import TRACE_POINTS, Run
 from landscape_pipe.analyses.optimize.target import Target
-from landscape_pipe.core.deadline import Deadline
 from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.identity import generator
 from landscape_pipe.core.sections import Section
-from landscape_pipe.kernels.primitives.best import BEST, WATCH_STEPS_UP_TO
+from landscape_pipe.kernels.primitives.best import BEST, TOLERANCE, WATCH_STEPS_UP_TO
 from landscape_pipe.kernels.primitives.walker import Walker
 from landscape_pipe.kernels.search.descent import descend
 from landscape_pipe.kernels.walkers.metropolis import walk
 from landscape_pipe.problems.base import Guided, Problem
-from landscape_pipe.sampling.annealing import excitations_of, scales_of, usual_sweeps, walking_tolerance
-from landscape_pipe.sampling.probe import Excitations, Scales
+from landscape_pipe.sampling.annealing import Schedule
 
-WORTHWHILE = 5e7  # proposals that make a batch of runs worth a task
-DESCENT = 2 * 10**8  # moves that the last descent may try; enough for some thousand towns
-ADDITIONS = 2**14  # to a walker's energy, after which it sheds the rounding errors that they have left
+# Estimates of cost, which decide how runs are cut into tasks.
+WORTHWHILE = 5e7  # cheap proposals that make a batch of runs worth a task
+CHEAP_NANOSECONDS = 20  # of such a proposal; dearer ones count in proportion
+LARGEST_BATCH = 1024  # runs
+GAIN_TOGETHER = 6  # the factor by which a proposal is cheaper if many runs share a kernel call
+SEARCH_SECONDS = 30.0  # of a search that reaches its work limit
 
+# The last descent.
+DESCENT = 2 * 10**8  # moves that it may try; enough for some thousand towns
+QUENCH_TRIES = 100  # for each of `Space.ways`, where moves cannot be listed and are drawn instead
+LONGEST_QUENCH = 10**7  # such drawn moves in all
+QUENCH_BETA = 1e300  # stands for T = 0
+FRESH_PRECISION = 100  # a walker that has gathered no rounding errors resolves the tolerance over this
 
-@dataclass(frozen=True)
-class Request:
-    """What an optimiser is asked to do on one instance."""
-
-    problem: Problem
-    stream: str
-    options: OptimizeOptions
-    designed: Schedule | None = None
-    """The landscape schedule, if that was asked for."""
-
-    @property
-    def scales(self) -> Scales:
-        """The temperatures at which things happen."""
-        return scales_of(self.problem, self.stream)
-
-    @property
-    def excitations(self) -> Excitations:
-        """Of a few minima."""
-        return excitations_of(self.problem, self.stream)
-
-    def length(self, sweep: int) -> int | None:
-        """The user's sweeps of a run, if one has this many proposals. Of several lengths, the first."""
-        if self.options.proposals:
-            return max(1, self.options.proposals // sweep)
-        return self.options.sweeps[0] if self.options.sweeps else None
-
-    @property
-    def sweeps(self) -> int:
-        """Of N proposals: the user's, or a default."""
-        problem = self.problem
-        return self.length(problem.size) or (
-            problem.guided.sweeps if problem.guided else usual_sweeps(problem)
-        )
-
-    @property
-    def tolerance(self) -> float:
-        """Raw energies closer than this count as equal while walking. Success is judged by a `Target`."""
-        return walking_tolerance(self.problem, self.stream)
-
-    def between(self, start: float, end: float) -> Schedule:
-        """From one value to another, in the shape that the user chose."""
-        shape = self.options.schedule if self.options.schedule in ("linear", "logarithmic") else "geometric"
-        return Schedule(str(shape), np.array([start, end], float), self.sweeps)
+# Rounding in a walker's running sum of ΔE.
+ADDITIONS = 2**14  # to that sum, after which it is computed anew from the state
+SHORTEST_REFRESH = 64  # sweeps between two such refreshes
 
 
 @dataclass(frozen=True)
@@ -81,56 +50,126 @@ class Optimiser(ABC):
     """One method on one instance, with nothing left to default. All its fields name its checkpoints."""
 
     method: str
+    """Its name in the config."""
     schedule: Schedule
-    """Its control for each sweep, such as a raw temperature."""
+    """Its control value for each sweep, such as a raw temperature. It also holds the length of a run."""
     tolerance: float
+    """See `Request.tolerance`."""
 
     Keys: ClassVar[type[Section]] = Section
-    """The keys of the `optimize` section that are this method's own."""
+    """The keys of the `optimize` section that only this method has."""
     reads: ClassVar[frozenset[str]] = frozenset({"start"})
-    """Which of `options.OPTIONAL` it heeds."""
+    """Which of "schedule", "temperature_range", "order" and "start" it heeds. With "shape" in the place of
+    "schedule", it takes the shape of a schedule but no temperatures."""
     is_search: ClassVar[bool] = False
     """Whether it is a single search, whose effort is not counted in proposals, instead of many runs."""
 
     @classmethod
     @abstractmethod
     def prepare(cls, method: str, request: Request) -> Self:
-        """Fill in the defaults, or raise a `LandscapeError` if the method does not apply."""
+        """Fill in the defaults, or raise a `LandscapeError` if the method does not apply.
+
+        Args:
+            method: Its name in the config.
+            request: The instance and the user's options.
+
+        Returns:
+            The optimiser for that instance.
+        """
 
     @abstractmethod
     def sweep(self, problem: Problem, runs: list[Run], controls: np.ndarray, history: np.ndarray) -> None:
-        """Make a sweep for each control, and note the lowest energy so far in `history[sweep, run]`.
+        """Make one sweep for each control value. The result must not depend on how sweeps are cut into calls.
 
-        There is one run, unless the method is `together`.
+        Args:
+            problem: From `walked`.
+            runs: Whose walkers, records and best states it updates. There is one, unless it is `together`.
+            controls: The next values of the schedule.
+            history: To be filled with the lowest energy so far, over (sweep, run).
         """
 
     def settings(self, problem: Problem) -> dict[str, JsonValue]:
-        """What the options that have no fixed default came to."""
+        """Tell what the options without a fixed default came to.
+
+        Args:
+            problem: The instance.
+
+        Returns:
+            Values by their keys in the config, in physical units. They are stored as `settings`.
+        """
         return {"sweeps": self.schedule.sweeps}
 
     def walked(self, problem: Problem) -> Problem:
-        """With the moves that it makes. Its other methods get this problem."""
+        """Choose the moves that the method makes.
+
+        Args:
+            problem: The instance with its plain moves.
+
+        Returns:
+            The same energy with those moves: by default the guided ones of large tours and graphs.
+        """
         return problem.guided or problem
 
     def lasting(self, sweeps: int) -> Self:
-        """The same with runs of this length."""
+        """Stretch the schedule to another length.
+
+        Args:
+            sweeps: Of a run.
+
+        Returns:
+            A copy of the optimiser with runs of that length.
+        """
         return dataclasses.replace(self, schedule=dataclasses.replace(self.schedule, sweeps=sweeps))
 
+    # Effort and cost
+
     def sweep_length(self, problem: Problem) -> int:
-        """In proposals."""
+        """Count the proposals of one sweep.
+
+        Args:
+            problem: The instance.
+
+        Returns:
+            Their number; by default N.
+        """
         return problem.size
 
     def proposals(self, problem: Problem) -> int:
-        """Of a run."""
+        """Count the proposals of one run.
+
+        Args:
+            problem: The instance.
+
+        Returns:
+            Their number, which is the effort in a time to solution.
+        """
         return self.schedule.sweeps * self.sweep_length(problem)
 
     def nanoseconds(self, problem: Problem) -> float:
-        """The estimated cost of a proposal."""
-        return problem.nanoseconds / (6 if self.together else 1)
+        """Estimate the cost of one proposal.
+
+        Args:
+            problem: From `walked`.
+
+        Returns:
+            Nanoseconds of CPU time.
+        """
+        return problem.nanoseconds / GAIN_TOGETHER if self.together else problem.nanoseconds
 
     def seconds(self, problem: Problem) -> float:
-        """That of a run."""
-        return 30.0 if self.is_search else 1e-9 * self.nanoseconds(problem) * self.proposals(problem)
+        """Estimate the cost of one run.
+
+        Args:
+            problem: From `walked`.
+
+        Returns:
+            Seconds of CPU time.
+        """
+        if self.is_search:
+            return SEARCH_SECONDS
+        return 1e-9 * self.nanoseconds(problem) * self.proposals(problem)
+
+    # How runs share tasks and kernel calls
 
     @property
     def together(self) -> bool:
@@ -142,120 +181,154 @@ class Optimiser(ABC):
         """Whether a batch must be filled up. The surplus runs then wait in its checkpoint."""
         return False
 
+    def batch_size(self, problem: Problem) -> int:
+        """Choose how many runs share a task. A run's result must not depend on its batch.
+
+        Args:
+            problem: From `walked`.
+
+        Returns:
+            The number of runs.
+        """
+        cheap_proposals = self.proposals(problem) * max(problem.nanoseconds / CHEAP_NANOSECONDS, 1)
+        return int(np.clip(WORTHWHILE // cheap_proposals, 1, LARGEST_BATCH))
+
     def steps_between_looks(self, problem: Problem) -> int:
-        """At the energy, for the best so far."""
+        """Tell how often the kernel compares the energy with the best so far.
+
+        Args:
+            problem: The instance.
+
+        Returns:
+            The proposals from one look to the next.
+        """
         return problem.size if self.together or problem.size > WATCH_STEPS_UP_TO else 1
 
-    def batch_size(self, problem: Problem) -> int:
-        """The runs that share a task. A run's result must not depend on its batch."""
-        return int(
-            min(max(WORTHWHILE // (self.proposals(problem) * max(problem.nanoseconds / 20, 1)), 1), 1024)
-        )
+    # The life of a run
 
     def first_state(self, problem: Problem, rng: np.random.Generator) -> np.ndarray:
-        """Of a run."""
+        """Draw the state in which a run starts, unless the user gave one.
+
+        Args:
+            problem: From `walked`.
+            rng: The run's random numbers.
+
+        Returns:
+            The state.
+        """
         return (problem.guided or problem).random_state(rng)
 
     def begin(self, problem: Problem, stream: str, number: int, start: np.ndarray | None = None) -> Run:
-        """Run `number` starts from the same state, with the same random numbers, under every method."""
+        """Begin a run. Runs of one number start from the same random numbers under every method.
+
+        Args:
+            problem: From `walked`.
+            stream: The name of the instance's random stream.
+            number: Of the run.
+            start: The user's first state, if there is one.
+
+        Returns:
+            The run before its first sweep.
+        """
         rng = generator(stream, "optimize", number)
-        walker = Walker.start(problem, rng, self.first_state(problem, rng) if start is None else start.copy())
-        record = np.array([walker.energy, 0, self.tolerance_of_record])
-        return Run(walker, record, walker.state.copy(), np.zeros(TRACE_POINTS), np.zeros(0, int))
-
-    @property
-    def tolerance_of_record(self) -> float:
-        """Within which a walker is back at its best energy."""
-        return self.tolerance
-
-    def sweeps_between_refreshes(self, problem: Problem) -> int:
-        """A walker whose sums are rounded is refreshed before their errors outgrow the tolerance."""
-        if problem.grid or problem.space.continuous or isinstance(problem, Guided):
-            return self.schedule.sweeps
-        additions_per_sweep = self.sweep_length(problem) / self.steps_between_looks(problem)
-        return max(int(ADDITIONS / additions_per_sweep), 64)
-
-    def largest_drift(self, problem: Problem) -> float:
-        """Of a walker's raw energy from that of its state. More than this is no rounding, but a fault."""
-        if problem.discrete:
-            return self.tolerance
-        if problem.space.continuous or isinstance(problem, Guided):
-            return 1e4 * self.tolerance
-        return 1e8 * self.tolerance  # a plug-in may work in single precision
+        state = self.first_state(problem, rng) if start is None else start.copy()
+        walker = Walker.start(problem, rng, state)
+        record = np.zeros(3)
+        record[BEST] = walker.energy
+        record[TOLERANCE] = self.tolerance_of_record
+        return Run(walker, record, walker.state.copy(), trace=np.zeros(TRACE_POINTS), memory=np.zeros(0, int))
 
     def has_reached(self, problem: Problem, run: Run, target: Target) -> bool:
-        """Whether the run's best state meets the target. The walker's sum only spares hopeless looks."""
+        """Judge a run by the energy of its best state, computed anew.
+
+        Args:
+            problem: From `walked`.
+            run: As far as it has got.
+            target: What counts as success.
+
+        Returns:
+            Whether the target is met.
+        """
+        # The walker's running sum only serves to skip that computation where it is hopeless.
         lowest_possible = problem.offset + problem.unit * (run.record[BEST] - self.largest_drift(problem))
         if lowest_possible > target.energy + target.margin + 1e-12 * abs(problem.offset):
             return False
         return bool(target.is_met_by(*problem.evaluate(run.best_state)))
 
     def finish(self, problem: Problem, run: Run) -> None:
-        """After the last sweep. What is reported comes from the states, free of gathered rounding."""
+        """After the last sweep, replace the run's summed energies by those of its states.
+
+        Args:
+            problem: From `walked`.
+            run: Changed in place.
+        """
         run.walker.refresh(problem, self.largest_drift(problem))
         lowest = problem.raw_energy(run.best_state)
-        run.trace[run.trace == run.record[BEST]], run.record[BEST] = lowest, lowest
+        run.trace[run.trace == run.record[BEST]] = lowest
+        run.record[BEST] = lowest
 
     def polish(self, problem: Problem, run: Run) -> None:
-        """Descend from the best state of a finished run, so that no move improves what is reported."""
+        """Descend from the best state of a finished run, so that no move improves what is reported.
+
+        Args:
+            problem: From `walked`. After its guided moves, the plain ones are tried too.
+            run: Its `minimum` is set.
+        """
         state = run.best_state.copy()
-        for own in (problem, problem.plain) if isinstance(problem, Guided) else (problem,):
-            walker = Walker.start(own, generator(run.best_state), state)
-            if not own.space.listed:
-                walk(own, walker, 1e300, min(100 * own.space.ways, 10**7))
-            elif not (isinstance(own, Guided) and own.space.pairs):
-                # A fresh walker has gathered no rounding errors yet, so far smaller gains are real.
-                descend(own, walker, self.tolerance / 100, DESCENT)
-            state = own.settle(state)
+        with_each_kind_of_move = [problem, problem.plain] if isinstance(problem, Guided) else [problem]
+        for variant in with_each_kind_of_move:
+            walker = Walker.start(variant, generator(run.best_state), state)  # moves `state` in place
+            if not variant.space.listed:
+                walk(variant, walker, QUENCH_BETA, min(QUENCH_TRIES * variant.space.ways, LONGEST_QUENCH))
+            elif not (isinstance(variant, Guided) and variant.space.pairs):  # a guided cut only settles
+                descend(variant, walker, self.tolerance / FRESH_PRECISION, DESCENT)
+            state = variant.settle(state)
         run.minimum = state
 
-    def advance(
-        self, problem: Problem, runs: list[Run], deadline: Deadline, target: Target | None = None
-    ) -> int:
-        """Continue runs until they are finished or the deadline has passed. Returns the sweeps made.
+    # Rounding
 
-        A run that has reached the `target` stops at the next point of its trace.
+    @property
+    def tolerance_of_record(self) -> float:
+        """The raw energy within which a walker counts as being back at its best."""
+        return self.tolerance
+
+    def sweeps_between_refreshes(self, problem: Problem) -> int:
+        """Choose how often a walker's energy is computed anew, before rounding outgrows the tolerance.
+
+        Args:
+            problem: From `walked`.
+
+        Returns:
+            The number of sweeps; the whole run where sums are exact, or the tolerance is far above rounding.
         """
-        points, last, made = trace_sweeps(self.schedule.sweeps), self.schedule.sweeps, 0
-        stride = max(1, 2**18 // problem.size) if self.together and not deadline.passed else 1
-        period = self.sweeps_between_refreshes(problem)
-        waiting = sorted((run for run in runs if run.sweeps < last), key=lambda run: -run.sweeps)
-        level = [list(own) for _, own in groupby(waiting, lambda run: run.sweeps)]
-        for group in level if self.together else [[run] for run in waiting]:
-            while group:
-                if made and deadline.passed:
-                    return made
-                begun, done = time.monotonic(), group[0].sweeps
-                stop = min(done + stride, last if target is None else points[points > done][0])
-                stop = min(stop, done - done % period + period)
-                history, passed = np.zeros((stop - done, len(group))), (done < points) & (points <= stop)
-                self.sweep(problem, group, self.schedule(np.arange(done, stop)), history)
-                for run, lowest in zip(group, history[points[passed] - done - 1].T, strict=True):
-                    run.sweeps, run.trace[passed] = int(stop), lowest
-                if stop % period == 0 and stop < last:
-                    for run in group:
-                        run.walker.refresh(problem, self.largest_drift(problem))
-                made += int(stop - done) * len(group)
-                if time.monotonic() - begun < 0.1 and stop == done + stride:
-                    stride = min(4 * stride, 2**20 // len(group))
-                hits = []
-                if target is not None and passed.any():
-                    hits = [run for run in group if self.has_reached(problem, run, target)]
-                for run in (
-                    hits if stop < last and (len(hits) == len(group) or not self.whole_batches) else ()
-                ):
-                    run.stopped, run.sweeps, run.trace[points > stop] = run.sweeps, last, run.record[BEST]
-                for run in (run for run in group if run.sweeps == last):
-                    self.finish(problem, run)
-                group = [run for run in group if run.sweeps < last]
-        for k, run in enumerate(run for run in runs if run.minimum is None):
-            if (made or k) and deadline.passed:
-                break
-            self.polish(problem, run)
-        return made
+        if problem.grid or problem.space.continuous or isinstance(problem, Guided):
+            return self.schedule.sweeps
+        additions_per_sweep = self.sweep_length(problem) / self.steps_between_looks(problem)
+        return max(int(ADDITIONS / additions_per_sweep), SHORTEST_REFRESH)
+
+    def largest_drift(self, problem: Problem) -> float:
+        """Bound the difference between a walker's summed energy and that of its state.
+
+        Args:
+            problem: From `walked`.
+
+        Returns:
+            A raw energy. A larger difference is no rounding, but a fault in the problem's ΔE.
+        """
+        if problem.discrete:
+            return self.tolerance
+        if problem.space.continuous or isinstance(problem, Guided):
+            return 1e4 * self.tolerance  # these are never refreshed during a run
+        return 1e8 * self.tolerance  # a plug-in may work in single precision
 
 
 def require(condition: object, method: str, lack: str) -> None:
-    """Refuse a method that does not apply."""
+    """Refuse a method that does not apply, with a `LandscapeError`.
+
+    Args:
+        condition: True if it does apply.
+        method: Its name, which starts the message.
+        lack: The rest of the message.
+    """
     if not condition:
         raise LandscapeError(f"{method} {lack}")

@@ -10,7 +10,7 @@ from landscape_pipe.kernels.primitives.best import Best
 from landscape_pipe.kernels.primitives.walker import Walker
 from landscape_pipe.sampling.population import Population
 
-TRACE_POINTS = 48
+TRACE_POINTS = 48  # at which a run notes its lowest energy so far
 
 
 @checkpointed
@@ -20,29 +20,47 @@ class Run:
 
     walker: Walker
     record: np.ndarray
-    """See `kernels.best.Best`."""
+    """The lowest energy so far and the visits to it, as kernels keep them; see `Best.record`."""
     best_state: np.ndarray
     trace: np.ndarray
     """The lowest energy after each of `trace_sweeps`."""
-    order: np.ndarray
+    memory: np.ndarray
     """What the method remembers, such as the edges of a ranking or the tenures of a tabu search."""
     sweeps: int = 0
+    """Made so far. A run that has stopped at the target counts as having made all."""
     proved: bool = False
+    """Whether `best_state` is proved to be a ground state."""
     minimum: np.ndarray | None = None
-    """Where a last descent from `best_state` has led."""
+    """Where a last descent from `best_state` has led; None until the run is complete."""
     stopped: int = 0
-    """The sweeps after which it stopped at the target, if it did."""
+    """The sweeps after which it stopped at the target, or 0 if it did not."""
     population: Population | None = None
-    """Its walkers, while it is a population."""
+    """The walkers of population annealing, until its last sweep."""
 
     def best(self, history: np.ndarray) -> Best:
-        """As kernels take it."""
+        """Hand the run's record to a kernel, which updates it in place.
+
+        Args:
+            history: Where the kernel notes the lowest energy after each sweep; see `Optimiser.sweep`.
+
+        Returns:
+            The record, the best state and the history, as kernels take them.
+        """
         return Best(self.record, self.best_state, history)
 
 
 @functools.lru_cache(maxsize=8)
 def trace_sweeps(sweeps: int) -> np.ndarray:
-    """Always `TRACE_POINTS`, some equal if there are few sweeps."""
+    """Choose the sweeps after which a run notes its lowest energy.
+
+    Half are spaced geometrically and half evenly, so that the trace suits either kind of axis.
+
+    Args:
+        sweeps: The length of the run.
+
+    Returns:
+        `TRACE_POINTS` numbers from 1 to `sweeps` in rising order, some equal if there are few sweeps.
+    """
     half = TRACE_POINTS // 2
     points = [*np.geomspace(1, sweeps, half), *np.linspace(1, sweeps, half + 1)[:-1]]
     return np.sort(np.rint(points)).astype(int)

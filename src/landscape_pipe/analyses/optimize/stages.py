@@ -1,4 +1,7 @@
-"""instances.zarr, and for a landscape schedule the other results -> optimization.zarr and best/"""
+"""The one stage: from the instances to `optimization.zarr` and the solution files in `best/`.
+
+For a landscape schedule it also reads the study's density and relaxation times.
+"""
 
 import functools
 from pathlib import Path
@@ -9,103 +12,139 @@ import xarray as xr
 from landscape_pipe.analyses import starts
 from landscape_pipe.analyses.base import Cost
 from landscape_pipe.analyses.job import Job, Member, Writes
-from landscape_pipe.analyses.optimize import dataset
+from landscape_pipe.analyses.optimize import dataset, schedules
 from landscape_pipe.analyses.optimize.batches import Batch, plan
 from landscape_pipe.analyses.optimize.methods import auto
-from landscape_pipe.analyses.optimize.optimiser import Optimiser
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.analyses.optimize.runs import Run
-from landscape_pipe.analyses.optimize.schedules import Schedule
+from landscape_pipe.analyses.optimize.summary import FinishedRuns, summarise
 from landscape_pipe.analyses.optimize.timing import Timing
 from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.schema import Row
 from landscape_pipe.core.work import Future, Part, side_by_side
 from landscape_pipe.problems import KINDS
 from landscape_pipe.problems.instance import Instance
+from landscape_pipe.sampling.annealing import Schedule
+
+BYTES_PER_RUN = 2000  # on disk, apart from its states
+BYTES_PER_VARIABLE = 10  # of those states
 
 
 async def optimize(job: Job[OptimizeOptions]) -> None:
-    """Run every optimiser on every instance, and write each instance's best state to a file."""
-    options, measured = job.options, [await job.read(schema) for schema in job.options.needs()]
+    """Run every optimiser on every instance, and write each instance's best state to a file.
 
-    async def sweeps_in_time(rank: int, member: Member, method: str, designed: Future | None) -> list[int]:
-        arguments = member.source, job.seed, options, method, designed
-        return [await job.fetch(await job.complete("timing", Timing, *arguments, part=Part(method, rank)))]
-
-    async def one_instance(rank: int, member: Member) -> Future[Row]:
-        designed = await job.call("design", _design, measured, rank, member) if measured else None
-        timed = None
-        if options.seconds:
-            methods = await job.fetch(await job.call("plan", _methods, member, options))
-            lengths = await side_by_side(sweeps_in_time(rank, member, own, designed) for own in methods)
-            timed = dict(zip(methods, lengths, strict=True))
-        batches = await job.call("plan", plan, member.source, job.seed, options, designed, timed)
-        runs = [own async for piece in job.complete_each("runs", batches) for own in piece]
-        return await job.call("rank", _summarise, batches, runs, options, designed)
-
-    rows = await side_by_side(one_instance(*own) for own in enumerate(job.members))
-    result = await job.call("store", dataset.assemble, rows, job.members, options)
+    Args:
+        job: The study. The stage publishes its store there.
+    """
+    measured = [await job.read(schema) for schema in job.options.needs()]
+    rows = await side_by_side(_optimize_instance(job, index, measured) for index in range(len(job.members)))
+    result = await job.call("store", dataset.assemble, rows, job.members, job.options)
     for sentence in await job.fetch(await job.call("store", dataset.infeasibility, result)):
         job.say(sentence)
     await job.export(_best_files, result, job.members)
     await job.publish(result)
 
 
+async def _optimize_instance(
+    job: Job[OptimizeOptions], index: int, measured: list[Future[xr.Dataset]]
+) -> Future[Row]:
+    """Plan, make and summarise all runs on one instance."""
+    member = job.members[index]
+    designed = await job.call("design", _design, measured, index, member) if measured else None
+    timed = await _timed_lengths(job, index, designed) if job.options.seconds else None
+    batches = await job.call("plan", plan, member.source, job.seed, job.options, designed, timed)
+    finished = [runs async for piece in job.complete_each("runs", batches) for runs in piece]
+    return await job.call("rank", _summarise, batches, finished, job.options, designed)
+
+
+async def _timed_lengths(
+    job: Job[OptimizeOptions], index: int, designed: Future[Schedule] | None
+) -> dict[str, list[int]]:
+    """For each method, the sweeps of a run with which it spends the option `seconds` on one instance."""
+    member = job.members[index]
+
+    async def lengths_of(method: str) -> list[int]:
+        arguments = (member.source, job.seed, job.options, method, designed)
+        sweeps = await job.complete("timing", Timing, *arguments, part=Part(method, index))
+        return [await job.fetch(sweeps)]
+
+    methods = await job.fetch(await job.call("plan", _methods, member, job.options))
+    return dict(zip(methods, await side_by_side(map(lengths_of, methods)), strict=True))
+
+
 def forecast(instance: Instance, options: OptimizeOptions, seed: int, count: int) -> Cost:
-    """See `Analysis.forecast`. A schedule that is yet to be designed does not change the cost."""
-    batches = plan(
-        instance, seed, options.model_copy(update={"schedule": "geometric"} if options.needs() else {})
-    )
-    seconds = sum(
-        len(own.numbers) * own.optimiser.seconds(own.optimiser.walked(instance.problem)) for own in batches
-    )
+    """Estimate the cost of the stage, and refuse options that do not fit the instance.
+
+    Args:
+        instance: Stands for all.
+        options: The user's.
+        seed: The study's.
+        count: The number of such instances.
+
+    Returns:
+        The CPU time and the space on disk.
+    """
+    if options.needs():  # the schedule is yet to be designed, and does not change the cost
+        options = options.model_copy(update={"schedule": "geometric"})
+    runs = 0
+    seconds = 0.0
+    for batch in plan(instance, seed, options):
+        runs += len(batch.numbers)
+        seconds += len(batch.numbers) * batch.optimiser.seconds(batch.optimiser.walked(instance.problem))
     if options.seconds:
         seconds = options.seconds * len(options.methods_for(instance.kind))
-    return Cost(
-        count * seconds, count * sum(len(own.numbers) for own in batches) * (2000 + 10 * instance.variables)
-    )
+    return Cost(count * seconds, count * runs * (BYTES_PER_RUN + BYTES_PER_VARIABLE * instance.variables))
 
 
 def _methods(member: Member, options: OptimizeOptions) -> list[str]:
+    """The optimisers for an instance. This is a task, since it loads the instance to learn its kind."""
     return options.methods_for(member.source.load().kind)
 
 
 def _design(measured: list[xr.Dataset], index: int, member: Member) -> Schedule:
+    """The landscape schedule of one instance, or a `LandscapeError` if too little was measured."""
     density, relaxation = measured
-    if designed := dataset.design(density, relaxation, index):
-        return designed
-    raise LandscapeError(f"{member.name} has too few values of C or τ for a schedule; raise their budgets")
+    designed = schedules.design(density, relaxation, index)
+    if designed is None:
+        raise LandscapeError(
+            f"{member.name} has too few values of C or τ for a schedule; raise their budgets"
+        )
+    return designed
 
 
 def _summarise(
     batches: list[Batch], finished: list[list[Run]], options: OptimizeOptions, designed: Schedule | None
 ) -> Row:
-    by_method: dict[str, dict[int, tuple[Optimiser, list[Run]]]] = {}
-    for batch, runs in zip(batches, finished, strict=True):
-        lengths = by_method.setdefault(batch.optimiser.method, {})
-        lengths.setdefault(batch.optimiser.schedule.sweeps, (batch.optimiser, []))[1].extend(runs)
+    """Join the batches of each method and length, and judge them."""
     instance = batches[0].source.load()
+    seed = batches[0].seed
+    by_method: dict[str, dict[int, FinishedRuns]] = {}
+    for batch, runs in zip(batches, finished, strict=True):
+        optimiser = batch.optimiser
+        by_length = by_method.setdefault(optimiser.method, {})
+        by_length.setdefault(optimiser.schedule.sweeps, FinishedRuns(optimiser, [])).runs.extend(runs)
     for optimiser, runs in by_method.get("auto", {}).values():
-        runs[:] = auto.with_guesses(instance, batches[0].seed, optimiser, runs)
-    table = [list(lengths.values()) for lengths in by_method.values()]
-    return dataset.summarise(instance, table, options, designed)
+        runs[:] = auto.with_guesses(instance, seed, optimiser, runs)
+    table = [list(by_length.values()) for by_length in by_method.values()]
+    return summarise(instance, table, options, designed)
 
 
 def _best_files(folder: Path, result: xr.Dataset, members: list[Member]) -> Writes:
+    """Steps that each write the best state of one instance into `best/`."""
     (folder / "best").mkdir(exist_ok=True)
-    names = [starts.file_stem(member.name) for member in members]
-    if len({name.casefold() for name in names}) < len(names):
-        names = [f"{k}_{name}" for k, name in enumerate(names)]
+    stems = [starts.file_stem(member.name) for member in members]
+    if len({stem.casefold() for stem in stems}) < len(stems):  # some file systems ignore letter case
+        stems = [f"{index}_{stem}" for index, stem in enumerate(stems)]
 
-    def write(k: int) -> list[Path]:
-        instance, energies = members[k].source.load(), result["best_energy"].values[k]
-        kind, winner = KINDS[instance.kind], np.unravel_index(energies.argmin(), energies.shape)
-        state = result["best_state"].values[k][winner][: int(result["entries"][k])]
-        file, lines = (
-            folder / "best" / f"{names[k]}{kind.suffix}",
-            kind.solution(instance, state, energies[winner]),
-        )
+    def write(index: int) -> list[Path]:
+        instance = members[index].source.load()
+        kind = KINDS[instance.kind]
+        energies = result["best_energy"].values[index]
+        method, run = np.unravel_index(energies.argmin(), energies.shape)
+        state = result["best_state"].values[index, method, run, : int(result["entries"][index])]
+        lines = kind.solution(instance, state, energies[method, run])
+        file = folder / "best" / f"{stems[index]}{kind.suffix}"
         file.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
         return [file]
 
-    return [functools.partial(write, k) for k in range(len(members))]
+    return [functools.partial(write, index) for index in range(len(members))]

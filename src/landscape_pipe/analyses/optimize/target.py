@@ -15,7 +15,7 @@ class Target:
 
     energy: float
     margin: float
-    """How uncertain it is itself."""
+    """By how much that energy may itself be off."""
     infeasible_from: float
     """See `Problem.infeasible_from`."""
 
@@ -36,9 +36,25 @@ class Target:
         return cls(energy.value, energy.rounding + precision, problem.infeasible_from)
 
     def is_met_by(self, value: np.ndarray | float, rounding: np.ndarray | float) -> np.ndarray:
-        """Whether each energy, given with its rounding error, is feasible and not above the target."""
+        """Tell which states are successes.
+
+        Args:
+            value: Their physical energies.
+            rounding: The rounding error of each energy.
+
+        Returns:
+            Whether each is feasible, and above the target by no more than rounding.
+        """
         return np.logical_and(value - self.energy <= self.margin + rounding, value < self.infeasible_from)
 
     def is_beaten_by(self, value: np.ndarray, rounding: np.ndarray) -> np.ndarray:
-        """Whether each energy is below the target by more than rounding."""
+        """Tell which states show that the target is not the ground state.
+
+        Args:
+            value: Their physical energies.
+            rounding: The rounding error of each energy.
+
+        Returns:
+            Whether each is below the target by more than rounding.
+        """
         return self.energy - value > self.margin + rounding

@@ -1,37 +1,54 @@
-"""`seconds` as a budget: a few short trials time the method, and fix the length of its runs."""
+"""The option `seconds`: a few short trials time a method, and fix the length of its runs.
+
+Each trial is three times as long as the one before. The last one's speed is extrapolated to what is left of
+the budget. This is the one place where the clock changes a result.
+"""
 
 import math
 import time
 from dataclasses import dataclass
 
-import numpy as np
-
 from landscape_pipe.analyses.optimize import METHOD_VERSION
 from landscape_pipe.analyses.optimize.batches import Batch, plan
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
-from landscape_pipe.analyses.optimize.schedules import Schedule
+from landscape_pipe.analyses.optimize.sweeping import make_sweeps
 from landscape_pipe.core import stopwatch
 from landscape_pipe.core.codec import checkpointed
 from landscape_pipe.core.deadline import NEVER
 from landscape_pipe.core.identity import digest
 from landscape_pipe.core.work import Advance, Context, WorkUnit
 from landscape_pipe.problems.instance import Loadable
+from landscape_pipe.sampling.annealing import Schedule
 
-TRIAL_SHARE, LONGEST_TRIAL = 0.02, 2.0  # of the budget, and in seconds: a trial that long is the last ...
-HOPEFUL_SHARE, LONGEST_HOPEFUL = 0.1, 5.0  # ... but with a target, a short run that reaches it saves the rest
+GROWTH = 3  # of the sweeps from one trial to the next
+STEADY_GROWTH = 2  # of their time, which shows that the sweeps now outweigh the cost of calling the kernel
+LARGEST_SHARE = 1 / 4  # of the budget, that the trials, or all runs at the last trial's length, may take
+
+# A trial is long enough if it takes this share of the budget, or so many seconds.
+TRIAL_SHARE = 0.02
+LONGEST_TRIAL = 2.0
+# With a target they go on for longer, since a short run that reaches it saves the rest of the budget.
+HOPEFUL_SHARE = 0.1
+LONGEST_HOPEFUL = 5.0
+
+TRIAL_RUNS = 2  # of a method that makes one run at a time; also the last descents that are timed
+TRIAL_RUNS_TOGETHER = 64  # of one that makes many at once
 
 
 @checkpointed
 @dataclass(frozen=True)
 class Trial:
-    """CPU seconds are those that all runs would take, except for `spent`."""
+    """What a few runs of one length cost, in CPU seconds."""
 
     sweeps: int
     walking: float
+    """What the sweeps of all runs would take at this length."""
     fixed: float
-    """For starting a run, and for its last descent."""
+    """What starting all runs, and their last descents, would take."""
     spent: float
+    """What the trial itself took."""
     hit: bool
+    """Whether a run reached the user's target."""
 
 
 Trials = list[Trial]
@@ -39,7 +56,7 @@ Trials = list[Trial]
 
 @dataclass(frozen=True)
 class Timing(WorkUnit[Trials, int]):
-    """Gives the sweeps of one method on one instance. Its checkpoint keeps them the same on resuming."""
+    """Finds the sweeps of one method on one instance. Its checkpoint keeps them the same on resuming."""
 
     source: Loadable
     seed: int
@@ -55,59 +72,83 @@ class Timing(WorkUnit[Trials, int]):
             "timing", METHOD_VERSION, self.source.fingerprint, self.seed, self.method, options, guided
         )
 
+    @property
+    def _budget(self) -> float:
+        """The CPU seconds for the trials and all runs."""
+        return self.options.seconds or 0.0
+
     def advance(self, saved: Trials | None, context: Context) -> Advance[Trials, int]:
-        trials, budget = list(saved or []), self.options.seconds or 0.0
-        share, longest = (
-            (HOPEFUL_SHARE, LONGEST_HOPEFUL)
-            if self.options.target is not None
-            else (TRIAL_SHARE, LONGEST_TRIAL)
-        )
-        mark, batches = _cpu_seconds(), None
-        while not (trials and (trials[-1].hit or _is_enough(trials, budget, min(share * budget, longest)))):
-            if batches and context.deadline.passed:
+        trials = list(saved or [])
+        if self._are_enough(trials):
+            return Advance(trials, self._affordable_sweeps(trials))
+        begun = _cpu_seconds()  # planning probes the instance, which counts as part of the next trial
+        first_batch, *_ = plan(self.source, self.seed, self.options, self.designed, {self.method: [1]})
+        while True:
+            trials.append(self._trial(first_batch, GROWTH ** len(trials), begun))
+            if self._are_enough(trials):
+                return Advance(trials, self._affordable_sweeps(trials), changed=True)
+            if context.deadline.passed:
                 return Advance(trials, None, changed=True)
-            batches = batches or plan(self.source, self.seed, self.options, self.designed, {self.method: [1]})
-            trials.append(self._trial(batches[0], 3 ** len(trials), mark))
-            mark = _cpu_seconds()
-        last, left = trials[-1], budget - sum(own.spent for own in trials) - trials[-1].fixed
-        sweeps = last.sweeps if last.hit else max(int(last.sweeps * left / max(last.walking, 1e-9)), 1)
-        return Advance(trials, sweeps, changed=bool(batches))
+            begun = _cpu_seconds()
 
-    def _trial(self, first: Batch, sweeps: int, mark: float) -> Trial:
-        """With the first of the real runs, so that one that reaches the target will do so again."""
-        optimiser, instance, wanted = first.optimiser.lasting(sweeps), self.source.load(), self.options.runs
-        problem, stream = optimiser.walked(instance.problem), instance.stream(self.seed)
-        count = (
-            optimiser.batch_size(problem)
-            if optimiser.whole_batches
-            else min(wanted, 64 if optimiser.together else 2)
-        )
-        times = [_cpu_seconds()]
-        runs = [optimiser.begin(problem, stream, k, first.start) for k in range(count)]
-        for run in runs:  # so that `advance` makes no last descents
-            run.minimum = run.best_state
-        times.append(_cpu_seconds())
-        optimiser.advance(problem, runs, NEVER)
-        times.append(_cpu_seconds())
-        for run in runs[:2]:
+    def _are_enough(self, trials: Trials) -> bool:
+        """Whether the last trial reached the target or tells the speed, or the next would cost too much."""
+        if trials and trials[-1].hit:
+            return True
+        if len(trials) < 2:  # the first may include setting up
+            return False
+        if self.options.target is None:
+            long_enough = min(TRIAL_SHARE * self._budget, LONGEST_TRIAL)
+        else:
+            long_enough = min(HOPEFUL_SHARE * self._budget, LONGEST_HOPEFUL)
+        before, last = trials[-2:]
+        is_steady = last.walking > STEADY_GROWTH * before.walking and last.spent > long_enough
+        spent = sum(trial.spent for trial in trials)
+        return is_steady or max(last.walking, spent) > LARGEST_SHARE * self._budget
+
+    def _affordable_sweeps(self, trials: Trials) -> int:
+        """The length of a run that reached the target, or else the one that spends the rest of the budget."""
+        last = trials[-1]
+        if last.hit:
+            return last.sweeps
+        left = self._budget - sum(trial.spent for trial in trials) - last.fixed
+        return max(int(last.sweeps * left / max(last.walking, 1e-9)), 1)
+
+    def _trial(self, first_batch: Batch, sweeps: int, begun: float) -> Trial:
+        """Time the first of the real runs, so that one that reaches the target will do so again."""
+        instance = self.source.load()
+        optimiser = first_batch.optimiser.lasting(sweeps)
+        problem = optimiser.walked(instance.problem)
+        stream = instance.stream(self.seed)
+        wanted = self.options.runs
+        if optimiser.whole_batches:
+            count = optimiser.batch_size(problem)
+            repeats: float = math.ceil(wanted / count)
+        else:
+            count = min(wanted, TRIAL_RUNS_TOGETHER if optimiser.together else TRIAL_RUNS)
+            repeats = wanted / count
+
+        before_start = _cpu_seconds()
+        runs = [optimiser.begin(problem, stream, number, first_batch.start) for number in range(count)]
+        after_start = _cpu_seconds()
+        make_sweeps(optimiser, problem, runs, NEVER)
+        after_sweeps = _cpu_seconds()
+        polished = runs[:TRIAL_RUNS]
+        for run in polished:
             optimiser.polish(problem, run)
-        starting, walking, descending = np.diff([*times, _cpu_seconds()]).tolist()
-        scale = math.ceil(wanted / count) if optimiser.whole_batches else wanted / count
-        fixed = scale * (starting + descending * count / len(runs[:2]))
-        hit = first.target is not None and any(
-            optimiser.has_reached(problem, run, first.target) for run in runs[:wanted]
+        one_descent = (_cpu_seconds() - after_sweeps) / len(polished)
+
+        target = first_batch.target
+        hit = target is not None and any(optimiser.has_reached(problem, run, target) for run in runs[:wanted])
+        return Trial(
+            sweeps,
+            walking=repeats * (after_sweeps - after_start),
+            fixed=repeats * (after_start - before_start + count * one_descent),
+            spent=_cpu_seconds() - begun,
+            hit=hit,
         )
-        return Trial(sweeps, scale * walking, fixed, _cpu_seconds() - mark, hit)
-
-
-def _is_enough(trials: Trials, budget: float, longest: float) -> bool:
-    """The first trial may include setting up, so it is never the last."""
-    if len(trials) < 2:
-        return False
-    last, before = trials[-1], trials[-2]
-    steady = last.walking > 2 * before.walking and last.spent > longest
-    return steady or 4 * last.walking > budget or 4 * sum(own.spent for own in trials) > budget
 
 
 def _cpu_seconds() -> float:
+    """The CPU time of this thread, without that spent on compiling."""
     return time.thread_time() - stopwatch.read("compiling cpu")

@@ -2,7 +2,7 @@
 
 from landscape_pipe.core.schema import TEMPERATURE, Schema, Variable, labels, with_error
 
-_LAG = {"lag": Variable("lag", int, "lag in proposals", True)}
+_LAG = {"lag": Variable("lag", int, "lag in proposals", coordinate=True)}
 _SYSTEM = labels("system") | {
     "fingerprint": Variable("system", str, "checksum of the instance, if there is only one"),
     "settings": Variable("system", str, "JSON: what the options that depend on the instance came to"),
@@ -50,8 +50,8 @@ RELAXATION = Schema(
         **with_error("c2", "", "c2 in prefactor / N = c1 + c2 / N"),
         **with_error("c3", "", "c3 in barrier = c3 + c4 / N"),
         **with_error("c4", "", "c4 in barrier = c3 + c4 / N"),
-        "rule": Variable("rule", str, "way of choosing the cutoff", True),
-        "coefficient": Variable("coefficient", str, "name of the coefficient", True),
+        "rule": Variable("rule", str, "way of choosing the cutoff", coordinate=True),
+        "coefficient": Variable("coefficient", str, "name of the coefficient", coordinate=True),
         "rule_cutoff": Variable("rule system", float, "cutoff under the rule"),
         **with_error("rule_coefficients", "rule coefficient", "c1 to c4 under the rule"),
         "scaling_reason": Variable("", str, "why c1 to c4 are NaN"),

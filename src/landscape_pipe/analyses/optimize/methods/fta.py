@@ -1,15 +1,31 @@
-"""Fitness threshold accepting (Heilmann 2005, section 3.7): change any of the least fit variables."""
+"""Fitness threshold accepting (Heilmann 2005, section 3.7).
+
+This is extremal optimisation (see `eo`) in which each of the K least fit variables is equally likely to
+change:
+
+    P(k) = 1 / K for the ranks k ≤ K, and else 0.
+
+The objectives are linear in each step's P(k), so the thesis can prove that no other choice of ranks does
+better than the best schedule of K. The proof does not give that schedule; for small problems `control` does.
+"""
 
 import dataclasses
+import math
 from typing import Annotated, Self
 
 import numpy as np
 from pydantic import AfterValidator, JsonValue
 
-from landscape_pipe.analyses.optimize.methods.eo import ExtremalOptimisation, ranked
-from landscape_pipe.analyses.optimize.optimiser import Request, require
+from landscape_pipe.analyses.optimize.methods.eo import ExtremalOptimisation, RankRule, ranked_variables
+from landscape_pipe.analyses.optimize.optimiser import require
+from landscape_pipe.analyses.optimize.request import Request
 from landscape_pipe.core.sections import Count, OneOrMore, Section, sorted_pair
 from landscape_pipe.problems.base import Problem, SmoothProblem
+
+# The default schedule of K.
+FIRST_SHARE = 1 / 4  # of the variables
+LAST_RANKS = 3
+SHARE_AMONG_ATOMS = 0.3  # throughout, since every step there ends in a minimum
 
 
 class _Keys(Section):
@@ -22,37 +38,47 @@ class _Keys(Section):
 
 
 class FitnessThreshold(ExtremalOptimisation):
-    """The number of ranks falls from N/4 to 3. Where every step ends in a minimum, it stays at 0.3 N."""
+    """Lowers K during a run, as an anneal lowers its temperature, or follows the user's list."""
 
-    Keys, reads = _Keys, frozenset({"shape", "start"})
+    Keys = _Keys
+    reads = frozenset({"shape", "start"})
 
     @classmethod
     def prepare(cls, method: str, request: Request) -> Self:
-        """Without a length, each of the `ranks` gets one step, as in the schedules of `control`."""
-        own, keys, options = super().prepare(method, request), request.options.own(_Keys), request.options
+        optimiser = super().prepare(method, request)
+        options = request.options
+        keys = options.method_keys(_Keys)
         if not keys.ranks:
-            return own
+            return optimiser
         require(not keys.rank_range, method, "takes either ranks or rank_range")
-        steps = 0 if options.sweeps or options.seconds else options.proposals or len(keys.ranks)
-        own = dataclasses.replace(own, ranks=np.array(keys.ranks), steps=steps)
-        return own.lasting(-(-steps // request.problem.size)) if steps else own
+        optimiser = dataclasses.replace(optimiser, ranks=np.array(keys.ranks))
+        if options.sweeps or options.seconds:
+            return optimiser
+        # Without a length, each of the ranks gets one step, as in the schedules of `control`.
+        steps = options.proposals or len(keys.ranks)
+        return dataclasses.replace(optimiser, steps=steps).lasting(math.ceil(steps / request.problem.size))
 
     @classmethod
-    def selection(cls, request: Request) -> tuple[float, float, float]:
-        n = ranked(request.problem.extremal)
-        usual = [max(3, 0.3 * n)] * 2 if isinstance(request.problem, SmoothProblem) else [3, max(n / 4, 4)]
-        last, first = request.options.own(_Keys).rank_range or usual
-        lack = "keeps its number of ranks here, so schedule has no effect; give a rank_range"
-        require(
-            first != last
-            or request.options.schedule == "geometric"
-            or len(request.options.methods or ()) > 1,
-            "fta",
-            lack,
-        )
-        return first, last, 0.0
+    def rank_rule(cls, request: Request) -> RankRule:
+        options = request.options
+        n = ranked_variables(request.problem.extremal)
+        given = options.method_keys(_Keys).rank_range
+        if given:
+            rule = RankRule(first=max(given), last=min(given), tau=0.0)
+        elif isinstance(request.problem, SmoothProblem):
+            ranks = max(SHARE_AMONG_ATOMS * n, LAST_RANKS)
+            rule = RankRule(first=ranks, last=ranks, tau=0.0)
+        else:
+            rule = RankRule(first=max(FIRST_SHARE * n, LAST_RANKS + 1), last=LAST_RANKS, tau=0.0)
+
+        shape_is_for_fta_alone = options.schedule != "geometric" and len(options.methods or ()) <= 1
+        if shape_is_for_fta_alone:
+            lack = "keeps its number of ranks here, so schedule has no effect; give a rank_range"
+            require(rule.first != rule.last, "fta", lack)
+        return rule
 
     def settings(self, problem: Problem) -> dict[str, JsonValue]:
         if self.ranks is not None:
             return {"proposals": self.proposals(problem)}
-        return super().settings(problem) | {"rank_range": [round(n) for n in self.schedule.values[::-1]]}
+        first, last = self.schedule.values
+        return super().settings(problem) | {"rank_range": [round(last), round(first)]}

@@ -1,4 +1,8 @@
-"""A quench: the baseline against which the thesis measures the other optimisers."""
+"""A quench: accept a move if ΔE ≤ 0, and never go uphill.
+
+It ends in a local minimum near its start, and so is the baseline for the other optimisers. It is threshold
+accepting (Heilmann 2005, eq. 3.2) at T = 0. What section 2.2 there calls greedy is our `steepest`.
+"""
 
 import dataclasses
 from typing import Self
@@ -6,12 +10,12 @@ from typing import Self
 import numpy as np
 
 from landscape_pipe.analyses.optimize.methods.ta import ThresholdAccepting
-from landscape_pipe.analyses.optimize.optimiser import Request
-from landscape_pipe.analyses.optimize.schedules import Schedule
+from landscape_pipe.analyses.optimize.request import Request
+from landscape_pipe.sampling.annealing import Schedule
 
 
 class Greedy(ThresholdAccepting):
-    """Accepts any move that does not raise the energy, which is a threshold of 0."""
+    """Keeps the threshold at 0 for the whole run."""
 
     reads = frozenset({"order", "start"})
 

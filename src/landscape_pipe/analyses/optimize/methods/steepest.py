@@ -1,33 +1,46 @@
-"""Steepest descent (thesis section 2.2): always make the move that gains most, until none gains."""
+"""Steepest descent: always make the move with the lowest ΔE, until none has ΔE < 0.
+
+It ends in the local minimum to whose basin the start belongs. Heilmann (2005), section 2.2, calls this the
+greedy algorithm.
+"""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request, require
+from landscape_pipe.analyses.optimize.optimiser import FRESH_PRECISION, Optimiser, require
+from landscape_pipe.analyses.optimize.request import Request
 from landscape_pipe.analyses.optimize.runs import Run
-from landscape_pipe.analyses.optimize.schedules import Schedule
 from landscape_pipe.core.jit import U
 from landscape_pipe.kernels.primitives.best import BEST, TOLERANCE, Best, note_best
 from landscape_pipe.kernels.primitives.walker import Position, apply, delta
 from landscape_pipe.problems.base import Problem
+from landscape_pipe.sampling.annealing import Schedule
+
+STEPS_PER_VARIABLE = 4  # of a run of the default length
 
 
 def _descend(walker: Position, best: Best) -> float:
-    data, moves, state, cache, _, energy = walker
-    moved = True
+    """The kernel: one step for each row of the history. A move is a pair (a, b). Returns the final energy."""
+    data, (choices_of_a, choices_of_b), state, cache, _, energy = walker
+    least_gain = best.record[TOLERANCE]
+    at_minimum = False
     for step in range(len(best.history)):
-        least, move = -best.record[TOLERANCE], (U(0), U(0))
-        for a in range(U(moves[0] * moved)):
-            for b in range(U(moves[1])):
-                change = 1.0 * delta(data, state, cache, a, b)
-                if change < least:
-                    least, move = change, (a, b)
-        moved = least < -best.record[TOLERANCE]
-        if moved:
-            apply(data, state, cache, move[0], move[1])
-            energy += least
+        if not at_minimum:
+            lowest_change = -least_gain
+            best_a, best_b = U(0), U(0)
+            for a in range(U(choices_of_a)):
+                for b in range(U(choices_of_b)):
+                    change = 1.0 * delta(data, state, cache, a, b)
+                    if change < lowest_change:
+                        lowest_change = change
+                        best_a, best_b = a, b
+            if lowest_change < -least_gain:
+                apply(data, state, cache, best_a, best_b)
+                energy += lowest_change
+            else:
+                at_minimum = True
         note_best(energy, state, best)
         best.history[step, 0] = best.record[BEST]
     return energy
@@ -35,17 +48,14 @@ def _descend(walker: Position, best: Best) -> float:
 
 @dataclass(frozen=True)
 class SteepestDescent(Optimiser):
-    """A step weighs all of the problem's own moves, and counts as a sweep. Ties go to the first."""
+    """A step weighs all of the problem's plain moves, and counts as a sweep. Ties go to the first."""
 
     @classmethod
     def prepare(cls, method: str, request: Request) -> Self:
         space = request.problem.space
         require(space.listed, method, "needs moves that can be listed, which continuous ones cannot")
-        return cls(
-            method,
-            Schedule("steps", np.zeros(1), request.length(space.ways) or 4 * space.size),
-            request.tolerance,
-        )
+        steps = request.length(space.ways) or STEPS_PER_VARIABLE * space.size
+        return cls(method, Schedule("steps", np.zeros(1), steps), request.tolerance)
 
     def walked(self, problem: Problem) -> Problem:
         return problem
@@ -58,8 +68,9 @@ class SteepestDescent(Optimiser):
 
     @property
     def tolerance_of_record(self) -> float:
-        """Also the least gain that counts. A descent is too short to gather rounding errors."""
-        return self.tolerance / 100
+        """It is also the least gain that counts. A descent is too short to gather rounding errors."""
+        return self.tolerance / FRESH_PRECISION
 
     def sweep(self, problem: Problem, runs: list[Run], controls: np.ndarray, history: np.ndarray) -> None:
-        runs[0].walker.energy = runs[0].walker.bind(_descend, problem)(runs[0].best(history))
+        (run,) = runs
+        run.walker.energy = run.walker.bind(_descend, problem)(run.best(history))

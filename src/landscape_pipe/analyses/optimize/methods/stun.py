@@ -1,6 +1,12 @@
-"""Stochastic tunnelling (Wenzel and Hamacher 1999): annealing on (1 − exp(−γ (E − best))) / γ.
+"""Stochastic tunnelling (Wenzel and Hamacher 1999; Heilmann 2005, section 3.2).
 
-That flattens the landscape well above the best energy so far, so the walker passes through barriers.
+A Metropolis walker moves on the transformed energy
+
+    F = (1 − exp(−γ (E − E_best))) / γ,
+
+where E_best is the lowest energy that it has seen. F has the same minima as E, but is flat from about 1/γ
+above E_best, so the walker passes through high barriers. Unlike eq. 3.5 of the thesis, we divide by γ. Then F
+has the slope of E near E_best, and the temperatures of an ordinary anneal apply.
 """
 
 import math
@@ -11,7 +17,8 @@ import numpy as np
 from pydantic import JsonValue
 
 from landscape_pipe.analyses.optimize.methods.tsallis import ends, temperatures
-from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request
+from landscape_pipe.analyses.optimize.optimiser import Optimiser
+from landscape_pipe.analyses.optimize.request import Request
 from landscape_pipe.analyses.optimize.runs import Run
 from landscape_pipe.core.jit import inline
 from landscape_pipe.core.sections import Positive, Section
@@ -21,6 +28,7 @@ from landscape_pipe.problems.base import Problem
 
 @inline
 def _cost(gamma: float, beta: float, change: float, above_best: float) -> float:
+    """β ΔF of a move with ΔE = `change`, from `above_best` over E_best. Downhill, only its sign matters."""
     if change <= 0:
         return beta * change
     return beta * (-math.exp(-gamma * above_best) * math.expm1(-gamma * change) / gamma)
@@ -34,24 +42,25 @@ class _Keys(Section):
 
 @dataclass(frozen=True)
 class Tunnelling(Optimiser):
-    """By default γ flattens only well above a warm walker's energy."""
+    """By default 1/γ is N times a warm temperature, so F is flat only well above a warm walker's energy."""
 
     gamma: float
-    Keys, reads = _Keys, frozenset({"schedule", "temperature_range", "start"})
+    """In inverse raw energy."""
+
+    Keys = _Keys
+    reads = frozenset({"schedule", "temperature_range", "start"})
 
     @classmethod
     def prepare(cls, method: str, request: Request) -> Self:
-        schedule, given, problem = (
-            temperatures(request),
-            request.options.own(_Keys).gamma,
-            request.problem,
-        )
+        problem = request.problem
+        given = request.options.method_keys(_Keys).gamma
         gamma = given * problem.unit if given else 1 / (request.scales.warm * problem.size)
-        return cls(method, schedule, request.tolerance, gamma)
+        return cls(method, temperatures(request), request.tolerance, gamma)
 
     def settings(self, problem: Problem) -> dict[str, JsonValue]:
         return super().settings(problem) | ends(self.schedule, problem) | {"gamma": self.gamma / problem.unit}
 
     def sweep(self, problem: Problem, runs: list[Run], controls: np.ndarray, history: np.ndarray) -> None:
-        walker, cooling = runs[0].walker, annealing.Cooling(controls, problem.size, self.gamma)
-        walker.energy = walker.bind(annealing.anneal, problem, cost=_cost)(cooling, runs[0].best(history))
+        (run,) = runs
+        kernel = run.walker.bind(annealing.anneal, problem, cost=_cost)
+        run.walker.energy = kernel(annealing.Cooling(controls, problem.size, self.gamma), run.best(history))

@@ -1,14 +1,23 @@
-"""τ-EO (Boettcher and Percus 2001): change the variable of rank k with a chance that goes as k^−τ."""
+"""τ-EO (Boettcher and Percus 2001; Heilmann 2005, eq. 3.35).
+
+This is extremal optimisation (see `eo`) in which the variable of any rank k may change, with the chance
+
+    P(k) ∝ k^−τ.
+
+Unfit variables are still preferred, but no state is a dead end. τ = 0 is a random walk, and τ = ∞ plain `eo`.
+"""
 
 import math
 
 from pydantic import JsonValue
 
-from landscape_pipe.analyses.optimize.methods.eo import ExtremalOptimisation, ranked
-from landscape_pipe.analyses.optimize.optimiser import Request
+from landscape_pipe.analyses.optimize.methods.eo import ExtremalOptimisation, RankRule, ranked_variables
+from landscape_pipe.analyses.optimize.request import Request
 from landscape_pipe.core.sections import Positive, Section
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.spaces.tours import Tours
+
+TAU_OF_TOURS = 3.5  # by default
 
 
 class _Keys(Section):
@@ -17,15 +26,15 @@ class _Keys(Section):
 
 
 class TauEo(ExtremalOptimisation):
-    """Every rank can be drawn. By default τ = 1 + 2 / ln N, and 3.5 for tours."""
+    """Draws among all ranks throughout the run."""
 
     Keys = _Keys
 
     @classmethod
-    def selection(cls, request: Request) -> tuple[float, float, float]:
-        n = ranked(request.problem.extremal)
-        usual = 3.5 if isinstance(request.problem.space, Tours) else 1 + 2 / math.log(max(n, 3))
-        return n, n, request.options.own(_Keys).tau or usual
+    def rank_rule(cls, request: Request) -> RankRule:
+        n = ranked_variables(request.problem.extremal)
+        usual = TAU_OF_TOURS if isinstance(request.problem.space, Tours) else 1 + 2 / math.log(max(n, 3))
+        return RankRule(first=n, last=n, tau=request.options.method_keys(_Keys).tau or usual)
 
     def settings(self, problem: Problem) -> dict[str, JsonValue]:
         return super().settings(problem) | {"tau": self.tau}

@@ -1,6 +1,13 @@
-"""Annealing under the modified rule of Tsallis and Stariolo (1996); thesis eqs. 3.3 and 3.4.
+"""Annealing under the modified rule of Tsallis and Stariolo (1996); Heilmann (2005), eqs. 3.3 and 3.4.
 
-It is simulated annealing at q = 1 and threshold accepting at q = −∞, so those are its subclasses.
+A move downhill is always accepted, and one uphill with the chance
+
+    P = (1 − (1 − q) / f · ΔE / T) ^ (1 / (1 − q)),    with f = 2 − q for q < 2, and else f = 1,
+
+or never if the bracket is negative. The lower q is, the more sharply large rises are cut off. The rule is
+simulated annealing at q = 1 and threshold accepting at q = −∞, so those are its subclasses.
+
+This file also chooses the `temperatures` of every method that anneals.
 """
 
 import math
@@ -10,7 +17,8 @@ from typing import Annotated, ClassVar, Self
 import numpy as np
 from pydantic import Field, JsonValue
 
-from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request
+from landscape_pipe.analyses.optimize.optimiser import Optimiser
+from landscape_pipe.analyses.optimize.request import Request
 from landscape_pipe.analyses.optimize.runs import Run
 from landscape_pipe.core.jit import inline
 from landscape_pipe.core.sections import Number, Section
@@ -20,49 +28,90 @@ from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.spin_model import SpinModel
 from landscape_pipe.sampling.annealing import Schedule, through_all_scales
 
-PACKED_FROM = 256  # runs
-MOST_LANES, LANE_BYTES = 128, 2e7
+SHARP_EXCESS = 1.5  # a sharp threshold is 1 + this times the temperature that lets the same moves pass
+
+PACKED_FROM = 256  # runs, from which a ±J lattice gets the kernel with one run in each bit
+# The runs of a batch in SIMD lanes.
+MOST_LANES = 128
+LANES_OF_LONG_RUNS = 64  # fewer, so that more cores find work
+LANES_OF_LARGE_PROBLEMS = 8  # if the spins of all runs would take more than `LANE_BYTES`
+LANE_BYTES = 2e7
 
 
 @inline
 def _cost(q: float, beta: float, change: float, above_best: float) -> float:
+    """−ln P of a move with ΔE = `change`. A cost of 0 or less is always accepted."""
     x = beta * change
     if q == 1 or x <= 0:
         return x
     if q == -math.inf:
         return 0.0 if x <= 1 else math.inf
-    y = (1 - q) / (2 - q if q < 2 else 1) * x
+    f = 2 - q if q < 2 else 1
+    y = (1 - q) / f * x
     return -math.log1p(-y) / (1 - q) if y < 1 else math.inf
 
 
 def temperatures(request: Request, q: float = 1.0) -> Schedule:
-    """The user's, the landscape's, or one through all scales of the instance; in raw units."""
-    options, unit = request.options, request.problem.unit
-    # A sharp threshold must be higher than a temperature to let the same moves pass.
-    sharpness = 1 + 1.5 * (1 - 1 / (2 - min(q, 1)))
+    """Choose the temperatures of an anneal.
+
+    Args:
+        request: The instance and the user's options.
+        q: Of the acceptance rule. Below 1, the temperatures that we choose are raised to make up for it.
+
+    Returns:
+        In raw units: the user's list, the landscape schedule, the user's range, or else a default.
+    """
+    options = request.options
+    unit = request.problem.unit
+    sharpness = 1 - 1 / (2 - min(q, 1))  # from 0 for Metropolis to 1 for a threshold
+    raised = 1 + SHARP_EXCESS * sharpness
     if not isinstance(options.schedule, str):
         return Schedule("steps", np.array(options.schedule) / unit, request.sweeps)
     if request.designed:
-        return Schedule("landscape", sharpness * request.designed.values / unit, request.sweeps)
+        return Schedule("landscape", raised * request.designed.values / unit, request.sweeps)
     if options.temperature_range:
-        return request.between(options.temperature_range[1] / unit, options.temperature_range[0] / unit)
-    problem, shaped = request.problem, options.schedule != "geometric"
+        coldest, hottest = options.temperature_range
+        return request.between(hottest / unit, coldest / unit)
+
+    ends_only = options.schedule != "geometric"
+    values = raised * _default_temperatures(request, ends_only)
+    if options.start is not None:  # only the colder half, or the start would melt
+        values = values[len(values) // 2 :]
+    if ends_only:
+        return request.between(values[0], values[-1])
+    return Schedule("landscape", values, request.sweeps)
+
+
+def _default_temperatures(request: Request, ends_only: bool) -> np.ndarray:
+    """Falling raw temperatures at evenly spaced times: at least the start, the middle and the end.
+
+    If `ends_only`, the user's shape will join the ends. It cannot hurry through a cold tail, so gets none.
+    """
+    problem = request.problem
     if problem.guided:
-        values = np.geomspace(*problem.guided.temperatures, 3)
-    elif problem.space.continuous:  # which never freezes; the last descent does the rest
-        values = np.geomspace(request.scales.warm, request.scales.cold / 4, 3)
-    else:
-        excitations, step = request.excitations, request.scales.step
-        values = through_all_scales(excitations, step, problem.size)
-        values[-1] = excitations.frozen_below(excitations.freezing_point(step)) if shaped else values[-1]
-    values = sharpness * values[len(values) // 2 * (options.start is not None) :]  # or a start would melt
-    return request.between(values[0], values[-1]) if shaped else Schedule("landscape", values, request.sweeps)
+        return np.geomspace(*problem.guided.temperatures, 3)
+    if problem.space.continuous:  # which never freezes; the last descent does the rest
+        return np.geomspace(request.scales.warm, request.scales.cold / 4, 3)
+    excitations = request.excitations
+    values = through_all_scales(excitations, request.scales.step, problem.size)
+    if ends_only:
+        values[-1] = excitations.frozen_below(excitations.freezing_point(request.scales.step))
+    return values
 
 
 def ends(schedule: Schedule, problem: Problem) -> dict[str, JsonValue]:
-    """The `temperature_range` that a schedule spans, unless it is a list."""
-    own = np.sort(problem.unit * schedule.values[[0, -1]])
-    return {} if schedule.shape == "steps" else {"temperature_range": own.tolist()}
+    """Report the range of an anneal, for `Optimiser.settings`.
+
+    Args:
+        schedule: In raw temperatures.
+        problem: Whose unit makes them physical.
+
+    Returns:
+        The key `temperature_range`; nothing if the schedule is a list.
+    """
+    if schedule.shape == "steps":
+        return {}
+    return {"temperature_range": np.sort(problem.unit * schedule.values[[0, -1]]).tolist()}
 
 
 class _Keys(Section):
@@ -76,67 +125,94 @@ class Tsallis(Optimiser):
 
     q: float = 1.0
     sequential: bool = False
+    """Whether spins are visited in order, with one run in each SIMD lane."""
     packed: bool = False
+    """Whether, beyond that, each run is one bit of a vector."""
+
     Keys: ClassVar[type[Section]] = _Keys
     reads = frozenset({"schedule", "temperature_range", "order", "start"})
 
     @classmethod
     def exponent(cls, request: Request) -> float:
-        """The method's q."""
-        return request.options.own(_Keys).q
+        """Choose the acceptance rule.
+
+        Args:
+            request: The instance and the user's options.
+
+        Returns:
+            q.
+        """
+        return request.options.method_keys(_Keys).q
 
     @classmethod
     def prepare(cls, method: str, request: Request) -> Self:
-        q, options = cls.exponent(request), request.options
-        schedule = temperatures(request, q)
+        q = cls.exponent(request)
+        options = request.options
         sequential = isinstance(request.problem, SpinModel) and options.order != "random"
-        bits = sequential and q == 1 and options.runs >= PACKED_FROM and packed.suits(request.problem)
-        return cls(method, schedule, request.tolerance, q, sequential, bits)
+        in_bits = sequential and q == 1 and options.runs >= PACKED_FROM and packed.suits(request.problem)
+        return cls(method, temperatures(request, q), request.tolerance, q, sequential, in_bits)
 
     def settings(self, problem: Problem) -> dict[str, JsonValue]:
-        own: dict[str, JsonValue] = {"order": "sequential" if self.sequential else "random"}
-        own |= {"q": self.q} if "q" in self.Keys.model_fields else {}
-        return super().settings(problem) | own | ends(self.schedule, problem)
+        settings = super().settings(problem)
+        settings["order"] = "sequential" if self.sequential else "random"
+        if "q" in self.Keys.model_fields:
+            settings["q"] = self.q
+        return settings | ends(self.schedule, problem)
 
     @property
     def together(self) -> bool:
         return self.sequential
 
-    def batch_size(self, problem: Problem) -> int:
-        """Whole vectors; fewer for long runs, so that more cores find work."""
-        usual = super().batch_size(problem)
-        if self.packed or not self.sequential:
-            return packed.RUNS if self.packed else usual
-        size = MOST_LANES if usual > 2 else 64
-        return 8 if problem.size * size > LANE_BYTES else size
-
     @property
     def whole_batches(self) -> bool:
         return self.packed
 
+    def batch_size(self, problem: Problem) -> int:
+        if self.packed:
+            return packed.RUNS
+        one_by_one = super().batch_size(problem)
+        if not self.sequential:
+            return one_by_one
+        runs_are_long = one_by_one <= 2
+        size = LANES_OF_LONG_RUNS if runs_are_long else MOST_LANES
+        return LANES_OF_LARGE_PROBLEMS if problem.size * size > LANE_BYTES else size
+
     def begin(self, problem: Problem, stream: str, number: int, start: np.ndarray | None = None) -> Run:
         run = super().begin(problem, stream, number, start)
-        if self.sequential and not self.packed:
+        if self.sequential and not self.packed:  # a lane's generator has four words of 32 bits
             run.walker.rng = run.walker.rng.view(np.uint32)[:4].copy()
         return run
 
     def sweep(self, problem: Problem, runs: list[Run], controls: np.ndarray, history: np.ndarray) -> None:
         cooling = annealing.Cooling(controls, problem.size, self.q)
-        if not (self.sequential and isinstance(problem, SpinModel)):
-            walker = runs[0].walker
-            walker.energy = walker.bind(annealing.anneal, problem, cost=_cost)(cooling, runs[0].best(history))
-            return
-        walkers = [run.walker for run in runs]
-        side = lanes.Runs(
-            *(np.array([getattr(w, name) for w in walkers]) for name in ("state", "rng", "energy"))
+        if self.sequential and isinstance(problem, SpinModel):
+            self._sweep_together(problem, runs, cooling, history)
+        else:
+            (run,) = runs
+            kernel = run.walker.bind(annealing.anneal, problem, cost=_cost)
+            run.walker.energy = kernel(cooling, run.best(history))
+
+    def _sweep_together(
+        self, problem: SpinModel, runs: list[Run], cooling: annealing.Cooling, history: np.ndarray
+    ) -> None:
+        """Stack the runs into arrays, sweep them in one kernel call, and hand each its row back."""
+        walkers = lanes.Runs(
+            spins=np.array([run.walker.state for run in runs]),
+            words=np.array([run.walker.rng for run in runs]),
+            energies=np.array([run.walker.energy for run in runs]),
         )
         best = Best(
-            np.array([run.record for run in runs]), np.array([run.best_state for run in runs]), history
+            record=np.array([run.record for run in runs]),
+            state=np.array([run.best_state for run in runs]),
+            history=history,
         )
         if self.packed:
-            packed.anneal(problem, side, controls, best)
+            packed.anneal(problem, walkers, cooling.temperatures, best)
         else:
-            lanes.anneal(problem, side, cooling, best)
-        for k, (run, walker) in enumerate(zip(runs, walkers, strict=True)):
-            walker.state, walker.rng, walker.energy = side.spins[k], side.words[k], float(side.energies[k])
-            run.record, run.best_state = best.record[k], best.state[k]
+            lanes.anneal(problem, walkers, cooling, best)
+        for k, run in enumerate(runs):
+            run.walker.state = walkers.spins[k]
+            run.walker.rng = walkers.words[k]
+            run.walker.energy = float(walkers.energies[k])
+            run.record = best.record[k]
+            run.best_state = best.state[k]
