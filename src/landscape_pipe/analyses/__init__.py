@@ -1,7 +1,9 @@
 """What can be asked of a problem, one folder for each section of a study.
 
-`base.Analysis` says what a folder provides, and `work` how it hands its work to a runner. A new analysis
-is a new folder, a line below, and its rules in `workflow/rules`.
+`base` says what a folder provides, and `job` what its stages are given. `state_options` and `starts` read the
+states that users give as options. No analysis imports another's insides.
+
+A new analysis is a new folder, a line below, and its rules in `workflow/rules`.
 """
 
 from typing import TYPE_CHECKING

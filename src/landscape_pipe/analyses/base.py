@@ -1,4 +1,8 @@
-"""The protocol of analyses. Snakemake imports this and each analysis's `__init__`, so they stay light."""
+"""What an analysis provides: its options, its stages, a forecast of their cost, and a chapter of the report.
+
+Snakemake imports this file and each analysis's `__init__` for every job. So they import nothing that is slow
+to load, and an `Analysis` imports its `stages.py` and `figures.py` only when they are needed.
+"""
 
 import importlib
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
@@ -25,42 +29,75 @@ class Options(Section):
     """How many instances of each generated size it wants, unless the study says."""
 
     def check(self, problem: Kind, others: Mapping[str, "Options"]) -> None:
-        """Raise a `ValueError` if these options do not fit the study's problem or its other analyses."""
+        """Raise a `ValueError` if these options do not fit the rest of the study.
+
+        Args:
+            problem: The study's section `problem`.
+            others: The options of its analyses, by their names.
+        """
 
     def check_together(self, first: "Instance", other: "Instance") -> None:
-        """Raise a `LandscapeError` if two instances cannot be in one study."""
+        """Raise a `LandscapeError` if two instances cannot be in one study.
+
+        Args:
+            first: The study's first instance.
+            other: Any further one.
+        """
 
     def in_force(self, kind: str) -> dict[str, JsonValue]:
-        """The options that apply to a problem of this kind and have a value before any instance is seen."""
+        """List the options as a store's config records them.
+
+        Args:
+            kind: Of the problem.
+
+        Returns:
+            Those that apply to this kind, and have a value before any instance is seen.
+        """
         return self.model_dump(mode="json", exclude_none=True)
 
     def refuse_unread(
         self, chosen: Sequence[str], every: Iterable[str], keys: Callable[[str], set[str]]
     ) -> None:
-        """Raise a `ValueError` for a given key that is among the `keys` of none of the `chosen` methods."""
+        """Raise a `ValueError` if the user gave a key that none of the chosen methods reads.
+
+        Args:
+            chosen: The names of the methods that will run.
+            every: The names of all methods, so that the message can say which would read the key.
+            keys: Gives the keys that a method reads, from its name.
+        """
         given = {key for key in self.model_fields_set if getattr(self, key) is not None}
-        for key in sorted(given.difference(*map(keys, chosen))):
+        unread = given.difference(*(keys(method) for method in chosen))
+        if unread:
+            key = min(unread)
             readers = ", ".join(name for name in every if key in keys(name))
             raise ValueError(
                 f"{key} has no effect with {' and '.join(chosen)}; it is for the method {readers}"
             )
 
     def paths(self) -> list[Path]:
-        """The user's files that the analysis reads."""
+        """List the user's files that the analysis reads.
+
+        Returns:
+            Their paths; by default none.
+        """
         return []
 
     def needs(self) -> list[Schema]:
-        """The results of other analyses that this one reads."""
+        """List the results of other analyses that this one reads.
+
+        Returns:
+            The schemas of their stores; by default none.
+        """
         return []
 
 
 class Cost(NamedTuple):
-    """A rough estimate, from the kernels' estimated costs. A target may be met with less."""
+    """A rough forecast for an analysis, from the kernels' estimated costs. A target may be met with less."""
 
     seconds: float
-    """Of CPU time."""
+    """The CPU time."""
     nbytes: float
-    """On disk, checkpoints included."""
+    """The space on disk, checkpoints included."""
 
 
 @dataclass(frozen=True)
@@ -68,9 +105,11 @@ class Stage:
     """One Snakemake rule: it reads the instances and the earlier stages' stores, and writes one store."""
 
     rule: str
+    """Its name in `workflow/rules`."""
     function: str
     """Its coroutine in the analysis's `stages.py`, which takes a `Job` and publishes the store."""
     schema: Schema
+    """The store that it writes."""
     ignores: frozenset[str] = frozenset()
     """Options that its store does not depend on."""
     only_with: str = ""
@@ -82,17 +121,19 @@ class Analysis:
     """A folder with `options.py`, `variables.py`, `stages.py` and `figures.py`."""
 
     package: str
+    """The folder's `__name__`."""
     options: type[Options]
+    """The class that validates its section of a study."""
     stages: tuple[Stage, ...]
-    """In order. The last one's store is the result."""
+    """The stages in the order in which they run. The last one's store is the result."""
     figures: tuple[str, ...]
-    """Those that every result has, and that can therefore be asked for by name."""
+    """The figures that every result has, and that can therefore be asked for by name."""
     versions: tuple[int, ...] = ()
-    """Of its methods. A change makes its stores outdated."""
+    """The versions of its methods. A change makes its stores outdated."""
 
     @property
     def name(self) -> str:
-        """Of its folder, and of its section."""
+        """The name of its folder, which is also that of its section."""
         return self.package.rpartition(".")[2]
 
     @property
@@ -112,11 +153,28 @@ class Analysis:
         return [stage for stage in self.stages if not stage.only_with or getattr(options, stage.only_with)]
 
     def coroutine(self, stage: Stage) -> Callable[["Job"], Awaitable[None]]:
-        """What the stage does."""
+        """Import the code of a stage.
+
+        Args:
+            stage: One of `stages`.
+
+        Returns:
+            The coroutine function, which takes a `Job` and publishes the stage's store.
+        """
         return getattr(importlib.import_module(f"{self.package}.stages"), stage.function)
 
     def forecast(self, instance: "Instance", options: Options, seed: int, count: int) -> Cost:
-        """For `count` instances like this one. It refuses options that do not fit them, as a run would."""
+        """Estimate the cost of the analysis, and refuse options that do not fit, as a run would.
+
+        Args:
+            instance: Stands for all.
+            options: The analysis's section of the study.
+            seed: The study's.
+            count: The number of such instances.
+
+        Returns:
+            The cost of all stages on all of them.
+        """
         return importlib.import_module(f"{self.package}.stages").forecast(instance, options, seed, count)
 
     @property

@@ -25,20 +25,37 @@ class Member:
     """An instance of a study, with its labels. A system is one generated size or one file."""
 
     source: Loadable
+    """Loads the instance in whichever process needs it."""
     name: str
     size: int
+    """As configured, such as the side of a lattice; for a file, the number of variables."""
     variables: int
+    """N."""
     system_index: int
     system_name: str
 
 
 def labels(members: Sequence[Member]) -> Row:
-    """The coordinates of the dimension `instance`."""
+    """Label the instances of a store.
+
+    Args:
+        members: The instances.
+
+    Returns:
+        The coordinates of the dimension `instance`.
+    """
     return {key: [getattr(member, key) for member in members] for key in INSTANCE}
 
 
 def systems(members: Sequence[Member]) -> list[list[Member]]:
-    """The instances of each system."""
+    """Group instances by their systems.
+
+    Args:
+        members: The instances of a study.
+
+    Returns:
+        A list of instances for each system, in the order of the study.
+    """
     groups: dict[int, list[Member]] = {}
     for member in members:
         groups.setdefault(member.system_index, []).append(member)
@@ -46,32 +63,68 @@ def systems(members: Sequence[Member]) -> list[list[Member]]:
 
 
 def system_labels(members: Sequence[Member]) -> Row:
-    """The coordinates of the dimension `system`, beside those of `instance`."""
-    keys = {"system_name": "system_name", "system_size": "size", "system_variables": "variables"}
-    return {name: [getattr(own[0], key) for own in systems(members)] for name, key in keys.items()}
+    """Label the systems of a store that also has the dimension `instance`.
+
+    Args:
+        members: The instances of a study.
+
+    Returns:
+        The coordinates of the dimension `system`.
+    """
+    firsts = [first for first, *_ in systems(members)]
+    return {
+        "system_name": [member.system_name for member in firsts],
+        "system_size": [member.size for member in firsts],
+        "system_variables": [member.variables for member in firsts],
+    }
 
 
 class Job(Tasks, Protocol[OptionsType]):
-    """One stage of one study."""
+    """One stage of one study. Its ways to run tasks are those of `Tasks`."""
 
     options: OptionsType
+    """The analysis's section of the study."""
     seed: int
+    """The study's seed, from which all random streams follow."""
     members: list[Member]
+    """The study's instances."""
 
     async def read(self, schema: Schema) -> Future[xr.Dataset]:
-        """The store of an earlier stage. Its variables load when they are used."""
+        """Open the store of an earlier stage, or a result that `Options.needs` lists.
+
+        Args:
+            schema: Of that store.
+
+        Returns:
+            Its contents, to be passed to a task. Variables load when they are used.
+        """
 
     async def publish(self, dataset: Future[xr.Dataset]) -> None:
-        """Make this the stage's store."""
+        """Write the stage's store.
+
+        Args:
+            dataset: Its whole contents, as a task has made them.
+        """
 
     async def publish_parts(self, parts: Sequence[Awaitable[Future[Row]]]) -> None:
-        """The same for parts that follow each other along each variable's first dimension.
+        """Write the stage's store part by part as they arrive, so that it need not fit into memory.
 
-        Coordinates of other dimensions are taken from the first part. Parts are written as they arrive.
+        Args:
+            parts: They follow each other along each variable's first dimension. Coordinates of other
+                dimensions are taken from the first part.
         """
 
     async def export(self, writes: Callable[..., Writes], *arguments: object) -> None:
-        """Before publishing: take the steps `writes(folder, *arguments)`, in the study's folder."""
+        """Write further files into the study's folder. Call this before publishing.
+
+        Args:
+            writes: Called as `writes(folder, *arguments)`, it gives the steps that write them.
+            *arguments: Futures among them arrive as values.
+        """
 
     def say(self, line: str) -> None:
-        """Tell the user."""
+        """Tell the user something while the stage runs.
+
+        Args:
+            line: One line for the log.
+        """

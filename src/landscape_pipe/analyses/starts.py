@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from landscape_pipe.analyses.state_options import Start
+from landscape_pipe.analyses.state_options import Start, Values
 from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.formats.text import Text
 from landscape_pipe.problems import KINDS
@@ -14,62 +14,94 @@ from landscape_pipe.problems.instance import Instance
 
 
 def file_stem(name: str) -> str:
-    """Of an instance's file in `best/`."""
+    """Name an instance's solution file in `best/`.
+
+    Args:
+        name: Of the instance.
+
+    Returns:
+        The file's name without its suffix, and without characters that are unsafe in a path.
+    """
     return re.sub(r"[^\w.-]+", "_", name).lstrip(".-")
 
 
 def state(instance: Instance, start: Start | None, key: str = "start") -> np.ndarray | None:
-    """Refuses what is not a state of this instance, naming the option `key`."""
+    """Turn the value of an option into a state, or raise a `LandscapeError` if it is none of this instance.
+
+    Args:
+        instance: Whose state it should be.
+        start: A solution file, a folder of them, a store of `optimize`, or values by label or in order.
+        key: The name of the option, for messages.
+
+    Returns:
+        The state as walkers hold it; None if `start` is None.
+    """
     if start is None:
         return None
-    kind, where = KINDS[instance.kind], f"{key}: {start}" if isinstance(start, Path) else key
     try:
-        if isinstance(start, Path) and start.suffix == ".zarr":
-            with xr.open_zarr(start, chunks=None) as result:
-                start = best_of(result, instance, key)
-        elif isinstance(start, Path):
-            text = Text(start / f"{file_stem(instance.name)}{kind.suffix}" if start.is_dir() else start)
-            start = kind.read_solution(
-                instance, [line for line in text.spaced().splitlines() if line.strip()]
-            )
-        if isinstance(start, dict):
-            start = _by_label(instance, start)
-        return instance.problem.space.state_of(np.array(start, float).ravel())
+        values = _read(instance, start, key) if isinstance(start, Path) else start
+        if isinstance(values, dict):
+            values = _in_order(instance, values)
+        return instance.problem.space.state_of(np.array(values, float).ravel())
     except ValueError as error:
+        where = f"{key}: {start}" if isinstance(start, Path) else key
         why = re.sub(
             "could not convert string to float: (.*)", r"\1 is no number; is it for another kind?", str(error)
         )
         raise LandscapeError(f"{where} is no solution of {instance.name}: {why}") from None
 
 
-def best_of(result: xr.Dataset, instance: Instance, key: str = "start") -> dict[str, float] | list[float]:
-    """The best sample of an earlier result: of the instance of the same name, or of its only one."""
+def best_of(result: xr.Dataset, instance: Instance, key: str = "start") -> Values:
+    """Take the best sample from an earlier result of `optimize`.
+
+    Args:
+        result: It must have an instance of the same name, or only one instance.
+        instance: For which a state is wanted.
+        key: The name of the option, for messages.
+
+    Returns:
+        The values in order, or by label if the result's labels differ from the instance's.
+    """
     if "best_sample" not in result:
         raise LandscapeError(f"{key} must be a result of optimize, with its best_sample")
     if result.sizes.get("instance", 1) > 1:
-        if instance.name not in (names := _names(result)):
+        names = result["name"].values.tolist()
+        if instance.name not in names:
             raise LandscapeError(f"{key} has no instance named {instance.name!r}")
         result = result.isel(instance=names.index(instance.name))
+
     samples = result["best_sample"].values
-    sample = samples.reshape(-1, samples.shape[-1])[np.argmin(result["best_energy"].values)][
-        : int(result["entries"].max())
-    ]
-    labels = list(map(str, result["label"].values.flat))[: len(sample)]
-    if labels != list(map(str, instance.labels)):
-        if not instance.problem.space.by_variable:
-            raise LandscapeError(f"{key} is a result for other variables than those of {instance.name}")
-        return dict(zip(labels, sample.tolist(), strict=False))
-    return sample.tolist()
+    by_run = samples.reshape(-1, samples.shape[-1])
+    padded = by_run[np.argmin(result["best_energy"].values)]
+    sample = padded[: int(result["entries"].max())].tolist()
+
+    labels = [str(label) for label in result["label"].values.flat][: len(sample)]
+    if labels == [str(label) for label in instance.labels]:
+        return sample
+    if not instance.problem.space.by_variable:
+        raise LandscapeError(f"{key} is a result for other variables than those of {instance.name}")
+    return dict(zip(labels, sample, strict=False))
 
 
-def _names(result: xr.Dataset) -> list[str]:
-    return result["name"].values.tolist()
+def _read(instance: Instance, path: Path, key: str) -> Values:
+    """The values in a store of `optimize`, in a solution file, or in the instance's file within a folder."""
+    if path.suffix == ".zarr":
+        with xr.open_zarr(path, chunks=None) as result:
+            return best_of(result, instance, key)
+    kind = KINDS[instance.kind]
+    if path.is_dir():
+        path = path / f"{file_stem(instance.name)}{kind.suffix}"
+    lines = [line for line in Text(path).spaced().splitlines() if line.strip()]
+    return kind.read_solution(instance, lines)
 
 
-def _by_label(instance: Instance, values: dict[str, float]) -> list[float]:
-    labels = list(map(str, instance.labels))
-    if missing := [label for label in labels if label not in values]:
-        raise ValueError(f"it has no value for {missing[0]}")
-    if len(values) > len(labels):
-        raise ValueError(f"there is no variable {min(values.keys() - set(labels))}")
-    return [values[label] for label in labels]
+def _in_order(instance: Instance, by_label: dict[str, float]) -> list[float]:
+    """The values in the order of the instance's variables. A `ValueError` names a missing or unknown one."""
+    labels = [str(label) for label in instance.labels]
+    for label in labels:
+        if label not in by_label:
+            raise ValueError(f"it has no value for {label}")
+    unknown = by_label.keys() - set(labels)
+    if unknown:
+        raise ValueError(f"there is no variable {min(unknown)}")
+    return [by_label[label] for label in labels]

@@ -11,11 +11,14 @@ from landscape_pipe.core.identity import digest
 from landscape_pipe.core.sections import Located
 from landscape_pipe.problems.kind import sha256
 
-Start: TypeAlias = Path | dict[str, float] | list[float]
+Values: TypeAlias = dict[str, float] | list[float]
+"""A value for each variable, by its label or in order."""
+Start: TypeAlias = Path | Values
 """`starts.state` turns it into a state, once the instance is known."""
 
 
 def _one_state(given: object, info: ValidationInfo) -> Start:
+    """Validate a path, values by their variables' labels, or values in order."""
     if isinstance(given, str | Path):
         path = TypeAdapter(Located).validate_python(given, context=info.context)
         if not path.exists():
@@ -30,12 +33,13 @@ def _one_state(given: object, info: ValidationInfo) -> Start:
 
 
 def _several_states(given: object, info: ValidationInfo) -> list[Start]:
-    """A list of numbers is one state. Any other list has a state in each entry."""
+    """Validate one state or many. A list of numbers is one; any other list has a state in each entry."""
     if isinstance(given, np.ndarray):
         given = given.tolist()
-    is_list = isinstance(given, Sequence) and not isinstance(given, str)
-    if is_list and not any(isinstance(entry, int | float | np.number) for entry in given):  # type: ignore[attr-defined]
-        return [_one_state(entry, info) for entry in given]  # type: ignore[attr-defined]
+    if isinstance(given, Sequence) and not isinstance(given, str):
+        has_numbers = any(isinstance(entry, int | float | np.number) for entry in given)
+        if not has_numbers:
+            return [_one_state(entry, info) for entry in given]
     return [_one_state(given, info)]
 
 
@@ -44,8 +48,17 @@ SeveralStates = Annotated[list[Start], PlainValidator(_several_states)]
 
 
 def by_content(start: Start) -> JsonValue:
-    """As a store's config records it. A file or folder is known by its content, wherever it lies."""
-    if not isinstance(start, Path):
-        return {**start} if isinstance(start, dict) else [*start]
-    files = [start] if start.is_file() else sorted(start.rglob("[!.]*"))
+    """Describe a state as a store's config records it.
+
+    Args:
+        start: The value of the option.
+
+    Returns:
+        Values as they are. For a file or folder, its name and a checksum, so that it may be moved.
+    """
+    if isinstance(start, dict):
+        return {**start}
+    if isinstance(start, list):
+        return [*start]
+    files = [start] if start.is_file() else sorted(start.rglob("[!.]*"))  # without hidden files
     return {start.name: digest([sha256(file) for file in files if file.is_file()])}

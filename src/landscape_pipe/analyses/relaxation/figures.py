@@ -208,8 +208,8 @@ def _coefficients_by_rule(result: xr.Dataset) -> Table:
     rows = []
     options = json.loads(result.attrs["config"])["relaxation"]
     if published := options.get("published"):
-        given = options.get("cutoffs")  # one for each system, or one for all
-        cutoffs = np.resize(given, len(by_size))[by_size] if given else []
+        given = options.get("cutoffs", [])  # none, one for all systems, or one for each
+        cutoffs = given * len(by_size) if len(given) == 1 else [given[s] for s in by_size if given]
         values = [" ± ".join(map(number, published[name])) for name in COEFFICIENTS]
         rows.append(row(published["source"], values, cutoffs))
     for rule in result["rule"].values:
