@@ -22,7 +22,7 @@ def test_the_schedule_itself_settles_strong_and_weak_fields(options):
 def test_two_glasses_of_far_different_strength_are_both_annealed(weak_share):
     rng, sizes = np.random.default_rng(3), (round(100 * weak_share), round(100 * (1 - weak_share)))
     weak, strong = (np.triu(rng.normal(size=(n, n)), 1) for n in sizes)
-    lowest = [lp.optimize(lp.ising(own))["best_energy"].min().item() for own in (weak, strong)]
+    lowest = [lp.optimize(lp.ising(part))["best_energy"].min().item() for part in (weak, strong)]
     both = np.block([[weak, np.zeros(sizes)], [np.zeros(sizes[::-1]), 1e4 * strong]])
     assert lp.optimize(lp.ising(both), runs=128)["best_energy"].min() == pytest.approx(
         lowest[0] + 1e4 * lowest[1], abs=1e-6
@@ -32,7 +32,7 @@ def test_two_glasses_of_far_different_strength_are_both_annealed(weak_share):
 @pytest.mark.parametrize("scale", [1e40, 1e-60])
 def test_the_unit_of_energy_does_not_matter(scale):
     couplings = np.triu(np.random.default_rng(0).normal(size=(40, 40)), 1)
-    plain, scaled = (lp.optimize(lp.ising(own * couplings), sweeps=200) for own in (1, scale))
+    plain, scaled = (lp.optimize(lp.ising(factor * couplings), sweeps=200) for factor in (1, scale))
     assert scaled["best_energy"].min() / scale == pytest.approx(plain["best_energy"].min())
     assert scaled["success"] > plain["success"] / 2 > 0.1
 

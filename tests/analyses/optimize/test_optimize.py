@@ -34,7 +34,7 @@ def render(instance, state, energy):
 def assert_energies_are_those_of_the_states(instance, one):
     states = one["best_state"].values
     np.testing.assert_array_equal(
-        [[instance.problem.energy(s) for s in own] for own in states], one["best_energy"]
+        [[instance.problem.energy(s) for s in by_run] for by_run in states], one["best_energy"]
     )
     assert (one["best_so_far"][..., -1] >= one["best_energy"]).all()
     assert (one["best_so_far"].diff("moment") <= 1e-9).all()

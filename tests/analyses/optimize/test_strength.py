@@ -59,12 +59,12 @@ def test_a_grid_of_towns_and_a_mesh_get_their_optima_unless_the_move_is_given():
 def test_the_ranking_follows_any_changes(seed, values):
     rng = np.random.default_rng(seed)
     keys = rng.integers(values, size=300) ** 3.0
-    own = ranking.Ranking.empty(keys, ranking.edges_for(keys), 100)
-    ranking.rebuild(own)
+    ranked = ranking.Ranking.empty(keys, ranking.edges_for(keys), 100)
+    ranking.rebuild(ranked)
     for variable in rng.integers(300, size=200):
-        if not ranking.rerank(own, ranking.note(own, 0, variable, rng.integers(-3, values) ** 2.0)):
-            ranking.rebuild(own)
-    drawn = [ranking.at_rank(own, rank, rng.integers(2**63, dtype=np.uint64)) for rank in range(0, 300, 5)]
+        if not ranking.rerank(ranked, ranking.note(ranked, 0, variable, rng.integers(-3, values) ** 2.0)):
+            ranking.rebuild(ranked)
+    drawn = [ranking.at_rank(ranked, rank, rng.integers(2**63, dtype=np.uint64)) for rank in range(0, 300, 5)]
     np.testing.assert_array_equal(keys[drawn], np.append(np.sort(keys[:100]), np.sort(keys[100:]))[::5])
 
 
@@ -74,12 +74,12 @@ def test_every_rank_is_right_among_crowded_and_shared_values(shared, seed):
     rng = np.random.default_rng(seed)
     draws = np.where(rng.random(1000) < shared, rng.integers(-2, 3, 1000) / 2, rng.standard_t(4, 1000))
     keys = draws[:500].copy()
-    own = ranking.Ranking.empty(keys, ranking.edges_for(keys), 500)
-    ranking.rebuild(own)
+    ranked = ranking.Ranking.empty(keys, ranking.edges_for(keys), 500)
+    ranking.rebuild(ranked)
     for variable, key in zip(rng.integers(500, size=500), draws[500:], strict=True):
-        if not ranking.rerank(own, ranking.note(own, 0, variable, key)):
-            ranking.rebuild(own)
-    drawn = [ranking.at_rank(own, rank, rng.integers(2**63, dtype=np.uint64)) for rank in range(500)]
+        if not ranking.rerank(ranked, ranking.note(ranked, 0, variable, key)):
+            ranking.rebuild(ranked)
+    drawn = [ranking.at_rank(ranked, rank, rng.integers(2**63, dtype=np.uint64)) for rank in range(500)]
     np.testing.assert_array_equal(keys[drawn], np.sort(keys))
 
 
@@ -148,7 +148,7 @@ def test_long_runs_stop_at_the_target(method):
         *(lp.problem(kind, size=7) for kind in ("sk", "tsp", "bipartition", "sat")),
         lp.problem("coloring", size=6, colors=3, edge_probability=0.6),
     ],
-    ids=lambda own: own.kind,
+    ids=lambda instance: instance.kind,
 )
 def test_a_run_starts_from_a_solution_file_a_result_or_values(instance, tmp_path):
     first, kind = lp.optimize(instance, runs=1, sweeps=1), KINDS[instance.kind]
@@ -177,9 +177,11 @@ def test_a_list_of_sweeps_gives_the_time_at_the_best(tmp_path):
     instance, lengths = lp.problem("sk", size=40), [1, 20, 2000]
     result = lp.optimize(instance, sweeps=lengths, runs=100)
     one = result.squeeze()
-    alone = [lp.optimize(instance, sweeps=own, runs=100, target=one["target"].item()) for own in lengths]
+    alone = [
+        lp.optimize(instance, sweeps=sweeps, runs=100, target=one["target"].item()) for sweeps in lengths
+    ]
     np.testing.assert_array_equal(
-        one["time_to_solution_by_length"], [own["time_to_solution"].item() for own in alone]
+        one["time_to_solution_by_length"], [single["time_to_solution"].item() for single in alone]
     )
     assert (one["best_sweeps"], one["proposals"]) == (20, 800)
     assert one["time_to_solution"] == one["median_time_to_solution"] == alone[1]["time_to_solution"].item()
