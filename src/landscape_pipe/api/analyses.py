@@ -68,7 +68,7 @@ def density(
 ) -> xr.Dataset:
     """Estimate the density of states g(E) with its errors, and the thermodynamics that follows from it.
 
-    A keyword that is left at None has its default. docs/density.md explains the methods.
+    A keyword that is left at None has its default. docs/methods/density.md explains the methods.
 
     Args:
         problem: From `lp.problem`, `lp.ising`, `lp.tsp` or their like.
@@ -142,7 +142,7 @@ def relaxation(
 ) -> xr.Dataset:
     """Measure the relaxation time of the energy at each temperature, and fit an Arrhenius law to it.
 
-    A keyword that is left at None has its default. docs/relaxation.md explains the method.
+    A keyword that is left at None has its default. docs/methods/relaxation.md explains the method.
 
     Args:
         problem: From `lp.problem`, `lp.ising`, `lp.tsp` or their like.
@@ -212,7 +212,7 @@ def optimize(
 ) -> xr.Dataset:
     """Search for the state of lowest energy, in many independent runs of one or more methods.
 
-    A keyword that is left at None has its default. docs/optimization.md explains the methods.
+    A keyword that is left at None has its default. docs/methods/optimization.md explains the methods.
 
     Args:
         problem: From `lp.problem`, `lp.ising`, `lp.tsp` or their like.
@@ -289,7 +289,7 @@ def control(
 ) -> xr.Dataset:
     """Find the optimal annealing schedules of a small problem, from its exact master equation.
 
-    A keyword that is left at None has its default. docs/control.md explains the method.
+    A keyword that is left at None has its default. docs/methods/control.md explains the method.
 
     Args:
         problem: From `lp.problem`, `lp.ising`, `lp.tsp` or their like.
@@ -340,7 +340,7 @@ def minima(
 ) -> xr.Dataset:
     """Count the local minima at each energy, and find the barriers between the lowest ones.
 
-    A keyword that is left at None has its default. docs/minima.md explains the method.
+    A keyword that is left at None has its default. docs/methods/minima.md explains the method.
 
     Args:
         problem: From `lp.problem`, `lp.ising`, `lp.tsp` or their like.
@@ -388,7 +388,7 @@ def pareto(
 ) -> xr.Dataset:
     """Search for the Pareto front: the states at which no energy can fall unless another rises.
 
-    A keyword that is left at None has its default. docs/minima.md explains the method.
+    A keyword that is left at None has its default. docs/tasks/pareto.md explains the method.
 
     Args:
         problems: Two to six problems, whose energies are the objectives. They must have the same variables

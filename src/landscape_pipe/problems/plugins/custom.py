@@ -14,7 +14,7 @@ from landscape_pipe.problems.plugins.plugin import Plugin
 
 
 class Custom(Kind):
-    """A plug-in: `module` defines the functions that docs/own-problems.md lists."""
+    """A plug-in: `module` defines the functions that docs/tasks/plug-in.md lists."""
 
     module: ExistingFile
     """The Python file of the plug-in."""
