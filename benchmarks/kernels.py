@@ -4,12 +4,14 @@ Our side includes setting up the runs and recording what the analyses record.
 """
 
 import contextlib
+import functools
 import io
 import math
 import os
 import sys
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import dimod
 import direct
@@ -22,7 +24,8 @@ from dwave.samplers import SimulatedAnnealingSampler
 import landscape_pipe as lp
 from landscape_pipe.analyses.relaxation import series
 from landscape_pipe.core.identity import generator
-from landscape_pipe.kernels.populations import WALKERS, Sweeps
+from landscape_pipe.kernels.populations import Sweeps
+from landscape_pipe.kernels.primitives.best import BEST
 from landscape_pipe.kernels.primitives.counter import new_excursion
 from landscape_pipe.kernels.primitives.walker import Walker
 from landscape_pipe.kernels.walkers import metropolis
@@ -31,95 +34,112 @@ from landscape_pipe.kernels.walkers.weighted import WeightedWalk
 QUICK = "--quick" in sys.argv
 DATA = Path(os.environ.get("LANDSCAPE_PIPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
 BEST_CUTS = {"G11.txt": 564, "G1.txt": 11624, "t3g5_5555": 10933215}
+LENGTHS = {"G11.txt": (1000, 3000, 10_000), "G1.txt": (100, 300, 1000), "t3g5_5555": (30, 100, 300, 1000)}
+"""The sweeps of a run that each side may choose from."""
+LEAST_SUCCESSES = 5
+"""With fewer, a time to solution is too uncertain to give."""
 
 
-def seconds(function):
-    """The least CPU time of a few calls, after one that may compile."""
+class Row(NamedTuple):
+    """One line of the table: our time and that of a peer, in the same unit."""
+
+    work: str
+    unit: str
+    ours: float
+    peer: str
+    theirs: float
+
+    def __str__(self):
+        ours, theirs = f"{self.ours:.3g} {self.unit}", f"{self.peer}, {self.theirs:.4g} {self.unit}"
+        return f"| {self.work} | {ours} | {theirs} | {self.theirs / self.ours:.2g}× |"
+
+
+def nanoseconds(function, steps):
+    """The least CPU time for each of the `steps` that a call makes, after one call that may compile."""
     function()
     times = []
     for _ in range(1 if QUICK else 3):
         begun = time.process_time()
         function()
         times.append(time.process_time() - begun)
-    return min(times)
+    return 1e9 * min(times) / steps
 
 
-def model(instance):
-    """For dimod, with the instance's own energies."""
-    n, (i, j), weights = instance.variables, instance.arrays["edges"].T, instance.arrays["weights"]
-    scale, offset = {"lattice": (-1, 0), "sk": (n**-0.5, 0), "maxcut": (0.5, -weights.sum() / 2)}[
-        instance.kind
-    ]
-    return dimod.BinaryQuadraticModel.from_numpy_vectors(np.zeros(n), (i, j, scale * weights), offset, "SPIN")
+def dimod_model(instance):
+    """The instance for the peers, with the same energies."""
+    size, weights = instance.variables, instance.arrays["weights"]
+    first, second = instance.arrays["edges"].T
+    scale = {"lattice": -1, "sk": size**-0.5, "maxcut": 0.5}[instance.kind]
+    offset = -weights.sum() / 2 if instance.kind == "maxcut" else 0
+    couplings = (first, second, scale * weights)
+    return dimod.BinaryQuadraticModel.from_numpy_vectors(np.zeros(size), couplings, offset, "SPIN")
 
 
-def dwave(bqm, temperatures, runs, random_order=False):
+def run_dwave(model, temperatures, runs, random_order=False):
+    """Anneal with one sweep at each temperature, and return the final energies."""
     schedule = {"beta_schedule_type": "custom", "beta_schedule": 1 / temperatures}
-    return (
-        SimulatedAnnealingSampler()
-        .sample(bqm, num_reads=runs, seed=1, randomize_order=random_order, **schedule)
-        .record.energy
-    )
+    sampler = SimulatedAnnealingSampler()
+    return sampler.sample(
+        model, num_reads=runs, seed=1, randomize_order=random_order, **schedule
+    ).record.energy
 
 
-def jij(bqm, temperatures, runs):
+def run_openjij(model, temperatures, runs):
+    """Anneal from the first temperature to the last in as many sweeps, and return the final energies."""
     ends = {"beta_min": 1 / temperatures[0], "beta_max": 1 / temperatures[-1]}
-    return openjij.SASampler().sample(bqm, num_reads=runs, num_sweeps=len(temperatures), **ends).record.energy
+    samples = openjij.SASampler().sample(model, num_reads=runs, num_sweeps=len(temperatures), **ends)
+    return samples.record.energy
 
 
-def pods(temperatures):
-    """It has no schedules, so it gets a replica at each of the temperatures."""
+def run_peapods(temperatures, walkers, sweeps):
+    """It has no schedules, so it gets walkers at temperatures from all over ours."""
     with contextlib.redirect_stderr(io.StringIO()):
-        peapods.Ising((32, 32), "bimodal", temperatures[:: len(temperatures) // 20]).sample(
-            200, sequential=True
-        )
+        lattice = peapods.Ising((32, 32), "bimodal", temperatures[:: len(temperatures) // walkers])
+        lattice.sample(sweeps, sequential=True)
 
 
 def annealer(instance, runs, sweeps, **options):
-    """A function that makes the runs, and their temperatures."""
-    problem, batches = instance.problem, direct.batches(instance, runs=runs, sweeps=sweeps, **options)
+    """A function that makes our runs and returns their lowest energies; and their temperatures."""
+    problem = instance.problem
+    batches = direct.batches(instance, runs=runs, sweeps=sweeps, **options)
 
     def anneal():
-        found = [run.record[0] for batch in batches for run in direct.finish(batch)]
+        found = [run.record[BEST] for batch in batches for run in direct.finish(batch)]
         return problem.offset + problem.unit * np.array(found)
 
     return anneal, problem.unit * batches[0].optimiser.schedule(np.arange(sweeps))
 
 
-def ensembles():
-    instance, sweeps = lp.problem("lattice", size=32), 5000
-    bqm, (in_lanes, temperatures) = model(instance), annealer(instance, 128, sweeps)
+def annealing():
+    """Our three annealing kernels, beside the fastest of three peers."""
+    instance = lp.problem("lattice", size=32)
+    model, size, sweeps = dimod_model(instance), instance.variables, 5000
+    _, temperatures = annealer(instance, 128, sweeps)
     peers = {
-        "dwave-samplers": seconds(lambda: dwave(bqm, temperatures, 4)) / (4 * sweeps),
-        "OpenJij": seconds(lambda: jij(bqm, temperatures, 4)) / (4 * sweeps),
-        "peapods": seconds(lambda: pods(temperatures)) / (20 * 200),
+        "dwave-samplers": nanoseconds(lambda: run_dwave(model, temperatures, 4), 4 * sweeps * size),
+        "OpenJij": nanoseconds(lambda: run_openjij(model, temperatures, 4), 4 * sweeps * size),
+        "peapods": nanoseconds(lambda: run_peapods(temperatures, 20, 200), 20 * 200 * size),
     }
-    peer = min(peers, key=peers.get)
-    for label, runs, anneal in (
-        ("one run", 1, annealer(instance, 1, sweeps)[0]),
-        ("lanes", 128, in_lanes),
-        ("multi-spin coded", 512, annealer(instance, 512, sweeps)[0]),
-    ):
-        yield (
-            f"Annealing 32×32 ±J, {label}",
-            "ns",
-            1e9 / 1024 * seconds(anneal) / (runs * sweeps),
-            peer,
-            1e9 / 1024 * peers[peer],
-        )
+    fastest = min(peers, key=peers.get)
+    for kernel, runs in {"one run": 1, "lanes": 128, "multi-spin coded": 512}.items():
+        anneal, _ = annealer(instance, runs, sweeps)
+        ours = nanoseconds(anneal, runs * sweeps * size)
+        yield Row(f"Annealing 32×32 ±J, {kernel}", "ns", ours, fastest, peers[fastest])
 
 
 def single_walkers():
+    """One long walker that records, beside one that records nothing."""
     yield from single_walker("32×32 ±J", lp.problem("lattice", size=32), 2.0)
     yield from single_walker("SK 100", lp.problem("sk", size=100), 4.0)
 
 
 def single_walker(name, instance, temperature):
-    problem, bqm, sweeps = instance.problem, model(instance), 3 * 10**7 // instance.variables
+    problem, model = instance.problem, dimod_model(instance)
+    sweeps = 3 * 10**7 // instance.variables
     steps = sweeps * problem.size
-    theirs = 1e9 / steps * seconds(lambda: dwave(bqm, np.full(sweeps, temperature), 1, random_order=True))
+    theirs = nanoseconds(lambda: run_dwave(model, np.full(sweeps, temperature), 1, random_order=True), steps)
     sampler = direct.next_round(direct.sampling(instance, walkers=1, proposals=1e9))
-    kernel = WeightedWalk(sampler.dynamics()[0].weights, survey=True)
+    kernel = WeightedWalk(sampler.dynamics()[0].weights, all_moves=True)
 
     def count():
         walker = Walker.start(problem, generator(1))
@@ -129,103 +149,110 @@ def single_walker(name, instance, temperature):
         series.advance(problem, series.begin(problem, "stream", 0, temperature), temperature, 0, steps)
 
     for label, walk in (("counting Q̃", count), (f"R(t) at T = {temperature:g}", correlate)):
-        ours = 1e9 / steps * seconds(walk)
-        yield f"One walker at random sites, {name}, {label}", "ns", ours, "dwave-samplers", theirs
+        work = f"One walker at random sites, {name}, {label}"
+        yield Row(work, "ns", nanoseconds(walk, steps), "dwave-samplers", theirs)
 
 
 def populations():
-    for name, keys in (("32×32 ±J", {"size": 32}), ("24×24 Gaussian", {"size": 24, "couplings": "gaussian"})):
-        yield population(name, lp.problem("lattice", **keys))
+    """The multi-spin coded kernel and that in lanes, beside one walker that counts nothing."""
+    yield population("32×32 ±J", lp.problem("lattice", size=32))
+    yield population("24×24 Gaussian", lp.problem("lattice", size=24, couplings="gaussian"))
 
 
 def population(name, instance, temperature=1.5):
-    plan, n = direct.sampling(instance).plan, instance.variables
-    sweeper, counter = plan.sweeper(), plan.counter(6, float)
-    walkers, sweeps = sweeper.start(generator(1)), Sweeps(plan.problem.unit / temperature, 8, 50, 1.0)
-    ours = 1e9 / (400 * WALKERS * n) * seconds(lambda: sweeper.sweep(walkers, sweeps, counter))
-    theirs = 1e9 / (2e4 * n) * seconds(lambda: dwave(model(instance), np.full(20_000, temperature), 1))
-    return f"A population, {name}, counting Q̃ every 8 sweeps", "ns", ours, "dwave-samplers", theirs
+    plan, size = direct.sampling(instance).plan, instance.variables
+    sweeper = plan.sweeper()
+    counter = plan.counter(6, float)
+    walkers = sweeper.start(generator(1))
+    sweeps = Sweeps(plan.problem.unit / temperature, interval=8, repeats=50, weight=1.0)
+    steps = sweeps.interval * sweeps.repeats * sweeper.walkers * size
+    ours = nanoseconds(lambda: sweeper.sweep(walkers, sweeps, counter), steps)
+    schedule = np.full(20_000, temperature)
+    theirs = nanoseconds(lambda: run_dwave(dimod_model(instance), schedule, 1), len(schedule) * size)
+    return Row(f"A population, {name}, counting Q̃ every 8 sweeps", "ns", ours, "dwave-samplers", theirs)
 
 
 def extremal():
-    """Beside our own annealing of one run at random sites, over the same sweeps."""
+    """A step of τ-EO, beside one of our annealing at random sites over the same sweeps."""
     for name, sweeps, keys in (
         ("100×100 ±J", 1000, {"kind": "lattice", "size": 100}),
         ("100×100 Gaussian", 1000, {"kind": "lattice", "size": 100, "couplings": "gaussian"}),
         ("SK 1000", 100, {"kind": "sk", "size": 1000, "couplings": "gaussian"}),
     ):
         instance = lp.problem(**keys)
-        ours, annealing = (
-            1e9 / (sweeps * instance.variables) * seconds(annealer(instance, 1, sweeps, **options)[0])
-            for options in ({"methods": "tau-eo"}, {"order": "random"})
-        )
-        yield f"A step of τ-EO, {name}", "ns", ours, "our annealing", annealing
+        steps = sweeps * instance.variables
+        evolve, _ = annealer(instance, 1, sweeps, methods="tau-eo")
+        anneal, _ = annealer(instance, 1, sweeps, order="random")
+        ours, theirs = nanoseconds(evolve, steps), nanoseconds(anneal, steps)
+        yield Row(f"A step of τ-EO, {name}", "ns", ours, "our annealing", theirs)
 
 
-def new_problems():
-    """A Metropolis step beside the Ising lattice's, and beside its own at ten times the sites."""
+def metropolis_step(kind, size, **keys):
+    """The nanoseconds of a step at T = 1."""
+    problem = lp.problem(kind, size=size, **keys).problem
+    walker = Walker.start(problem, generator(1))
+    return nanoseconds(lambda: metropolis.walk(problem, walker, problem.unit, 10**7), 10**7)
 
-    def step(kind, size, **keys):
-        problem = lp.problem(kind, size=size, **keys).problem
-        walker = Walker.start(problem, generator(1))
-        return 100 * seconds(lambda: metropolis.walk(problem, walker, problem.unit, 10**7))
 
-    ising = step("lattice", 32, couplings="gaussian")
-    for kind, keys in (
-        ("lattice", {"field": 0.3}),
-        ("potts", {"states": 10}),
-        ("xy", {}),
-        ("heisenberg", {}),
-    ):
-        small, large = (step(kind, side, **keys) for side in (32, 101))
-        yield f"A Metropolis step, 32×32 `{kind}`", "ns", small, "our Gaussian Ising glass", ising
-        yield "The same at 101×101", "ns", large, "32×32", small
-    plain = 1e9 / (13 * 3e5) * seconds(lambda: tempering.heat_capacity(13, [1.0], 300_000, 1))
-    yield "A Metropolis step, 13 atoms", "ns", step("lennard-jones", 13), "plain Numba", plain
+def other_problems():
+    """A Metropolis step beside the Ising lattice's, and beside the same at ten times the sites."""
+    ising = metropolis_step("lattice", 32, couplings="gaussian")
+    for kind, keys in {
+        "lattice": {"field": 0.3},
+        "potts": {"states": 10},
+        "xy": {},
+        "heisenberg": {},
+    }.items():
+        small, large = (metropolis_step(kind, side, **keys) for side in (32, 101))
+        yield Row(f"A Metropolis step, 32×32 `{kind}`", "ns", small, "our Gaussian Ising glass", ising)
+        yield Row("The same at 101×101", "ns", large, "32×32", small)
+    plain = nanoseconds(lambda: tempering.heat_capacity(13, [1.0], 300_000, 1), 13 * 300_000)
+    yield Row("A Metropolis step, 13 atoms", "ns", metropolis_step("lennard-jones", 13), "plain Numba", plain)
 
 
 def time_to_solution(anneal, goal):
-    """Milliseconds to 99% confidence, from batches of runs."""
+    """The milliseconds to reach the goal with 99% confidence, from one batch of runs."""
     begun = time.process_time()
     energies = anneal()
-    each, chance = (time.process_time() - begun) / len(energies), np.mean(energies <= goal + 1e-6)
-    return (
-        1e3 * each * max(1, math.log(0.01) / math.log1p(-min(chance, 0.99)))
-        if chance * len(energies) >= 5
-        else math.inf
-    )
+    seconds_a_run = (time.process_time() - begun) / len(energies)
+    successes = np.sum(energies <= goal + 1e-6)
+    if successes < LEAST_SUCCESSES:
+        return math.inf
+    chance = min(successes / len(energies), 0.99)
+    return 1e3 * seconds_a_run * max(1, math.log(0.01) / math.log1p(-chance))
 
 
 def solutions():
     """Both sides get our schedule, and take the number of sweeps that suits them best."""
     for file, cut in BEST_CUTS.items():
         instance = lp.problem("maxcut", file=DATA / "maxcut" / file)
-        bqm, ours, peers = model(instance), [], {"dwave-samplers": [], "OpenJij": []}
-        annealer(instance, 512, 2)[0]()
-        for sweeps in {"G11.txt": (1000, 3000, 10_000), "G1.txt": (100, 300, 1000)}.get(
-            file, (30, 100, 300, 1000)
-        ):
+        model = dimod_model(instance)
+        compile_kernel, _ = annealer(instance, 512, 2)
+        compile_kernel()
+        ours = math.inf
+        peers = {"dwave-samplers": math.inf, "OpenJij": math.inf}
+        for sweeps in LENGTHS[file]:
             anneal, temperatures = annealer(instance, 512, sweeps)
-            ours.append(time_to_solution(anneal, -cut))
+            ours = min(ours, time_to_solution(anneal, -cut))
             runs = int(np.clip(2e8 / (sweeps * instance.variables), 64, 512))
-            for name, peer in (("dwave-samplers", dwave), ("OpenJij", jij)):
-                peers[name].append(
-                    time_to_solution(lambda p=peer, b=bqm, t=temperatures, r=runs: p(b, t, r), -cut)
-                )
-        name = min(peers, key=lambda name: min(peers[name]))
-        yield f"Best known cut of {file.removesuffix('.txt')}, 99%", "ms", min(ours), name, min(peers[name])
+            for name, run in (("dwave-samplers", run_dwave), ("OpenJij", run_openjij)):
+                theirs = time_to_solution(functools.partial(run, model, temperatures, runs), -cut)
+                peers[name] = min(peers[name], theirs)
+        fastest = min(peers, key=peers.get)
+        yield Row(f"Best known cut of {file.removesuffix('.txt')}, 99%", "ms", ours, fastest, peers[fastest])
+
+
+def main():
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    parts = [annealing, single_walkers, populations, other_problems, extremal]
+    if DATA.is_dir() and not QUICK:
+        parts.append(solutions)
+    print("| Work | Ours | Fastest peer | Ratio |\n|---|---|---|---|")
+    for part in parts:
+        for row in part():
+            print(row, flush=True)
 
 
 if __name__ == "__main__":
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
-    parts = [ensembles, single_walkers, populations, new_problems, extremal] + [solutions] * (
-        DATA.is_dir() and not QUICK
-    )
-    print("| Work | Ours | Fastest peer | Ratio |\n|---|---|---|---|")
-    for part in parts:
-        for label, unit, ours, peer, theirs in part():
-            print(
-                f"| {label} | {ours:.3g} {unit} | {peer}, {theirs:.4g} {unit} | {theirs / ours:.2g}× |",
-                flush=True,
-            )
+    main()

@@ -126,7 +126,7 @@ def _weigh_around(
 
 @functools.cache
 def _weighers(problem_delta: jit.Function, one_index: bool) -> dict[str, jit.Binding]:
-    """The two functions above for one problem. They are templates, and also their own placeholders."""
+    """The two functions above for one problem. Each is both the template and the placeholder for it."""
     weigh = jit.composed(_weigh, delta=problem_delta, ONE_INDEX=one_index)
     return {"_weigh": weigh, "_weigh_around": jit.composed(_weigh_around, _weigh=weigh)}
 

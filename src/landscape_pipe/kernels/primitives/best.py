@@ -6,26 +6,37 @@ import numpy as np
 
 from landscape_pipe.core.jit import inline
 
-BEST, VISITS, TOLERANCE = range(3)
-WATCH_STEPS_UP_TO = 5000  # variables; above, copying each new best state would cost more than the walk
+# The entries of `Best.record`.
+BEST = 0  # the lowest energy so far
+VISITS = 1  # how often it was seen
+TOLERANCE = 2  # within which energies count as equal for `VISITS`; any lower one is kept all the same
+
+WATCH_STEPS_UP_TO = 5000
+"""The number of variables up to which a run looks for a record at every step, and not once a sweep.
+
+Above it, copying each new best state would cost more than the walk.
+"""
 
 
 class Best(NamedTuple):
-    """Kernels that make many runs at once have an axis for the runs in each array."""
+    """The lowest state of a run. Kernels that make many runs at once have an axis for them in each array."""
 
     record: np.ndarray
-    """[`BEST`] the lowest energy, [`VISITS`] how often it was seen, [`TOLERANCE`] what counts as equal.
-
-    The tolerance only counts visits. Any lower energy is kept, however small the gain.
-    """
+    """`BEST`, `VISITS` and `TOLERANCE`, in an array so that kernels can change them."""
     state: np.ndarray
     history: np.ndarray
-    """[sweep, run]: the lowest energy so far."""
+    """Over (sweep, run): the lowest energy so far."""
 
 
 @inline
 def note_best(energy: float, state: np.ndarray, best: Best) -> None:
-    """Keep the state if it is the best so far."""
+    """Keep a state if it is the lowest so far, and count the visit if it is as low as that.
+
+    Args:
+        energy: The state's raw energy.
+        state: Where the walker is.
+        best: Is brought up to date, except for its history.
+    """
     record = best.record
     if energy <= record[BEST] + record[TOLERANCE]:
         if energy < record[BEST] - record[TOLERANCE]:

@@ -3,7 +3,7 @@
 A vector instruction of the CPU does the same to 8 to 64 numbers at once, its "lanes". So spins are stored
 over (site, lane), all lanes visit the same site at the same time, and the innermost loop runs over the lanes.
 The compiler vectorises that loop only if it has no branch and calls no library function. That is why this
-file has a random generator and a logarithm of its own.
+file brings a random generator and a logarithm.
 """
 
 import math

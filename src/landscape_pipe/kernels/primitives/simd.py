@@ -17,8 +17,10 @@ from landscape_pipe.core.intrinsics import declare
 from landscape_pipe.core.jit import U, inline
 
 WORDS = 8
+"""The 64-bit words in a vector."""
 BITS = 64 * WORDS
 ONES = U(2**64 - 1)
+"""A word with all bits set. `x ^ ONES` inverts x."""
 _LLVM_VECTOR = ir.VectorType(ir.IntType(64), WORDS)
 
 
@@ -34,6 +36,8 @@ class Vector(Protocol):
 
 
 class _VectorType(types.Type):
+    """The type of a `Vector` for Numba."""
+
     def __init__(self) -> None:
         super().__init__("vector")
 
@@ -43,17 +47,25 @@ _VECTOR = _VectorType()
 
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):
+    """Tells Numba that such a value is one vector of LLVM."""
+
     def __init__(self, manager: Any, kind: Any) -> None:
         super().__init__(manager, kind, _LLVM_VECTOR)
 
 
+# An intrinsic takes the types of its arguments. It returns its signature, and a function that generates code.
+
+
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, stride: int) -> Any:
+    """For the arguments (array, k), a pointer to the vector that begins at word k · stride."""
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     offset = builder.mul(arguments[1], ir.Constant(ir.IntType(64), stride))
     return builder.bitcast(builder.gep(data, [offset]), _LLVM_VECTOR.as_pointer())
 
 
 def _loader(stride: int) -> Any:
+    """An intrinsic (array, k) that reads the vector which begins at word k · stride."""
+
     def load(_: Any, array: Any, index: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             address = _address(context, builder, signature, arguments, stride)
@@ -80,22 +92,33 @@ def _any_bit(_: Any, value: Any) -> Any:
 
 
 get: Callable[[np.ndarray, int], Vector] = _loader(WORDS)
-"""(array, k): the k-th vector of a contiguous uint64 array."""
+"""`get(array, k)` reads the k-th vector of a contiguous uint64 array, whatever the array's shape."""
 put: Callable[[np.ndarray, int, Vector], None] = declare(_put)
-"""The reverse of `get`."""
+"""`put(array, k, vector)` writes the k-th vector."""
 words_at: Callable[[np.ndarray, int], Vector] = _loader(1)
-"""(array, k): its words from the k-th on."""
+"""`words_at(array, k)` reads the vector that begins at the k-th word."""
 any_bit: Callable[[Vector], bool] = declare(_any_bit)
-"""Whether a vector has a bit set."""
+"""`any_bit(vector)` tells whether any of its bits is set."""
 
 
 @inline
 def add_three(a: Vector, b: Vector, c: Vector) -> tuple[Vector, Vector]:
-    """A full adder in every bit: the sums and the carries."""
+    """Add three vectors bit by bit, as 512 full adders.
+
+    Args:
+        a: The first.
+        b: The second.
+        c: The third.
+
+    Returns:
+        The low digit of each sum, and its carry, which is set where at least two of the three bits are.
+    """
     return a ^ b ^ c, (a & b) | (c & (a | b))
 
 
 def _define(operation: Any, instruction: str) -> None:
+    """Let one of Python's operators stand for an instruction of LLVM, if its left side is a vector."""
+
     @intrinsic
     def combine(_: Any, left: Any, right: Any) -> Any:
         def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
@@ -115,12 +138,9 @@ def _define(operation: Any, instruction: str) -> None:
         return (lambda left, right: combined(left, right)) if left == _VECTOR else None
 
 
-for _name, _instruction in {
-    "add": "add",
-    "xor": "xor",
-    "and_": "and_",
-    "or_": "or_",
-    "lshift": "shl",
-    "rshift": "lshr",
-}.items():
-    _define(getattr(operator, _name), _instruction)
+_define(operator.add, "add")
+_define(operator.xor, "xor")
+_define(operator.and_, "and_")
+_define(operator.or_, "or_")
+_define(operator.lshift, "shl")
+_define(operator.rshift, "lshr")

@@ -1,4 +1,8 @@
-"""A walker's complete state, and how kernels get at it and at its problem."""
+"""A walker's complete state, and how kernels get at it and at its problem.
+
+A kernel imports the placeholders of this file, such as `delta` and `apply`, and takes a `Position` as its
+first argument. `walker.bind(kernel, problem)` compiles it with the problem's functions in their place.
+"""
 
 import functools
 import math
@@ -11,11 +15,15 @@ import numpy as np
 from landscape_pipe.core import jit
 from landscape_pipe.core.codec import checkpointed
 from landscape_pipe.core.errors import LandscapeError
-from landscape_pipe.core.jit import I64, P, R, U
+from landscape_pipe.core.jit import P, R, U
+from landscape_pipe.kernels.primitives.rng import fraction
 from landscape_pipe.problems.base import Data, Problem
 from landscape_pipe.spaces.base import RANDOM_BITS, scramble
 
-# Kernels import the names from here to `ONE_INDEX`. `bindings` puts the problem's own in their place.
+ROUNDING = 1e-9
+"""The relative error that a tracked energy may always gather."""
+
+# The placeholders. Their arguments are explained at the functions that they stand for.
 
 
 def delta(data: Data, state: np.ndarray, cache: np.ndarray, a: int, b: int) -> float:
@@ -48,13 +56,20 @@ def ln_ratio(data: Data, state: np.ndarray, cache: np.ndarray, a: int, b: int) -
     raise NotImplementedError
 
 
-BRANCHLESS = False
-ONE_INDEX = False  # the second index of a move is always 0
+BRANCHLESS = False  # a placeholder: whether the problem has `apply_if`
+ONE_INDEX = False  # a placeholder: whether the second index of a move is always 0
 
 
 @jit.inline
 def copy(state: np.ndarray, cache: np.ndarray, other_state: np.ndarray, other_cache: np.ndarray) -> None:
-    """Overwrite the other two, for kernels that try a move."""
+    """Copy a state with its cache, for kernels that try a move.
+
+    Args:
+        state: What to copy.
+        cache: Its cache.
+        other_state: Receives the state.
+        other_cache: Receives the cache.
+    """
     for k in range(U(state.size)):
         other_state.flat[k] = state.flat[k]
     for k in range(U(cache.size)):
@@ -62,14 +77,18 @@ def copy(state: np.ndarray, cache: np.ndarray, other_state: np.ndarray, other_ca
 
 
 class Position(NamedTuple):
-    """The first argument of a kernel: the problem's data, and where the walker is."""
+    """The first argument of a kernel: the problem's data, and where the walker is.
+
+    Kernels that walk several walkers in turn take a stack, whose `state` and `cache` have a row for each.
+    """
 
     data: Data
     moves: tuple[int, int]
+    """How many values each of the two indices of a move has."""
     state: np.ndarray
     cache: np.ndarray
     words: np.ndarray
-    """Of its random generator."""
+    """The state of its random generator."""
     energy: float
 
 
@@ -85,25 +104,52 @@ class Walker:
 
     @classmethod
     def start(cls, problem: Problem, rng: np.random.Generator, state: np.ndarray | None = None) -> Self:
-        """At this state or a random one, continuing the stream of `rng`, which must be an SFC64."""
+        """Make a walker with a random generator.
+
+        Args:
+            problem: What it walks.
+            rng: An SFC64 generator. The walker continues its stream.
+            state: Where it begins; this array becomes the walker's. Without it, a random state.
+
+        Returns:
+            The walker.
+        """
         state = problem.random_state(rng) if state is None else state
         words = rng.bit_generator.state["state"]["state"].copy()
         return cls(state, problem.cache(state), problem.raw_energy(state), words)
 
     @classmethod
     def at(cls, problem: Problem, state: np.ndarray) -> Self:
-        """At a copy of this state, for kernels that draw no random numbers."""
+        """Make a walker for kernels that draw no random numbers.
+
+        Args:
+            problem: What it walks.
+            state: Where it begins. It is copied.
+
+        Returns:
+            The walker.
+        """
         return cls(state.copy(), problem.cache(state), problem.raw_energy(state), np.zeros(4, np.uint64))
 
     def copy(self) -> Self:
-        """One that shares no array with this."""
+        """Copy the walker.
+
+        Returns:
+            An equal one that shares no array with it.
+        """
         return type(self)(self.state.copy(), self.cache.copy(), self.energy, self.rng.copy())
 
     def refresh(self, problem: Problem, tolerance: float = np.inf) -> None:
-        """Shed the rounding errors that incremental updates have gathered, and refuse larger ones."""
+        """Compute the cache and the energy anew, to shed the rounding errors that updates have gathered.
+
+        Args:
+            problem: What it walks.
+            tolerance: A larger error of the energy is not from rounding, and raises a `LandscapeError`.
+        """
         tracked = self.energy
-        self.cache, self.energy = problem.cache(self.state), problem.raw_energy(self.state)
-        if not abs(tracked - self.energy) <= tolerance + 1e-9 * abs(self.energy):
+        self.cache = problem.cache(self.state)
+        self.energy = problem.raw_energy(self.state)
+        if not abs(tracked - self.energy) <= tolerance + ROUNDING * abs(self.energy):
             raise LandscapeError(
                 f"the sum of all delta is {tracked:.10g} where the energy is {self.energy:.10g}; "
                 "delta or apply is wrong for some move"
@@ -112,26 +158,46 @@ class Walker:
     def bind(
         self, kernel: Callable[Concatenate[Position, P], R], problem: Problem, **more: jit.Binding
     ) -> Callable[P, R]:
-        """`kernel` compiled for the problem, with this walker's `Position` as its first argument."""
-        own = Position(problem.data, problem.space.moves, self.state, self.cache, self.rng, self.energy)
-        return functools.partial(jit.compiled(kernel, **bindings(problem), **more), own)
+        """Prepare a kernel to act on this walker. It is compiled at its first call.
+
+        Args:
+            kernel: A plain function whose first argument is a `Position`.
+            problem: Whose functions fill the placeholders.
+            **more: Values for further placeholders of the kernel.
+
+        Returns:
+            The kernel without its first argument. It sees the energy that the walker has now.
+        """
+        position = Position(problem.data, problem.space.moves, self.state, self.cache, self.rng, self.energy)
+        return functools.partial(jit.compiled(kernel, **bindings(problem), **more), position)
 
 
 def bindings(problem: Problem) -> dict[str, jit.Binding]:
-    """What the placeholders above stand for in this problem."""
-    own: dict[str, jit.Binding] = {"observe": problem.observe, "ONE_INDEX": problem.space.moves[1] == 1}
-    own |= {"fitness": problem.fitness} if problem.fitness else {}
-    if ratio := problem.space.ln_ratio:
-        assert problem.space.moves[1] == RANDOM_BITS
-        return own | _balanced(problem.delta, problem.apply, ratio)
-    own |= {"apply_if": problem.apply_if, "BRANCHLESS": True} if problem.apply_if else {}
-    return own | {"delta": problem.delta, "apply": problem.apply}
+    """Say what the placeholders of this file stand for.
+
+    Args:
+        problem: What is walked.
+
+    Returns:
+        Its functions and switches, by the names of the placeholders.
+    """
+    _, choices = problem.space.moves
+    bound: dict[str, jit.Binding] = {"observe": problem.observe, "ONE_INDEX": choices == 1}
+    if problem.fitness:
+        bound["fitness"] = problem.fitness
+    if problem.space.ln_ratio:
+        assert choices == RANDOM_BITS
+        return bound | _balanced(problem.delta, problem.apply, problem.space.ln_ratio)
+    if problem.apply_if:
+        bound |= {"apply_if": problem.apply_if, "BRANCHLESS": True}
+    return bound | {"delta": problem.delta, "apply": problem.apply}
 
 
 @functools.cache
 def _balanced(change: jit.Function, make: jit.Function, ratio: jit.Function) -> dict[str, jit.Binding]:
     """Turn asymmetric moves into symmetric ones, by dropping each with the chance of Hastings (1970).
 
+    A move is kept with the chance min(1, exp(ln_ratio)), and else stands for staying, with ΔE = 0.
     So no sampler needs to know the ratio, and counts of proposed moves remain those of a reversible walk.
     """
     return {
@@ -141,8 +207,9 @@ def _balanced(change: jit.Function, make: jit.Function, ratio: jit.Function) -> 
 
 
 @jit.inline
-def _kept(ratio: float, b: int) -> bool:
-    return I64(scramble(~b) >> U(11)) * 2.0**-53 < math.exp(ratio)
+def _kept(ln_chance: float, b: int) -> bool:
+    """Decide by the move's random bits b, so that `delta` and `apply` agree."""
+    return fraction(scramble(~b)) < math.exp(ln_chance)
 
 
 def _delta_if_kept(data: Data, state: np.ndarray, cache: np.ndarray, a: int, b: int) -> float:

@@ -1,4 +1,4 @@
-"""Annealing at random sites, under an acceptance rule that the optimiser supplies."""
+"""Annealing with random moves, under an acceptance rule that the optimiser supplies."""
 
 from typing import NamedTuple
 
@@ -8,26 +8,51 @@ from landscape_pipe.kernels.primitives.best import BEST, WATCH_STEPS_UP_TO, Best
 from landscape_pipe.kernels.primitives.rng import accept, coin, load, peek, pick, store
 from landscape_pipe.kernels.primitives.walker import ONE_INDEX, Position, apply, delta
 
+COLDEST = 1e-300
+"""Stands for T = 0, so that β stays finite and β · 0 is 0."""
+
 
 def cost(parameter: float, beta: float, change: float, above_best: float) -> float:
-    """Placeholder for the rule: −ln of the probability to accept a move."""
+    """Placeholder for the acceptance rule. That of Metropolis is `beta * change`.
+
+    Args:
+        parameter: `Cooling.parameter`.
+        beta: The inverse temperature.
+        change: The move's ΔE.
+        above_best: How far the present energy lies above the lowest of the run.
+
+    Returns:
+        −ln of the probability to accept the move.
+    """
     raise NotImplementedError
 
 
 class Cooling(NamedTuple):
-    """One sweep of `size` steps at each temperature. `parameter` is the rule's own."""
+    """One sweep at each of some raw temperatures."""
 
     temperatures: np.ndarray
     size: int
+    """The steps of a sweep."""
     parameter: float
+    """A number for the acceptance rule, such as Tsallis's q."""
 
 
 def anneal(walker: Position, cooling: Cooling, best: Best) -> float:
-    """The kernel. Returns the final energy."""
+    """Anneal one run in place. This is a kernel, to be bound with a `cost`.
+
+    Args:
+        walker: Where the run is.
+        cooling: The sweeps to make.
+        best: Receives the lowest state, and the lowest energy after each sweep.
+
+    Returns:
+        The final energy.
+    """
     data, moves, state, cache, words, energy = walker
-    rng, size = load(words), cooling.size
+    rng = load(words)
+    size = cooling.size
     for sweep, temperature in enumerate(cooling.temperatures):
-        beta = 1 / max(temperature, 1e-300)
+        beta = 1 / max(temperature, COLDEST)
         for step in range(size):
             a, b = pick(peek(rng), moves)
             rng, bits = coin(rng, ONE_INDEX)

@@ -6,23 +6,29 @@ from landscape_pipe.problems.base import Problem
 
 
 def descend(problem: Problem, walker: Walker, tolerance: float, most: int) -> None:
-    """Go through the moves in order, and make each that gains more than `tolerance`.
+    """Go through the moves in order, again and again, and make each that lowers the energy.
 
-    It gives up after trying `most` moves, and does not begin if that is too few for one pass.
+    Args:
+        problem: What is walked.
+        walker: Is moved in place, to a local minimum unless the descent gives up.
+        tolerance: What a move must gain, in raw energy.
+        most: The moves to try before giving up. If they are too few for one pass, nothing is done.
     """
-    if problem.space.moves[0] * problem.space.moves[1] <= most:
+    variables, choices = problem.space.moves
+    if variables * choices <= most:
         walker.bind(_descend, problem)(float(tolerance), most)
         walker.refresh(problem)
 
 
 def _descend(walker: Position, tolerance: float, most: int) -> None:
-    data, moves, state, cache, _, _ = walker
-    idle = 0  # values of a since the last improvement
-    for turn in range(most // moves[1]):
-        a, idle = U(turn % moves[0]), idle + 1
-        for b in range(U(moves[1])):
+    data, (variables, choices), state, cache, _, _ = walker
+    idle = 0  # variables since the last improvement
+    for turn in range(most // choices):
+        a = U(turn % variables)
+        idle += 1
+        for b in range(U(choices)):
             if delta(data, state, cache, a, b) < -tolerance:
                 apply(data, state, cache, a, b)
                 idle = 0
-        if idle == moves[0]:
+        if idle == variables:
             return

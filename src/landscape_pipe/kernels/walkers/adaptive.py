@@ -1,7 +1,8 @@
 """A counting walk whose weights change as it goes, by a rule that the method supplies.
 
-The kernel walks one replica for a sweep and then lets the rule act. Tempering, annealing and Wang-Landau
-sampling each define theirs in their own file.
+The kernel walks one walker for a sweep and then lets the rule act, which may move walkers to other rungs of a
+ladder of temperatures. Tempering, annealing and Wang-Landau sampling each define their rule in their file.
+As in `weighted`, acceptance depends on the two levels alone, and every proposed move is counted.
 """
 
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ import numpy as np
 from landscape_pipe.core import jit
 from landscape_pipe.core.jit import U, inline
 from landscape_pipe.kernels.primitives.counter import (
+    HIGHEST_LEVEL,
+    LOWEST_LEVEL,
     Counter,
     Steps,
     Stopped,
@@ -26,107 +29,179 @@ from landscape_pipe.kernels.primitives.walker import ONE_INDEX, Position, Walker
 from landscape_pipe.problems.base import Problem
 
 Memory = dict[str, np.ndarray]
-"""What a rule carries from round to round. "rungs" is always there: each replica's place on the ladder."""
-BINNED = False  # bound by `Rule.walk`
+"""What a rule carries from round to round. "rungs" is always there: each walker's place on the ladder."""
+
+BINNED = False  # a placeholder for `Levels.binned`
 
 
 class Ladder(NamedTuple):
-    """Temperatures, and the replicas on them."""
+    """Temperatures, and the walkers on them."""
 
     betas: np.ndarray
-    """Inverse temperatures, per `Levels.width`."""
+    """The inverse temperature of each rung, per `Levels.width`."""
     turns: np.ndarray
-    """Which replica walks in each sweep of a cycle."""
+    """Which walker walks in each sweep of a cycle."""
     rungs: np.ndarray
+    """The rung of each walker."""
     energies: np.ndarray
+    """The raw energy of each walker."""
     exposure: np.ndarray
-    """Steps made on each rung."""
+    """The steps made on each rung."""
 
 
 class _Trail(NamedTuple):
+    """What the kernel keeps of the walkers besides their states."""
+
     lowest: float
     excursions: np.ndarray
     values: np.ndarray
+    """Scratch for the observables."""
     looked: np.ndarray
+    """One number: the last step at which they were recorded, so that an early return repeats nothing."""
 
 
 @inline
-def cost(own: tuple, boltzmann: float, row: int, jump: int) -> float:
-    """−ln of the probability to accept a jump from this row. Unless the rule has another, Boltzmann's."""
+def cost(parameters: tuple, boltzmann: float, row: int, jump: int) -> float:
+    """Decide how likely a move is to be accepted. This is the default, which a rule may replace.
+
+    Args:
+        parameters: What `Rule.parameters` gave.
+        boltzmann: β ΔE on the walker's rung, between the middles of the two levels.
+        row: That of the walker's level in the tables.
+        jump: How many levels up the move leads.
+
+    Returns:
+        −ln of the probability to accept it.
+    """
     return boltzmann
 
 
 @inline
-def after_sweep(own: tuple, rng: Words, ladder: Ladder, grid: Grid, now: Steps) -> Words:
-    """What happens when a replica ends a sweep, at `now.start`. Unless the rule says otherwise, nothing."""
+def after_sweep(parameters: tuple, rng: Words, ladder: Ladder, grid: Grid, now: Steps) -> Words:
+    """Act when a walker has ended a sweep. This default does nothing, and a rule may replace it.
+
+    Args:
+        parameters: What `Rule.parameters` gave.
+        rng: The random generator.
+        ladder: Its `rungs` may be changed.
+        grid: The levels.
+        now: Its `start` is the number of steps made so far in the round.
+
+    Returns:
+        The generator afterwards.
+    """
     return rng
 
 
 @dataclass(frozen=True)
 class Rule:
-    """Replicas that stay at their temperatures. Subclasses replace `cost` or `after_sweep`."""
+    """Walkers that stay at their temperatures. Subclasses replace `cost` or `after_sweep`."""
 
     betas: np.ndarray
+    """`Ladder.betas`."""
     turns: np.ndarray
+    """`Ladder.turns`."""
     functions: ClassVar[dict[str, jit.Binding]] = {}
-    """Inline functions to use for `cost` and `after_sweep`."""
+    """Inline functions to use for `cost` and `after_sweep`, by those names."""
 
     def interval(self, problem: Problem) -> int:
-        """Steps from one `after_sweep` to the next. An odd number cannot lock on to the moves' parity."""
+        """Choose the length of a sweep. An odd one cannot lock on to the parity of the moves.
+
+        Args:
+            problem: What is walked.
+
+        Returns:
+            The steps from one `after_sweep` to the next.
+        """
         return problem.size | 1
 
     def parameters(self, memory: Memory, counter: Counter) -> tuple:
-        """The first argument of those functions. It may grow the counter."""
+        """Gather what the rule's functions need. It is called anew whenever the tables have grown.
+
+        Args:
+            memory: What the rule carries from round to round.
+            counter: The tables as they are now. They may be grown further.
+
+        Returns:
+            The first argument of `cost` and `after_sweep`.
+        """
         return (0,)
 
     def walk(
         self,
         problem: Problem,
-        replicas: list[Walker],
+        walkers: list[Walker],
         trail: tuple[np.ndarray, Memory],
         counter: Counter,
         steps: range,
     ) -> None:
-        """Make these steps of a round. `trail` is the replicas' excursions, and the rule's memory."""
-        (excursions, memory), levels, start, jump = trail, counter.levels, steps.start, 0
-        states, caches = (np.array([getattr(w, name) for w in replicas]) for name in ("state", "cache"))
-        energies = np.array([walker.energy for walker in replicas], float)
+        """Make some steps of a round.
+
+        Args:
+            problem: What is walked.
+            walkers: Are moved in place. All use the random generator of the first.
+            trail: The excursion of each walker, and the rule's memory.
+            counter: Receives the counts.
+            steps: Which steps of the round to make.
+        """
+        excursions, memory = trail
+        levels = counter.levels
+        states = np.array([walker.state for walker in walkers])
+        caches = np.array([walker.cache for walker in walkers])
+        energies = np.array([walker.energy for walker in walkers], float)
         counter.exposure = np.pad(counter.exposure, (0, max(0, len(self.betas) - len(counter.exposure))))
         ladder = Ladder(self.betas, self.turns, memory["rungs"], energies, counter.exposure)
-        stack = Walker(states, caches, 0.0, replicas[0].rng)
+        stack = Walker(states, caches, 0.0, walkers[0].rng)
         kernel = stack.bind(_walk, problem, BINNED=levels.binned, **self.functions)
-        values, looked = np.zeros(len(problem.observables)), np.full(1, -1)
-        while start < steps.stop:
-            low = min(levels.index(energies.min()), excursions[:, 0].min())
-            counter.grow(low, max(levels.index(energies.max()), excursions[:, 1].max()), jump)
-            own = self.parameters(memory, counter)
-            start, _, counter.lowest, jump = kernel(
-                Steps(start, steps.stop, self.interval(problem)),
+        values = np.zeros(len(problem.observables))
+        looked = np.full(1, -1)
+        step = steps.start
+        jump = 0
+        while step < steps.stop:
+            low = min(levels.index(energies.min()), excursions[:, LOWEST_LEVEL].min())
+            high = max(levels.index(energies.max()), excursions[:, HIGHEST_LEVEL].max())
+            counter.grow(low, high, jump)
+            parameters = self.parameters(memory, counter)
+            step, _, counter.lowest, jump = kernel(
+                Steps(step, steps.stop, self.interval(problem)),
                 counter.grid,
-                (ladder, own),
+                ladder,
+                parameters,
                 counter.tables,
                 _Trail(min(counter.lowest, energies.min()), excursions, values, looked),
             )
-        for walker, state, cache, energy in zip(replicas, states, caches, energies, strict=True):
-            walker.state, walker.cache, walker.energy = state, cache, float(energy)
+        for walker, state, cache, energy in zip(walkers, states, caches, energies, strict=True):
+            walker.state = state
+            walker.cache = cache
+            walker.energy = float(energy)
 
 
 def _walk(
-    stack: Position, steps: Steps, grid: Grid, rule: tuple[Ladder, tuple], tables: Tables, trail: _Trail
+    stack: Position,
+    steps: Steps,
+    grid: Grid,
+    ladder: Ladder,
+    parameters: tuple,
+    tables: Tables,
+    trail: _Trail,
 ) -> Stopped:
+    """Let the walkers take their turns, and stop when one comes within a band of the tables' ends."""
     data, moves, states, caches, words, energy = stack
     step, stop, sweep = steps
-    ladder, own = rule
     counts, moments, arrivals, observed, _ = tables
     lowest, excursions, values, looked = trail
-    first, band = grid.first, counts.shape[1] // 2
+    first = grid.first
+    band = counts.shape[1] // 2
     rng = load(words)
     too_wide = 0
     while step < stop:
-        r = ladder.turns[(step // sweep) % len(ladder.turns)]
-        state, cache, excursion, energy = states[r], caches[r], excursions[r], ladder.energies[r]
+        walker = ladder.turns[(step // sweep) % len(ladder.turns)]
+        state, cache, energy = states[walker], caches[walker], ladder.energies[walker]
+        excursion = excursions[walker]
         row = level_of(energy, grid) - first
-        beta, begun, until = ladder.betas[ladder.rungs[r]], step, min(stop, step - step % sweep + sweep)
+        beta = ladder.betas[ladder.rungs[walker]]
+        begun = step
+        until = min(stop, step - step % sweep + sweep)
         if len(values) and step % sweep == 0 and step != looked[0] and U(row) < U(len(counts)):
             observe(data, state, values)
             note_observation(position_in(row + first, energy, grid), values, observed[U(row)], 1.0)
@@ -145,16 +220,16 @@ def _walk(
             rng, bits = coin(rng, ONE_INDEX)
             step += 1
             rise = height_of(row + first + jump, grid) - height_of(row + first, grid)
-            if accept(cost(own, beta * rise, row, jump), bits):
+            if accept(cost(parameters, beta * rise, row, jump), bits):
                 apply(data, state, cache, a, b)
                 row += jump
                 energy += change
                 lowest = min(lowest, energy)
-        ladder.energies[r] = energy
-        ladder.exposure[ladder.rungs[r]] += step - begun
+        ladder.energies[walker] = energy
+        ladder.exposure[ladder.rungs[walker]] += step - begun
         if step < until:
             break
         if step % sweep == 0:
-            rng = after_sweep(own, rng, ladder, grid, Steps(step, stop, sweep))
+            rng = after_sweep(parameters, rng, ladder, grid, Steps(step, stop, sweep))
     store(rng, words)
     return Stopped(step, energy, lowest, too_wide)

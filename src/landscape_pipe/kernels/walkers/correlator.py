@@ -1,8 +1,9 @@
 """The energy autocorrelation of Gehring et al., eq. 3, streamed in fixed memory.
 
-Lags 1 to 16 come from the series itself. Each further octave of eight lags comes from the series
-thinned by another factor of two, so one ladder of lags fits every relaxation time. Eq. 3 is exact for
-each thinned series, because its sums and both of its ends are kept.
+R(t) is the correlation coefficient of the pairs (E_i, E_{i+t}). Lags 1 to 16 come from the series itself.
+Each further octave of eight lags comes from the series thinned by another factor of two, so one ladder of
+lags fits every relaxation time. Eq. 3 is exact for each thinned series, because its sums and both of its ends
+are kept: the early members of the pairs are all values but the last t, and the late ones all but the first t.
 """
 
 from dataclasses import dataclass
@@ -15,9 +16,21 @@ from landscape_pipe.core.codec import checkpointed
 from landscape_pipe.core.intrinsics import widen_vectors
 from landscape_pipe.core.jit import U
 
-WIDTH, OCTAVES = 16, 32
+WIDTH = 16
+"""The longest lag within each thinned series."""
+OCTAVES = 32
+LEAST_PAIRS = 4 * WIDTH
+"""With fewer pairs, R is not given."""
+BUFFERED = 2048
+"""The energies that are worked on at a time, so that they stay in the CPU's cache."""
+
+# Over (octave, lag − 1): a thinned series gives only the lags that the one before does not reach.
 _USED = (np.arange(OCTAVES)[:, None] == 0) | (np.arange(WIDTH) >= WIDTH // 2)
 LAGS = np.concatenate([[0], (np.arange(1, WIDTH + 1) << np.arange(OCTAVES)[:, None])[_USED]])
+"""The lags at which R is given, in steps."""
+
+COUNT, TOTAL, SQUARES = range(3)  # the entries of `Correlator.sums` for one octave
+HEAD, TAIL, PRODUCTS = range(3)  # the rows of `Correlator.tables` for one octave
 
 
 @checkpointed
@@ -28,58 +41,91 @@ class Correlator:
     reference: float
     """Subtracted from all energies, so that the sums keep their digits."""
     sums: np.ndarray
-    """[octave]: the number of values, their sum and the sum of their squares."""
+    """For each octave: the number of values, their sum and the sum of their squares."""
     tables: np.ndarray
-    """[octave]: the first values, the last values, and the sums of products by lag."""
+    """For each octave: the first `WIDTH` values, the last ones, and the sums of products by lag."""
 
     @classmethod
     def start(cls, reference: float) -> Self:
-        """For a series of values near `reference`."""
+        """Begin a series.
+
+        Args:
+            reference: An energy near those that will be added.
+
+        Returns:
+            A correlator without values.
+        """
         return cls(reference, np.zeros((OCTAVES, 3)), np.zeros((OCTAVES, 3, WIDTH)))
 
     def copy(self) -> Self:
-        """One that shares no array with this."""
+        """Copy the correlator.
+
+        Returns:
+            An equal one that shares no array with it.
+        """
         return type(self)(self.reference, self.sums.copy(), self.tables.copy())
 
     def add(self, energies: np.ndarray) -> None:
-        """Rounding depends on how the series is cut, so callers cut it in a fixed way."""
-        jit.compiled(_add)(energies, self.reference, np.empty((2, WIDTH + 2048)), self.sums, self.tables)
+        """Continue the series. Rounding depends on how it is cut, so callers cut it in a fixed way.
+
+        Args:
+            energies: Its next values.
+        """
+        buffers = np.empty((2, WIDTH + BUFFERED))
+        jit.compiled(_add)(energies, self.reference, buffers, self.sums, self.tables)
 
     def mean_and_variance(self) -> tuple[float, float]:
-        """Of the whole series."""
+        """Sum up the series so far.
+
+        Returns:
+            The mean and the variance of all its values.
+        """
         count, total, squares = self.sums[0]
         return self.reference + total / count, max(squares / count - (total / count) ** 2, 0.0)
 
     def correlation(self) -> np.ndarray:
-        """R at `LAGS`; NaN where the series is too short or constant."""
+        """Compute the autocorrelation of the series so far.
+
+        Returns:
+            R at `LAGS`, with NaN where the series is too short or constant.
+        """
         count, total, squares = self.sums.T[:, :, None]
-        head, tail, products = self.tables[:, 0], self.tables[:, 1, ::-1], self.tables[:, 2]
         pairs = count - np.arange(1, WIDTH + 1)
-        pairs[pairs < 4 * WIDTH] = np.nan
-        early, late = ((total - end.cumsum(axis=1)) / pairs for end in (tail, head))
-        early2, late2 = ((squares - (end**2).cumsum(axis=1)) / pairs for end in (tail, head))
-        spread = (early2 - early**2) * (late2 - late**2)
-        r = (products / pairs - early * late) / np.sqrt(np.where(spread > 0, spread, np.nan))
-        return np.concatenate([[1.0], r[_USED]])
+        pairs[pairs < LEAST_PAIRS] = np.nan
+
+        def mean_and_variance_without(end: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            mean = (total - end.cumsum(axis=1)) / pairs
+            return mean, (squares - (end**2).cumsum(axis=1)) / pairs - mean**2
+
+        early_mean, early_variance = mean_and_variance_without(self.tables[:, TAIL, ::-1])
+        late_mean, late_variance = mean_and_variance_without(self.tables[:, HEAD])
+        covariance = self.tables[:, PRODUCTS] / pairs - early_mean * late_mean
+        variances = early_variance * late_variance
+        correlation = covariance / np.sqrt(np.where(variances > 0, variances, np.nan))
+        return np.concatenate([[1.0], correlation[_USED]])
+
+
+# In a buffer, the `WIDTH` last values of the past come first, and the `length` new ones follow.
 
 
 @jit.reordered
 def _add_products(values: np.ndarray, length: int, products: np.ndarray, lag: int) -> None:
-    """Eight lags in one pass, from `lag` + 1 on. New values start at `WIDTH`."""
+    """Add to the products of the eight lags from `lag` + 1 on, in one pass that keeps them in registers."""
     widen_vectors()
     s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = 0.0
     for i in range(U(length)):
-        x, k = values[i + U(WIDTH)], i + U(WIDTH - 8 - lag)
-        s0 += x * values[k + U(7)]
-        s1 += x * values[k + U(6)]
-        s2 += x * values[k + U(5)]
-        s3 += x * values[k + U(4)]
-        s4 += x * values[k + U(3)]
-        s5 += x * values[k + U(2)]
-        s6 += x * values[k + U(1)]
-        s7 += x * values[k]
-    for m, total in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
-        products[lag + m] += total
+        value = values[i + U(WIDTH)]
+        earliest = i + U(WIDTH - 8 - lag)
+        s0 += value * values[earliest + U(7)]
+        s1 += value * values[earliest + U(6)]
+        s2 += value * values[earliest + U(5)]
+        s3 += value * values[earliest + U(4)]
+        s4 += value * values[earliest + U(3)]
+        s5 += value * values[earliest + U(2)]
+        s6 += value * values[earliest + U(1)]
+        s7 += value * values[earliest]
+    for k, total in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
+        products[lag + k] += total
 
 
 @jit.reordered
@@ -89,12 +135,15 @@ def _add_sums(values: np.ndarray, length: int, sums: np.ndarray) -> None:
     for i in range(U(WIDTH), U(WIDTH + length)):
         total += values[i]
         squares += values[i] * values[i]
-    sums[0], sums[1], sums[2] = sums[0] + length, sums[1] + total, sums[2] + squares
+    sums[COUNT] += length
+    sums[TOTAL] += total
+    sums[SQUARES] += squares
 
 
 def _add(
     energies: np.ndarray, reference: float, buffers: np.ndarray, sums: np.ndarray, tables: np.ndarray
 ) -> None:
+    """Hand each bufferful down the octaves, and drop every second value on the way from one to the next."""
     widen_vectors()
     for start in range(0, len(energies), buffers.shape[1] - WIDTH):
         values, thinned = buffers[0], buffers[1]
@@ -102,18 +151,18 @@ def _add(
         for i in range(U(length)):
             values[i + U(WIDTH)] = energies[U(start) + i] - reference
         for octave in range(OCTAVES):
-            seen = int(sums[octave, 0])
+            seen = int(sums[octave, COUNT])
             for i in range(seen, min(WIDTH, seen + length)):
-                tables[octave, 0, i] = values[WIDTH + i - seen]
+                tables[octave, HEAD, i] = values[WIDTH + i - seen]
             for i in range(WIDTH):
-                values[i] = tables[octave, 1, i]
+                values[i] = tables[octave, TAIL, i]
             if octave == 0:
-                _add_products(values, length, tables[octave, 2], 0)
-            _add_products(values, length, tables[octave, 2], 8)
+                _add_products(values, length, tables[octave, PRODUCTS], 0)
+            _add_products(values, length, tables[octave, PRODUCTS], WIDTH // 2)
             _add_sums(values, length, sums[octave])
             for i in range(WIDTH):
-                tables[octave, 1, i] = values[length + i]
-            skip = seen % 2
+                tables[octave, TAIL, i] = values[length + i]
+            skip = seen % 2  # the next octave gets the values at even places of the whole series
             length = (length - skip + 1) // 2
             if length == 0:
                 break

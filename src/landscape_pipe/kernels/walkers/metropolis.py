@@ -1,4 +1,4 @@
-"""The walk of Metropolis et al. (1953) at one temperature."""
+"""The walk of Metropolis et al. (1953): a random move is accepted with the chance min(1, exp(−β ΔE))."""
 
 import functools
 
@@ -19,26 +19,79 @@ from landscape_pipe.kernels.primitives.walker import (
 from landscape_pipe.problems.base import Problem
 
 BLOCK = 1 << 17
-TABULATED = False  # bound by `_run`
+"""Long walks are made in blocks of so many steps, which bounds the memory for their energies."""
 _NO_TABLE = np.zeros(0, np.int64)
+
+TABULATED = False  # a placeholder for `Problem.byte_deltas`: whether a table gives the chance of each ΔE
+
+
+def walk(problem: Problem, walker: Walker, beta: float, steps: int) -> None:
+    """Walk, and record nothing.
+
+    Args:
+        problem: What is walked.
+        walker: Is moved in place.
+        beta: The inverse temperature in raw units. It may be negative.
+        steps: How many moves to propose.
+    """
+    for done in range(0, steps, BLOCK):
+        trace(problem, walker, beta, min(BLOCK, steps - done))
 
 
 def trace(problem: Problem, walker: Walker, beta: float, steps: int) -> np.ndarray:
-    """Walk, and return the raw energy after each step. `beta` is in raw units and may be negative."""
+    """Walk, and record the energy.
+
+    Args:
+        problem: What is walked.
+        walker: Is moved in place.
+        beta: The inverse temperature in raw units. It may be negative.
+        steps: How many moves to propose.
+
+    Returns:
+        The raw energy after each step.
+    """
     energies = np.empty(steps)
     _run(problem, walker, beta, energies, np.empty((1, *walker.state.shape), walker.state.dtype))
     return energies
 
 
 def states(problem: Problem, walker: Walker, beta: float, interval: int, count: int) -> np.ndarray:
-    """Walk, and return the state after each of `count` intervals."""
+    """Walk, and record the state at even intervals.
+
+    Args:
+        problem: What is walked.
+        walker: Is moved in place.
+        beta: The inverse temperature in raw units. It may be negative.
+        interval: The steps before each record.
+        count: How many states to record.
+
+    Returns:
+        The states, one in each row.
+    """
     kept = np.empty((count, *walker.state.shape), walker.state.dtype)
     if interval <= BLOCK:
         _run(problem, walker, beta, np.empty(interval), kept)
-    for own in kept[: count * (interval > BLOCK)]:
-        walk(problem, walker, beta, interval)
-        own[:] = walker.state
+    else:
+        for row in kept:
+            walk(problem, walker, beta, interval)
+            row[:] = walker.state
     return kept
+
+
+def sample_deltas(problem: Problem, walker: Walker, count: int) -> np.ndarray:
+    """Draw random moves, and make none of them.
+
+    Args:
+        problem: What is walked.
+        walker: Only its random generator advances.
+        count: How many moves to draw.
+
+    Returns:
+        The raw ΔE of each.
+    """
+    changes = np.empty(count)
+    walker.bind(_sample_deltas, problem)(changes)
+    return changes
 
 
 def _run(problem: Problem, walker: Walker, beta: float, energies: np.ndarray, kept: np.ndarray) -> None:
@@ -54,26 +107,14 @@ def _thresholds(beta: float) -> np.ndarray:
     return (np.exp(np.minimum(-beta * changes, 0)) * 2**32).astype(np.int64)
 
 
-def walk(problem: Problem, walker: Walker, beta: float, steps: int) -> None:
-    """As `trace`, but keeping nothing."""
-    for done in range(0, steps, BLOCK):
-        trace(problem, walker, beta, min(BLOCK, steps - done))
-
-
-def sample_deltas(problem: Problem, walker: Walker, count: int) -> np.ndarray:
-    """The energy changes of `count` random moves, none of which is made."""
-    changes = np.empty(count)
-    walker.bind(_sample_deltas, problem)(changes)
-    return changes
-
-
 def _metropolis(
     walker: Position, beta: float, thresholds: np.ndarray, energies: np.ndarray, kept: np.ndarray
 ) -> float:
-    """For each row of `kept`, make a step for each of the `energies`."""
+    """For each row of `kept`, make a step for each of the `energies`. Returns the final energy."""
     data, moves, state, cache, words, energy = walker
-    rng, gained = load(words), 0  # integer changes add up faster apart from the energy
-    for copy in kept:
+    rng = load(words)
+    gained = 0  # integer changes add up faster apart from the energy
+    for row in kept:
         for step in range(U(len(energies))):
             a, b = pick(peek(rng), moves)
             rng, bits = coin(rng, ONE_INDEX)
@@ -87,10 +128,11 @@ def _metropolis(
                 gained += I64(change) & accepted
                 energies[step] = energy + gained
             else:
+                # The mask is −1 or 0, and the product avoids a branch.
                 energy += change * -accepted if BRANCHLESS or accepted else 0
                 energies[step] = energy
         for k in range(U(len(state))):
-            copy[k] = state[k]
+            row[k] = state[k]
     store(rng, words)
     return energy + gained
 

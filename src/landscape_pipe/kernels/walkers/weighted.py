@@ -1,7 +1,7 @@
-"""A walk under fixed per-level weights that counts the transitions proposed between levels.
+"""A walk under fixed weights of the levels, which counts the transitions proposed between them.
 
-Acceptance depends on the two levels alone, so the walker is uniform within each level and the counts
-are unbiased for any bin width.
+A move from level i to level j is accepted with the chance min(1, w_j / w_i). That depends on the two levels
+alone, so the walker is uniform within each level, and the counts are unbiased for any bin width.
 """
 
 import functools
@@ -14,6 +14,9 @@ import numpy as np
 from landscape_pipe.core.intrinsics import mask, widen_vectors
 from landscape_pipe.core.jit import I32, I64, U, compiled, inline
 from landscape_pipe.kernels.primitives.counter import (
+    HIGHEST_LEVEL,
+    LAST_SITE,
+    LOWEST_LEVEL,
     Counter,
     Steps,
     Stopped,
@@ -37,11 +40,16 @@ from landscape_pipe.kernels.primitives.walker import (
 from landscape_pipe.problems.base import Problem
 
 LnWeight = Callable[[np.ndarray], np.ndarray]
+"""Gives ln w for an array of levels. It must be hashable, since tables made from it are cached."""
 
-# Compile-time switches, bound by `WeightedWalk.walk`.
-BINNED = False
-SURVEY = False
-IN_TURN = False
+NEVER_BELOW = -23
+"""A move whose ln chance is lower has no 32-bit number to accept it: e⁻²³ < 2⁻³²."""
+FEW_JUMPS = 8
+"""Up to this widest jump, one vectorised pass for each jump beats increments that wait on each other."""
+
+BINNED = False  # a placeholder for `Levels.binned`
+ALL_MOVES = False  # a placeholder for `WeightedWalk.all_moves`
+IN_TURN = False  # a placeholder for `WeightedWalk.in_turn`
 
 
 class _Trail(NamedTuple):
@@ -51,9 +59,11 @@ class _Trail(NamedTuple):
     lowest: float
     excursion: np.ndarray
     jumps: np.ndarray
+    """Scratch for the jumps of all moves."""
     values: np.ndarray
+    """Scratch for the observables."""
     looked: np.ndarray
-    """The last step at which the whole state was looked at, so that an early return repeats nothing."""
+    """One number: the step of the last look at the whole state, so that an early return repeats nothing."""
 
 
 @dataclass(frozen=True)
@@ -61,10 +71,10 @@ class WeightedWalk:
     """How to walk and what to count."""
 
     ln_weight: LnWeight
-    survey: bool = False
+    all_moves: bool = False
     """Count all moves of the current state twice a sweep, not each proposed one. Moves need one index."""
     in_turn: bool = False
-    """Go through the sites in order, which halves the correlation time; needs a survey, and flips.
+    """Go through the sites in order, which halves the correlation time. It needs `all_moves`, and flips.
 
     A site is skipped at random, without which the walker could cycle.
     """
@@ -72,17 +82,28 @@ class WeightedWalk:
     def walk(
         self, problem: Problem, walker: Walker, excursion: np.ndarray, counter: Counter, steps: range
     ) -> None:
-        """Make these steps of a round."""
-        start, jump = steps.start, 0
+        """Make some steps of a round.
+
+        Args:
+            problem: What is walked.
+            walker: Is moved in place.
+            excursion: The walker's, from `new_excursion`. It is kept up to date.
+            counter: Receives the counts.
+            steps: Which steps of the round to make.
+        """
+        variables, _ = problem.space.moves
         interval = problem.size // 2 | 1  # an odd one cannot lock on to the parity of the accepted moves
-        jumps = np.zeros(problem.space.moves[0] * self.survey, np.int32)
-        values, looked = np.zeros(len(problem.observables)), np.full(1, -1)
-        switches = {"BINNED": counter.levels.binned, "SURVEY": self.survey, "IN_TURN": self.in_turn}
-        while start < steps.stop:
+        jumps = np.zeros(variables if self.all_moves else 0, np.int32)
+        values = np.zeros(len(problem.observables))
+        looked = np.full(1, -1)
+        switches = {"BINNED": counter.levels.binned, "ALL_MOVES": self.all_moves, "IN_TURN": self.in_turn}
+        step = steps.start
+        jump = 0
+        while step < steps.stop:
             level = counter.levels.index(walker.energy)
-            counter.grow(min(level, excursion[0]), max(level, excursion[1]), jump)
-            start, walker.energy, counter.lowest, jump = walker.bind(_count, problem, **switches)(
-                Steps(start, steps.stop, interval),
+            counter.grow(min(level, excursion[LOWEST_LEVEL]), max(level, excursion[HIGHEST_LEVEL]), jump)
+            step, walker.energy, counter.lowest, jump = walker.bind(_walk, problem, **switches)(
+                Steps(step, steps.stop, interval),
                 counter.grid,
                 _thresholds(self.ln_weight, counter.first, *counter.tables.counts.shape),
                 counter.tables,
@@ -92,65 +113,69 @@ class WeightedWalk:
 
 @functools.lru_cache(maxsize=2)
 def _thresholds(ln_weight: LnWeight, first: int, rows: int, columns: int) -> np.ndarray:
-    """For each cell of the counts, the largest 32-bit number that accepts the move."""
+    """For each cell of the flattened counts, the largest 32-bit number that accepts the move."""
     band = columns // 2
-    weights = ln_weight(first - band + np.arange(rows + 2 * band))
+    ln_weights = ln_weight(first - band + np.arange(rows + 2 * band))
     table = np.empty(rows * columns, np.uint32)
-    compiled(_fill_thresholds)(weights.astype(float), columns, table)
+    compiled(_fill_thresholds)(ln_weights.astype(float), columns, table)
     return table
 
 
-def _fill_thresholds(weights: np.ndarray, columns: int, table: np.ndarray) -> None:
+def _fill_thresholds(ln_weights: np.ndarray, columns: int, table: np.ndarray) -> None:
     for row in range(len(table) // columns):
         for column in range(columns):
-            gain = weights[row + column] - weights[row + columns // 2]
-            chance = 1.0 if gain >= 0 else np.exp(gain) if gain > -23 else 0.0  # e⁻²³ < 2⁻³²
+            ln_ratio = ln_weights[row + column] - ln_weights[row + columns // 2]
+            if ln_ratio >= 0:
+                chance = 1.0
+            elif ln_ratio > NEVER_BELOW:
+                chance = np.exp(ln_ratio)
+            else:
+                chance = 0.0
             table[row * columns + column] = chance * (2**32 - 1)
 
 
-@inline
-def _widest(jumps: np.ndarray) -> int:
-    low = high = I32(0)
-    for k in range(U(len(jumps))):
-        low, high = min(low, jumps[k]), max(high, jumps[k])
-    return int(max(-low, high))
-
-
-def _count(
+def _walk(
     walker: Position, steps: Steps, grid: Grid, thresholds: np.ndarray, tables: Tables, trail: _Trail
 ) -> Stopped:
+    """Look at the whole state once an interval, walk in between, and stop when the tables must grow.
+
+    Without bins the level tells the energy, so only the level is followed.
+    """
     widen_vectors()
     data, moves, state, cache, words, energy = walker
     step, stop, interval = steps
     counts, moments, arrivals, observed, _ = tables
     level, lowest, excursion, jumps, values, looked = trail
-    first, columns, band = grid.first, counts.shape[1], counts.shape[1] // 2
+    first = grid.first
+    columns = counts.shape[1]
+    band = columns // 2
     row = level - first
-    cell = bottom = row * columns  # where the row starts in `thresholds`; saves a product between steps
+    cell = lowest_cell = row * columns  # where the row starts in `thresholds`; saves a product between steps
     rng = load(words)
     too_wide = 0
-    cursor = U(excursion[3])
+    last_site = U(excursion[LAST_SITE])
     while step < stop and U(row) < U(len(counts)) and not too_wide:
-        until = min(stop, step - step % interval + interval) if SURVEY or len(values) else stop
+        until = min(stop, step - step % interval + interval) if ALL_MOVES or len(values) else stop
         if step % interval == 0 and step != looked[0]:
-            if SURVEY:
+            if ALL_MOVES:
                 for a in range(U(len(jumps))):
                     jumps[a] = jump_of(BINNED, energy, delta(data, state, cache, a, U(0)), row + first, grid)
                 widest = _widest(jumps)
                 if widest > band:
                     too_wide = widest
                     break
-                _tally(jumps, widest, counts[U(row)])
+                _count_jumps(jumps, widest, counts[U(row)])
                 note_arrival(row + first, first, excursion, arrivals)
             if len(values):
                 observe(data, state, values)
                 x = position_in(row + first, energy, grid) if BINNED else 0.0
                 note_observation(x, values, observed[U(row)], 1.0)
             looked[0] = step
+
         while step < until and U(cell) < U(len(thresholds)):
             a, b = pick(peek(rng), moves)
-            if IN_TURN:
-                a = cursor + U(1) + (peek(rng) >> U(63))
+            if IN_TURN:  # the next site or the one after it, round the end
+                a = last_site + U(1) + (peek(rng) >> U(63))
                 a = a - U(moves[0]) if a >= U(moves[0]) else a
             change = delta(data, state, cache, a, b)
             jump = jump_of(BINNED, energy, change, row + first, grid)
@@ -158,14 +183,15 @@ def _count(
             if column >= U(columns):
                 too_wide = abs(jump)
                 break
-            if not SURVEY:
+            if not ALL_MOVES:
                 counts[U(row), column] += 1
                 note_arrival(row + first, first, excursion, arrivals)
             if BINNED:
                 note_position(position_in(row + first, energy, grid), moments, row, 1.0)
             rng, bits = coin(rng, ONE_INDEX)
-            step, cursor = step + 1, a
-            accepted = mask(bits - 1 - I64(thresholds[U(cell) + column]))
+            step += 1
+            last_site = a
+            accepted = mask(bits - 1 - I64(thresholds[U(cell) + column]))  # −1 if bits ≤ threshold, else 0
             if BRANCHLESS:
                 apply_if(data, state, cache, a, b, accepted)
             elif accepted:
@@ -175,27 +201,39 @@ def _count(
             row += jump & accepted
             cell += (jump * columns) & accepted
             if BINNED:
-                energy += change * -accepted
+                energy += change * -accepted  # the product avoids a branch
                 lowest = min(lowest, energy)
             else:
-                bottom = min(bottom, cell)
-        row = cell // columns
+                lowest_cell = min(lowest_cell, cell)
+        row = cell // columns  # no change, but it lets the compiler drop `row` from the loop above
     store(rng, words)
-    excursion[3] = cursor if IN_TURN else 0
+    excursion[LAST_SITE] = last_site if IN_TURN else 0
     if not BINNED:
-        energy, lowest = grid.origin + (row + first), min(lowest, grid.origin + (bottom // columns + first))
+        energy = grid.origin + (row + first)
+        lowest = min(lowest, grid.origin + (lowest_cell // columns + first))
     return Stopped(step, energy, lowest, too_wide)
 
 
 @inline
-def _tally(jumps: np.ndarray, widest: int, row: np.ndarray) -> None:
+def _widest(jumps: np.ndarray) -> int:
+    """The largest |jump|."""
+    low = high = I32(0)
+    for k in range(U(len(jumps))):
+        low = min(low, jumps[k])
+        high = max(high, jumps[k])
+    return int(max(-low, high))
+
+
+@inline
+def _count_jumps(jumps: np.ndarray, widest: int, row: np.ndarray) -> None:
+    """Add the histogram of the jumps to one row of the counts."""
     band = len(row) // 2
-    if widest > 8:
+    if widest > FEW_JUMPS:
         for k in range(U(len(jumps))):
             row[U(band + jumps[k])] += 1
         return
-    for jump in range(-widest, widest + 1):  # a few vectorised passes beat increments that wait on each other
+    for jump in range(-widest, widest + 1):
         matches = I32(0)
         for k in range(U(len(jumps))):
-            matches = I32(matches + (jumps[k] == I32(jump)))
+            matches = I32(matches + (jumps[k] == I32(jump)))  # adding booleans lets the loop vectorise
         row[U(band + jump)] += matches
