@@ -27,6 +27,7 @@ from landscape_pipe.kernels.populations.base import (
 from landscape_pipe.kernels.primitives.counter import Counter, Tables, note_observation
 from landscape_pipe.kernels.primitives.lanes import F32, LANE_MULTIPLE, exponential, local_fields, next_bits
 from landscape_pipe.kernels.primitives.levels import Grid, level_of
+from landscape_pipe.kernels.primitives.simd import aligned_zeros
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.spin_model import MAGNETISATION, Couplings, SpinModel, note_magnetisation
 
@@ -96,17 +97,17 @@ class LaneSweeper(Sweeper):
             weights=(weights / (2 * step)).astype(dtype), fields=(fields / (2 * step)).astype(dtype)
         )
         self._scratch = _Scratch(
-            local=np.zeros(lanes, dtype),
-            allowances=np.zeros((problem.size + SHARING) * (lanes // SHARING), np.float32),
-            exact_local=np.zeros(lanes),
-            changes=np.zeros((problem.size, lanes)),
-            widest=np.zeros(lanes),
-            energies=np.zeros(lanes),
-            spin_sums=np.zeros(lanes, np.int32),
-            weights=np.zeros(lanes),
-            bases=np.zeros(lanes, np.int32),
-            offsets=np.zeros(lanes),
-            cells=np.zeros(lanes, np.int32),
+            local=aligned_zeros(lanes, dtype),
+            allowances=aligned_zeros((problem.size + SHARING) * (lanes // SHARING), np.float32),
+            exact_local=aligned_zeros(lanes),
+            changes=aligned_zeros((problem.size, lanes)),
+            widest=aligned_zeros(lanes),
+            energies=aligned_zeros(lanes),
+            spin_sums=aligned_zeros(lanes, np.int32),
+            weights=aligned_zeros(lanes),
+            bases=aligned_zeros(lanes, np.int32),
+            offsets=aligned_zeros(lanes),
+            cells=aligned_zeros(lanes, np.int32),
             values=np.zeros(len(MAGNETISATION)),
         )
 
@@ -150,7 +151,10 @@ class LaneSweeper(Sweeper):
     def copy(self, walkers: Walkers, parents: np.ndarray, places: np.ndarray) -> None:
         from_block, from_lane = np.divmod(parents, self._lanes)
         to_block, to_lane = np.divmod(places, self._lanes)
-        walkers.states[to_block, :, to_lane] = walkers.states[from_block, :, from_lane]
+        block_length = self._problem.size * self._lanes
+        sources = from_block * block_length + from_lane
+        targets = to_block * block_length + to_lane
+        jit.compiled(_copy)(walkers.states.reshape(-1), sources, targets, block_length, self._lanes)
 
     def _count_block(self, energies: np.ndarray, sweeps: Sweeps, counter: Counter) -> None:
         """Count the block that was measured last, whose walkers have these energies."""
@@ -165,6 +169,13 @@ class LaneSweeper(Sweeper):
         counter.grow(levels.index(lowest), levels.index(highest), band)
         kernel = jit.compiled(_count, UNEVEN=levels.uneven)
         kernel(energies, sweeps, counter.grid, counter.tables, self._scratch)
+
+
+def _copy(spins: np.ndarray, sources: np.ndarray, targets: np.ndarray, block_length: int, lanes: int) -> None:
+    """Copy walkers within the flattened states. Each is given by the place of its first spin."""
+    for offset in range(0, block_length, lanes):  # site by site, as the spins lie in memory
+        for k in range(U(len(sources))):
+            spins[U(targets[k] + offset)] = spins[U(sources[k] + offset)]
 
 
 def _sweep(
@@ -225,7 +236,7 @@ def _count(energies: np.ndarray, sweeps: Sweeps, grid: Grid, tables: Tables, scr
     counts = tables.counts.flat
     columns = tables.counts.shape[1]
     band = columns // 2
-    for lane in range(len(energies)):
+    for lane in range(U(len(energies))):
         level, x, weights[lane] = note_walker(energies[lane], sweeps, grid, tables)
         bases[lane] = (level - grid.first) * columns
         if UNEVEN:

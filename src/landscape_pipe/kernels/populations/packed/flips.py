@@ -18,7 +18,16 @@ import numpy as np
 from landscape_pipe.core.jit import I64, U, inline
 from landscape_pipe.kernels.populations.packed.graph import FEW_NEIGHBOURS, MOST_NEIGHBOURS, Graph, broken_in
 from landscape_pipe.kernels.primitives.rng import Generators, advance, peek
-from landscape_pipe.kernels.primitives.simd import ONES, WORDS, Vector, any_bit, get, put, words_at
+from landscape_pipe.kernels.primitives.simd import (
+    ONES,
+    WORDS,
+    Vector,
+    aligned_zeros,
+    any_bit,
+    get,
+    put,
+    words_at,
+)
 
 LEADING_DIGITS = 3
 """The digits of a random number that choose its eighth of [0, 1). The others are its later digits."""
@@ -79,9 +88,9 @@ class Draws(NamedTuple):
         """
         length = (sites // WORDS + 2) * WORDS  # whole vectors, since the last site reads seven words on
         return cls(
-            leading=np.zeros((LEADING_DIGITS, length), np.uint64),
-            lucky=np.zeros((MOST_NEIGHBOURS + 1, length), np.uint64),
-            later=np.zeros((LATER_DIGITS, WORDS), np.uint64),
+            leading=aligned_zeros((LEADING_DIGITS, length), np.uint64),
+            lucky=aligned_zeros((MOST_NEIGHBOURS + 1, length), np.uint64),
+            later=aligned_zeros((LATER_DIGITS, WORDS), np.uint64),
         )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from landscape_pipe.core.jit import I64, U, inline
 from landscape_pipe.kernels.populations.packed.graph import FEW_NEIGHBOURS, MOST_NEIGHBOURS, Graph, broken_in
-from landscape_pipe.kernels.primitives.simd import BITS, WORDS, add_three, get, put
+from landscape_pipe.kernels.primitives.simd import BITS, WORDS, add_three, aligned_zeros, get, put
 
 # Feature b, below `MOST_NEIGHBOURS`, is that more than b bonds are broken.
 DOWN = MOST_NEIGHBOURS  # the feature that the spin is down
@@ -46,10 +46,10 @@ class Sums(NamedTuple):
             Arrays for `measure` to fill.
         """
         return cls(
-            by_rise=np.zeros((2 * MOST_NEIGHBOURS + 1, BITS), np.int64),
-            totals=np.zeros((FEATURES, BITS), np.uint64),
-            chunk=np.zeros((FEATURES * CHUNK, WORDS), np.uint64),
-            planes=np.zeros((FEATURES, max(sites.bit_length(), CHUNK_PLANES), WORDS), np.uint64),
+            by_rise=aligned_zeros((2 * MOST_NEIGHBOURS + 1, BITS), np.int64),
+            totals=aligned_zeros((FEATURES, BITS), np.uint64),
+            chunk=aligned_zeros((FEATURES * CHUNK, WORDS), np.uint64),
+            planes=aligned_zeros((FEATURES, max(sites.bit_length(), CHUNK_PLANES), WORDS), np.uint64),
         )
 
 

@@ -184,7 +184,7 @@ def _sweep_and_count(
 
             measure(graph, bits, sums, magnets, ROW_LENGTH)
             energies = blocks.energies[block * BITS : (block + 1) * BITS]  # shorter if there are spare bits
-            for walker in range(len(energies)):
+            for walker in range(U(len(energies))):
                 energy = energies[walker] = _energy(sums.by_rise, walker, graph.quantum, ROW_LENGTH)
                 lowest = min(lowest, energy)
                 if not sweeps.weight:
