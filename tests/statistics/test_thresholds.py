@@ -1,4 +1,4 @@
-"""Every threshold is explained, and names a check that exists."""
+"""Every threshold is explained, is used, and names a check that exists."""
 
 import ast
 import itertools
@@ -37,3 +37,8 @@ def test_each_threshold_names_a_check_that_exists():
             assert f"def {test}(" in tests, f"{name} names {test}"
         for check in named_validations:
             assert f"def {check.replace('-', '_')}(" in validation, f"{name} names validation {check}"
+
+
+def test_no_threshold_is_unused():
+    words = set(re.findall(r"\w+", text_of(FILE.parents[1])))
+    assert not explanations().keys() - words

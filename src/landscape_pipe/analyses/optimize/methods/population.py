@@ -12,7 +12,8 @@ import numpy as np
 from pydantic import JsonValue
 
 from landscape_pipe.analyses.optimize.methods.tsallis import ends, temperatures
-from landscape_pipe.analyses.optimize.optimiser import Optimiser, Request
+from landscape_pipe.analyses.optimize.optimiser import Optimiser
+from landscape_pipe.analyses.optimize.request import Request
 from landscape_pipe.analyses.optimize.runs import Run
 from landscape_pipe.core.identity import generator
 from landscape_pipe.kernels.populations import WALKERS, Sweeper, sweeper_for
