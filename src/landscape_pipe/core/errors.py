@@ -11,7 +11,11 @@ class LandscapeError(Exception):
 
 @contextmanager
 def explaining_a_full_disk() -> Iterator[None]:
-    """Within this context, turn the system's error for a full disk into a `LandscapeError` with advice."""
+    """Within this context, turn the system's error for a full disk into a `LandscapeError` with advice.
+
+    Yields:
+        Nothing; it is used in a `with` statement.
+    """
     try:
         yield
     except OSError as error:

@@ -140,7 +140,9 @@ DENSITY = Schema(
         **with_error("ln_g", _LEVEL, "logarithm of the number of states at the level or in the bin"),
         "reliable": Variable(_LEVEL, bool, "whether ln_g and its error can be trusted"),
         "visits": Variable(_LEVEL, float, "share of the walk spent at the level"),
-        "arrivals": Variable(_LEVEL, float, "independent visits: long walkers' trips from T = ∞, or families"),
+        "arrivals": Variable(
+            _LEVEL, float, "independent visits: long walkers' trips from T = ∞, or families"
+        ),
         "exact_ln_z": Variable("instance temperature", float, "Kac-Ward ln Z; NaN where T < rms J / 3"),
         "lowest_reliable_energy": Variable("instance method", float, "lowest reliable level"),
         "lowest_reliable_temperature": Variable("instance method", float, "lowest with nothing withheld"),
