@@ -54,7 +54,11 @@ def ising(
     spins_with_fields = list(fields) if isinstance(fields, Mapping) else []
     spins, arrays = _read_pairs(couplings, "couplings", "ising", spins_with_fields)
     size = len(spins)
-    _require(not arrays["fields"].any(), "couplings must have zeros on the diagonal; give fields apart")
+    _require(
+        not arrays["fields"].any(),
+        "couplings must have zeros on the diagonal, which only shifts the energy: "
+        "use np.fill_diagonal(J, 0). For fields, use lp.ising(J, fields)",
+    )
     if isinstance(fields, Mapping):
         _require(set(fields) <= set(spins), "fields names a spin that is not among the couplings")
         arrays["fields"] = _finite([fields.get(spin, 0) for spin in spins], "fields")

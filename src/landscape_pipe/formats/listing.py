@@ -253,7 +253,7 @@ def _each_pair_once(
         in_order = _Entries(entries.pairs.take(order, 0), weights, entries.lines[order])
         _check_repeats(listing.labels, in_order, firsts, repeats, error)
     if repeated and repeats != "mirror":
-        listing.ignored.append(f"{repeated:,} second listings of a pair")
+        listing.ignored.append(f"{repeated:,} repeats of a pair, which counts once")
     return keys[firsts], weights[firsts]
 
 

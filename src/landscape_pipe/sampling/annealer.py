@@ -191,7 +191,7 @@ class Annealer:
     start: Start = uniform_start
 
     def begin(self, rng: np.random.Generator) -> Population:
-        """Found a population of the size that the moves' sweeper has.
+        """Start a population of the size that the moves' sweeper has.
 
         Args:
             rng: The stream of this population.

@@ -35,17 +35,17 @@ TABU_STEPS_AT_ONCE = 1 << 16
 @checkpointed
 @dataclass(frozen=True)
 class LowState:
-    """A state, its raw energy, and the means by which it was found."""
+    """A state, its raw energy, and how it was found."""
 
     state: np.ndarray
     energy: float
-    means: str
+    found_by: str
 
 
 class Attempt(NamedTuple):
     """One anneal or tabu search from a random state, or some hops from the lowest state so far."""
 
-    means: str
+    found_by: str
     seconds: float
 
 
@@ -69,7 +69,7 @@ def attempts(problem: Problem, seconds: float) -> list[Attempt]:
     def sequence() -> Iterator[Attempt]:
         length = shortest
         while True:
-            yield from (Attempt(means, length) for means in kinds)
+            yield from (Attempt(found_by, length) for found_by in kinds)
             length = max(min(2 * length, LONGEST_ATTEMPT), shortest)
 
     spent = itertools.accumulate(attempt.seconds for attempt in sequence())
@@ -92,17 +92,17 @@ def make_attempt(
     Returns:
         The local minimum that it leads to.
     """
-    if isinstance(problem, SmoothProblem) and attempt.means == HOPPING:
+    if isinstance(problem, SmoothProblem) and attempt.found_by == HOPPING:
         return _hop(problem, found[0], attempt.seconds, rng)
     walker = Walker.start(problem, rng)
-    if attempt.means == TABU:
+    if attempt.found_by == TABU:
         state = _tabu(problem, scales, walker, attempt.seconds)
     else:
         steps = int(1e9 * attempt.seconds / problem.nanoseconds / TEMPERATURES)
         for temperature in np.geomspace(max(scales.step, scales.warm), scales.cold / 2, TEMPERATURES):
             walk(problem, walker, 1 / temperature, steps)
         state = walker.state
-    return minimum_below(problem, scales.rounding, state, attempt.means)
+    return minimum_below(problem, scales.rounding, state, attempt.found_by)
 
 
 def _tabu(problem: Problem, scales: Scales, walker: Walker, seconds: float) -> np.ndarray:
@@ -133,14 +133,14 @@ def _hop(problem: SmoothProblem, lowest: LowState, seconds: float, rng: np.rando
     return lowest
 
 
-def minimum_below(problem: Problem, rounding: float, state: np.ndarray, means: str) -> LowState:
+def minimum_below(problem: Problem, rounding: float, state: np.ndarray, found_by: str) -> LowState:
     """Descend to a local minimum.
 
     Args:
         problem: Any problem.
-        rounding: The raw gain below which a move is no improvement.
+        rounding: The fall in raw energy below which a move is no improvement.
         state: From where to descend. It stays as it is.
-        means: How that state was found.
+        found_by: How that state was found.
 
     Returns:
         The minimum.
@@ -148,15 +148,15 @@ def minimum_below(problem: Problem, rounding: float, state: np.ndarray, means: s
     walker = Walker.at(problem, state)
     descend(problem, walker, rounding, max(DESCENT_MOVES, 10 * problem.size))
     settled = problem.settle(walker.state)
-    return LowState(settled, problem.raw_energy(settled), means)
+    return LowState(settled, problem.raw_energy(settled), found_by)
 
 
 def guessed_minima(problem: Problem, rounding: float, stream: str, seconds: float) -> list[LowState]:
-    """Make all guesses that apply, and descend from each.
+    """Guess states, such as uniform ones and leading eigenvectors, and descend from each to a minimum.
 
     Args:
         problem: Any problem.
-        rounding: The raw gain below which a move is no improvement.
+        rounding: The fall in raw energy below which a move is no improvement.
         stream: Names the random numbers.
         seconds: What the guessing may cost.
 
@@ -164,21 +164,23 @@ def guessed_minima(problem: Problem, rounding: float, stream: str, seconds: floa
         The lowest minimum of each kind of guess, by rising energy.
     """
     states = guesses(problem, generator(stream, "guesses"), seconds)
-    return lowest_by_means(minimum_below(problem, rounding, state, means) for means, state in states)
+    return lowest_of_each_kind(
+        minimum_below(problem, rounding, state, found_by) for found_by, state in states
+    )
 
 
-def lowest_by_means(found: Iterable[LowState]) -> list[LowState]:
-    """Keep one state for each means by which states were found.
+def lowest_of_each_kind(found: Iterable[LowState]) -> list[LowState]:
+    """Keep one state for each way in which states were found.
 
     Args:
         found: Any states.
 
     Returns:
-        The lowest of each means, by rising energy.
+        The lowest of each kind, by rising energy.
     """
     lowest: dict[str, LowState] = {}
     for low in sorted(found, key=lambda low: low.energy):
-        lowest.setdefault(low.means, low)
+        lowest.setdefault(low.found_by, low)
     return list(lowest.values())
 
 
@@ -192,10 +194,10 @@ def suspects(found: Sequence[LowState], rounding: float) -> list[LowState]:
     Returns:
         The lowest, the user's, and all below the best anneal; by rising energy.
     """
-    annealed = min((low.energy for low in found if low.means == ANNEAL), default=np.inf)
+    annealed = min((low.energy for low in found if low.found_by == ANNEAL), default=np.inf)
     kept: list[LowState] = []
     for low in sorted(found, key=lambda low: low.energy):
         is_new = not kept or low.energy > kept[-1].energy + rounding
-        if not kept or (is_new and (low.means == KNOWN or low.energy < annealed)):
+        if not kept or (is_new and (low.found_by == KNOWN or low.energy < annealed)):
             kept.append(low)
     return kept

@@ -39,7 +39,7 @@ class Population:
 
     @classmethod
     def of(cls, walkers: Walkers, beta: float = 0.0, ln_z: float = 0.0) -> "Population":
-        """Found a population in which each walker is a family of its own.
+        """Start a population in which each walker is a family of its own.
 
         Args:
             walkers: As a sweeper has drawn them.
@@ -101,7 +101,7 @@ class Start(Protocol):
     """Where the walkers of a population begin, and ln Z there."""
 
     def __call__(self, sweeper: Sweeper, rng: np.random.Generator) -> Population:
-        """Found a population.
+        """Start a population.
 
         Args:
             sweeper: The kernel that will walk it, which also sets its size.

@@ -76,16 +76,20 @@ class ShortRounds(WorkUnit[Entries, WalkSoFar]):
         batch = Batch(saved)
         so_far = self._enter_finished(self.so_far) if self.so_far is not None else self._first(batch)
         rounds = so_far.rounds
-        if so_far.waiting:
-            return _advance(batch, rounds, so_far)
+        if so_far.waiting:  # other tasks still walk the rest of a long round
+            return _report(batch, rounds, so_far)
         while (segments := rounds.segments()) and self._is_short(segments):
             states = batch.complete(segments, context)
-            if states is None:
-                return _advance(batch, rounds, None)
+            if states is None:  # the deadline has passed, and the next task goes on from the checkpoint
+                return _report(batch, rounds, None)
             rounds = rounds.after(states)
-        waiting = [dataclasses.replace(segment, known=batch.find(segment)[1]) for segment in segments]
+        # The walk has ended, or has come to a long round. An earlier run may have begun that as a short one.
+        waiting = []
+        for segment in segments:
+            _, begun = batch.find(segment)
+            waiting.append(dataclasses.replace(segment, known=begun))
         remark = self._note_sampler(rounds, batch)
-        return dataclasses.replace(_advance(batch, rounds, WalkSoFar(rounds, waiting)), remark=remark)
+        return dataclasses.replace(_report(batch, rounds, WalkSoFar(rounds, waiting)), remark=remark)
 
     def _first(self, batch: Batch) -> WalkSoFar:
         assert self.begin
@@ -119,7 +123,8 @@ class ShortRounds(WorkUnit[Entries, WalkSoFar]):
         return f"{self.walk.instance.name}: switching from {earlier} to {now}, so the walk starts again"
 
 
-def _advance(batch: Batch, rounds: Rounds, result: WalkSoFar | None) -> Advance[Entries, WalkSoFar]:
+def _report(batch: Batch, rounds: Rounds, result: WalkSoFar | None) -> Advance[Entries, WalkSoFar]:
+    """Tell the runner how far the walk is. Without a `result`, this unit needs another task."""
     has_ended = result is not None and not result.waiting
     return Advance(
         batch.entries,

@@ -20,7 +20,7 @@ GUESSING_SECONDS = 1.0
 @checkpointed
 @dataclass
 class SearchProgress:
-    """How many attempts a search has made, and the lowest state of each means."""
+    """How many attempts a search has made, and the lowest state of each kind."""
 
     attempts: int = 0
     found: list[LowState] = field(default_factory=list)
@@ -57,7 +57,7 @@ class Search(WorkUnit[SearchProgress, list[LowState]]):
         for number in range(before, len(attempts)):
             rng = generator(stream, "search", self.share, number)
             low = low_states.make_attempt(problem, self.scales, attempts[number], progress.found, rng)
-            progress = SearchProgress(number + 1, low_states.lowest_by_means([*progress.found, low]))
+            progress = SearchProgress(number + 1, low_states.lowest_of_each_kind([*progress.found, low]))
             if context.deadline.passed:
                 break
         result = progress.found if progress.attempts == len(attempts) else None

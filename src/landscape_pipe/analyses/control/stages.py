@@ -60,11 +60,14 @@ def forecast(instance: Instance, options: ControlOptions, seed: int, count: int)
 
     Returns:
         The CPU time and the disk space for all of them.
+
+    Raises:
+        LandscapeError: If the landscape is too large.
     """
     _refuse_if_too_large(instance, options)
-    steps = count * len(options.schedules) * len(options.objectives) * sum(options.steps)
+    total_steps = count * len(options.schedules) * len(options.objectives) * sum(options.steps)
     moves = len(_model(instance, options.model).energies) * instance.variables
-    return Cost(SECONDS_PER_MOVE_AND_STEP * steps * moves, BYTES_PER_STEP * steps)
+    return Cost(SECONDS_PER_MOVE_AND_STEP * total_steps * moves, BYTES_PER_STEP * total_steps)
 
 
 @dataclass(frozen=True)

@@ -81,7 +81,7 @@ class Heating(WorkUnit[HeatingProgress, Row]):
         energies = [problem.offset + problem.unit * low.energy for low in self.starts]
         return {
             "low_state_energy": [energies + [np.nan] * unused],
-            "low_state_means": [[low.means for low in self.starts] + [""] * unused],
+            "low_state_found_by": [[low.found_by for low in self.starts] + [""] * unused],
             "heated_temperature": temperatures[None],
             "heated_energy": problem.offset + means[None],
             "heated_spread": spreads[None],
@@ -103,7 +103,7 @@ def after_search(
         The work unit.
     """
     problem, scales = search.instance.problem, search.scales
-    candidates = low_states.lowest_by_means(low for share in found for low in share)
+    candidates = low_states.lowest_of_each_kind(low for share in found for low in share)
     candidates += [
         low_states.minimum_below(problem, scales.rounding, state, low_states.KNOWN) for state in known
     ]

@@ -54,7 +54,7 @@ TRANSITIONS = Schema(
         "low_state_energy": Variable(
             _HEATED, float, "energy of each low state from which a walker was heated"
         ),
-        "low_state_means": Variable(_HEATED, str, "how that state was found"),
+        "low_state_found_by": Variable(_HEATED, str, "how that state was found"),
         "heated_temperature": Variable(f"{_HEATED} rung", float, "temperatures through which it was heated"),
         "heated_energy": Variable(f"{_HEATED} rung", float, "its mean energy at each"),
         "heated_spread": Variable(f"{_HEATED} rung", float, "standard deviation of its energy at each"),

@@ -17,7 +17,7 @@ SEEDS_A_LEAF, MOST_SEEDS = 4, 4000  # the lowest minima that a population hands 
 
 @dataclass(frozen=True)
 class Walk:
-    """The count of one instance's minima."""
+    """The settings for counting one instance's local minima."""
 
     seed: int
     options: MinimaOptions

@@ -81,11 +81,11 @@ def require_feasible(walk: Walk) -> None:
 
 
 def begin(walk: Walk, scales: Scales) -> PilotRound[Plan, MinimaAnneal]:
-    """Start the count with its pilot.
+    """Prepare the pilot round for counting the local minima of an instance.
 
     Args:
         walk: The instance and the options.
-        scales: From the probe of the instance.
+        scales: Its typical energies and temperatures, from `sampling.probe`.
 
     Returns:
         The round of the pilot, which the populations follow.

@@ -85,8 +85,8 @@ def scaling(
 ) -> Row:
     """Find each system's median time to solution at its best length, and fit ln TTS = constant + rate · N.
 
-    The rate is withheld unless the best length of every size lies inside the list. Errors come from a
-    bootstrap over the instances and over each one's successes.
+    The rate is withheld if the best length of any size is the shortest or the longest one. Errors come
+    from a bootstrap over the instances and over each one's successes.
 
     Args:
         chance: Of success, over (instance, method, length); NaN where it is withheld.

@@ -9,7 +9,7 @@ class Ising(PairsFile):
     """E = −Σ J s s − Σ h s, where an entry (i, i) is a field."""
 
     meaning = "ising"
-    formula = "−Σ J s s − Σ h s"
+    formula = "−Σ J s s − Σ h s, with each pair once and the entries (i, i) as the fields h"
 
     @staticmethod
     def build(instance: Instance) -> SpinModel:

@@ -45,7 +45,7 @@ class Schedule:
 
     @classmethod
     def of(cls, pilot: Pilot, effort: float, interval: int) -> Self:
-        """Follow a pilot. Slow walkers are counted less often.
+        """Follow a pilot: smooth the sweeps that it needed, scale them, and divide them among counts.
 
         Args:
             pilot: A finished one.
@@ -57,9 +57,13 @@ class Schedule:
         """
         padded = np.pad(np.log(pilot.sweeps), SMOOTHING // 2, "edge")
         needed = np.exp(np.convolve(padded, np.ones(SMOOTHING) / SMOOTHING, "valid"))
+        # Counts that lie closer than half the walkers' memory add little. But the interval stays near the
+        # kernel's own, so that counting neither takes most of the time nor becomes rare.
         intervals = np.rint(np.clip(needed / 2, max(interval / 2, 1), 4 * interval)).astype(int)
         sweeps = effort * needed
-        burn_in = np.ceil(np.minimum(BURN_IN * sweeps, np.maximum(2 * needed, sweeps / 10))).astype(int)
+        # Twice the memory is enough for the copies that resampling made to part; a long anneal gives more.
+        enough = np.maximum(2 * needed, sweeps / 10)
+        burn_in = np.ceil(np.minimum(BURN_IN * sweeps, enough)).astype(int)
         repeats = np.maximum(np.rint((sweeps - burn_in) / intervals), 1).astype(int)
         return cls(np.array(pilot.betas), np.array(pilot.ln_z), burn_in, intervals, repeats)
 

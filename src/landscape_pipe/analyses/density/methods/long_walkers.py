@@ -215,10 +215,12 @@ class LongWalkers(Sampler[LongWalker]):
         later.proposals += sum(state.steps for state in states)
         later.add(states)
         lowest = min((state.counts.lowest for state in states if state.counts), default=np.inf)
-        if on_deeper_bins := self.deeper(lowest, later.proposals):
+        if on_deeper_bins := self.restart_on_lower_bins(lowest, later.proposals):
             return on_deeper_bins
         target = self.plan.options.target
-        if target and self.rounds >= MOST_PERIODS:  # an error from fewer blocks is too often lucky
+        # Round 0 is not counted, so `later` has counted `self.rounds` rounds. Each has added a block to every
+        # chain, and an error from fewer blocks than the most is too often lucky.
+        if target and self.rounds >= MOST_PERIODS:
             later._compare_with_target(target)
         return later
 

@@ -57,7 +57,7 @@ class Sampler(Rounds[Plan, State]):
             The counts in blocks for the jackknife.
         """
 
-    def deeper(self, lowest: float, spent: int) -> Self | None:
+    def restart_on_lower_bins(self, lowest: float, spent: int) -> Self | None:
         """Start afresh on other bins, if `Choice.deeper_plan` says so.
 
         Args:

@@ -23,7 +23,7 @@ LARGEST_DRIFT = 0.01  # of its energy by then, over the largest scale; more show
 @checkpointed
 @dataclass
 class LongWalker:
-    """Where a long walker is, and what it has counted in the current round."""
+    """A walker that goes on alone from round to round: where it is, and what it has counted in this round."""
 
     walkers: list[Walker]
     """One, except where a method walks several temperatures side by side."""

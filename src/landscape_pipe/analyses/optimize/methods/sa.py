@@ -17,5 +17,5 @@ class SimulatedAnnealing(Tsallis):
     Keys = Section  # q is not the user's to choose
 
     @classmethod
-    def exponent(cls, request: Request) -> float:
+    def choose_q(cls, request: Request) -> float:
         return 1.0

@@ -20,5 +20,5 @@ class ThresholdAccepting(Tsallis):
     Keys = Section  # q is not the user's to choose
 
     @classmethod
-    def exponent(cls, request: Request) -> float:
+    def choose_q(cls, request: Request) -> float:
         return -math.inf

@@ -133,20 +133,20 @@ class Tsallis(Optimiser):
     reads = frozenset({"schedule", "temperature_range", "order", "start"})
 
     @classmethod
-    def exponent(cls, request: Request) -> float:
+    def choose_q(cls, request: Request) -> float:
         """Choose the acceptance rule.
 
         Args:
             request: The instance and the user's options.
 
         Returns:
-            q.
+            The q of the rule above: 1 gives Metropolis, and −∞ threshold accepting.
         """
         return request.options.method_keys(_Keys).q
 
     @classmethod
     def prepare(cls, method: str, request: Request) -> Self:
-        q = cls.exponent(request)
+        q = cls.choose_q(request)
         options = request.options
         sequential = isinstance(request.problem, SpinModel) and options.order != "random"
         in_bits = sequential and q == 1 and options.runs >= PACKED_FROM and packed.suits(request.problem)
