@@ -1,4 +1,4 @@
-# Density and relaxation of four generated problems. Every option is in docs/configuration.md.
+# Density and relaxation of four generated problems. Every option is in docs/reference/configuration.md.
 seed: 1
 output: results
 

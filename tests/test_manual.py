@@ -89,6 +89,14 @@ def test_every_link_leads_somewhere():
             assert not anchor or anchor in anchors(file), f"{page} links to {file}#{anchor}"
 
 
+def test_every_page_that_the_code_names_exists():
+    patterns = ["src/**/*.py", "examples/*.py", "validation/*.py", "workflow/configs/*.yaml", "config.yaml"]
+    for pattern in patterns:
+        for file in ROOT.glob(pattern):
+            for page in re.findall(r"docs/[\w/-]+\.md", file.read_text()):
+                assert (ROOT / page).exists(), f"{file} names {page}"
+
+
 def test_the_readme_lists_every_page():
     assert set(DOCS.rglob("*.md")) <= {file for file, _ in links(ROOT / "README.md")}
 

@@ -1,1 +1,1 @@
-"""Long statistical checks against exact and published results. See docs/validation.md."""
+"""Long statistical checks against exact and published results. See docs/reference/validation.md."""

@@ -1,4 +1,4 @@
-# The Binder ratio of the three-dimensional ±J glass; docs/tutorial.md goes through it.
+# The Binder ratio of the three-dimensional ±J glass; docs/tasks/glass-transition.md goes through it.
 output: ../../results/glass-3d
 
 studies:

@@ -388,7 +388,7 @@ def pareto(
 ) -> xr.Dataset:
     """Search for the Pareto front: the states at which no energy can fall unless another rises.
 
-    A keyword that is left at None has its default. docs/tasks/pareto.md explains the method.
+    A keyword that is left at None has its default. docs/methods/minima.md explains the method.
 
     Args:
         problems: Two to six problems, whose energies are the objectives. They must have the same variables

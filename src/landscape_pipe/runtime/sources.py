@@ -52,7 +52,7 @@ def problem(kind: str, *, seed: Seed = 1, index: int = 0, **keys: object) -> Ins
         seed: The seed from which a generated instance is drawn.
         index: Which of a study's instances is meant, from 0. In a file with several problems, it picks one.
         **keys: The other keys of the section, such as `size` or `file`. They depend on the kind, and
-            docs/configuration.md lists them.
+            docs/reference/configuration.md lists them.
 
     Returns:
         The instance, which any analysis takes.

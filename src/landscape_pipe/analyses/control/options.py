@@ -13,7 +13,7 @@ Kind = Annotated[Literal["temperature", "threshold", "fitness"], Lowered]
 
 
 class ControlOptions(Options):
-    """docs/configuration.md explains each key."""
+    """The keys of a `control` section. Their docstrings make the table in the manual."""
 
     model: Literal["states", "barrier-tree"] = "states"
     """What to control: the chain on all states, or the much smaller one on the barrier tree."""

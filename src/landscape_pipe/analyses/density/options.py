@@ -37,7 +37,7 @@ def _ends(pair: list[float]) -> list[float]:
 
 
 class DensityOptions(Options):
-    """docs/configuration.md explains each key."""
+    """The keys of a `density` section. Their docstrings make the table in the manual."""
 
     methods: Distinct[Annotated[str, one_of(METHODS)]] = Field(default=["parq"])
     """How to estimate g(E). Several can be compared, and each gets the whole of a budget that you give."""

@@ -9,7 +9,7 @@ from landscape_pipe.core.sections import Count, Positive, Whole
 
 
 class MinimaOptions(Options):
-    """docs/configuration.md explains each key."""
+    """The keys of a `minima` section. Their docstrings make the table in the manual."""
 
     target_error: Positive = 0.05
     """Stop when the log of the number of minima has this error, and all levels up to the most crowded are

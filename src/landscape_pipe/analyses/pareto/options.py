@@ -16,7 +16,7 @@ MOST_OBJECTIVES = 6
 
 
 class ParetoOptions(Options):
-    """docs/configuration.md explains each key."""
+    """The keys of a `pareto` section. Their docstrings make the table in the manual."""
 
     instances: ClassVar[int] = 2
     methods: Distinct[Annotated[Literal["sa", "eo"], Lowered]] = Field(default=["sa", "eo"])
