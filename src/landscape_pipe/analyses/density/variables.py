@@ -98,14 +98,14 @@ def _with_averages(quantities: dict[str, str], dims: str) -> dict[str, Variable]
     return declared
 
 
-_REPLICA, _SHIFT = "instance method replica level", "a replica of {}, less that itself"
+_REPLICA, _SHIFT = "instance method replica level", "change of {} when one block of the samples is left out"
 _STORED = {
     "levels": Variable(_WALK, int, "number of levels, without the padding"),
     "replicas": Variable(_WALK, int, "number of jackknife replicas, without the padding"),
-    "blocks": Variable(_WALK, int, "those that leave out a block; any other gauges a bias"),
-    "local_chains": Variable(_WALK, int, "chains of walkers that stay in windows, or 0"),
+    "blocks": Variable(_WALK, int, "number of blocks; any further replica estimates a bias"),
+    "local_chains": Variable(_WALK, int, "independent sets of walkers that stay in windows, or 0"),
     "normalised": Variable(_WALK, bool, "whether the number of states is known; else the sum of g is 1"),
-    "replica_weight": Variable(f"{_WALK} replica", float, "of the replica's squared shift in a variance"),
+    "replica_weight": Variable(f"{_WALK} replica", float, "error² is the sum of this times shift²"),
     "ln_g_shift": Variable(_REPLICA, np.float32, _SHIFT.format("ln_g")),
     "level_mean_shift": Variable(f"{_REPLICA} observable", np.float32, _SHIFT.format("level_mean")),
     "bin_moments": Variable(
