@@ -119,8 +119,10 @@ lp.relaxation(lp.problem("sk", size=20), steps=1e13, temperatures=3, checkpoints
 """
     with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE, text=True) as process:
         try:
-            while not list(tmp_path.glob("relaxation/*")):
+            give_up = time.monotonic() + 120
+            while not list(tmp_path.glob("*/relaxation/*")):
                 assert process.poll() is None
+                assert time.monotonic() < give_up
                 time.sleep(0.1)
             process.send_signal(signal.SIGINT)
             assert process.communicate(timeout=60)[1].strip().endswith("KeyboardInterrupt")

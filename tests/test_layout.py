@@ -118,15 +118,17 @@ def test_public_names_have_docstrings():
 
 
 def test_public_functions_list_their_parameters():
-    """The docstring of a figure is its caption, so it need not."""
+    """The docstring of a figure is its caption, so it need not; nor need a kernel's placeholder."""
     incomplete = []
     for module, is_method, node in public_functions():
         if is_method or ast.unparse(node.returns).startswith("Figure"):
             continue
         text = ast.get_docstring(node) or ""
+        if text.startswith("Placeholder"):
+            continue
         parameters = [argument.arg for argument in node.args.args + node.args.kwonlyargs]
         missing = [name for name in parameters if name != "_" and not re.search(rf"\b{name}\b[\w, ]*:", text)]
         returns_something = ast.unparse(node.returns) not in ("None", "NoReturn")
         if missing or (returns_something and not re.search("Returns:|Yields:", text)):
             incomplete.append(f"{module}.{node.name}")
-    assert not incomplete
+    assert not incomplete, " ".join(incomplete)

@@ -93,7 +93,7 @@ def assert_heeded(analysis, instance, base, changes, chosen):
 
 def test_the_tables_above_are_complete():
     listed = {
-        "density": [*DENSITY, "methods", "overlap_error", "overlap_proposals"],
+        "density": [*DENSITY, "methods", "overlap_error", "overlap_proposals", "known_states"],
         "optimize": [*OPTIMIZE, "methods", "seconds", "stop"],
         "relaxation": [*RELAXATION, "published"],
         "minima": MINIMA,

@@ -74,5 +74,6 @@ def test_the_binder_ratio_averages_before_it_divides_and_its_error_is_its_scatte
 
 @pytest.mark.parametrize("spins", [256, 257, 512, 2500])
 def test_many_values_share_bins(spins):
-    assert bins.binned(np.ones(spins + 1)).sum() == spins + 1
+    ones = np.ones(spins + 1)
+    assert bins.measurements(ones, ones)[bins.FIRST_BIN :].sum() == 2 * (spins + 1)
     assert 128 < len(bins.centres(spins)) <= 257

@@ -154,7 +154,7 @@ def test_an_aim_ends_the_anneal_early(aim):
     instance = lp.problem("lattice", size=21)
     one = lp.density(instance, temperatures=[4], **aim).squeeze()
     assert (one["sampler"], one["stopped"]) == ("population", "target_error met")
-    assert one["best_energy"] > -1.3 * 441
+    assert one["own_best_energy"] > -1.3 * 441
     assert abs(one["ln_z"] - kac_ward.ln_z(instance, np.array([4]))[0]) < 4 * one["ln_z_err"]
 
 
@@ -202,7 +202,9 @@ def test_a_pilot_saved_under_a_higher_budget_is_not_used_where_a_fresh_one_would
     whole = direct.finish(segment)
     for limit in (whole.steps, whole.needed - 1, whole.needed):
         lower = dataclasses.replace(segment, steps=limit)
-        assert bool(lower.overshoots(whole)) == bool(direct.finish(lower).lineage) == (limit < whole.needed)
+        assert (
+            bool(lower.overshoots(whole)) == bool(direct.finish(lower).population) == (limit < whole.needed)
+        )
 
 
 def test_several_methods_get_the_same_default_budget():
