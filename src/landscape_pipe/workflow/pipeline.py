@@ -29,7 +29,11 @@ Wildcards = Mapping[str, str]
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """End Snakemake with one line instead of a traceback, on an error that the user can put right."""
+    """End Snakemake with one line instead of a traceback, on an error that the user can put right.
+
+    Yields:
+        Nothing; it is used in a `with` statement.
+    """
     try:
         with explaining_a_full_disk():
             yield
