@@ -31,6 +31,8 @@ class HeatedWalkers:
     """The mean energy at each."""
     spreads: np.ndarray
     """The standard deviation of the energy."""
+    equipartition: float = np.nan
+    """For continuous states, the most that C can be as T → 0: a half for each coordinate. Else NaN."""
 
     def at(self, temperatures: np.ndarray) -> "HeatedWalkers":
         """Interpolate to other temperatures. Above its last rung, a walker counts as melted.

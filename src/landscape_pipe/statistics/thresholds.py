@@ -144,7 +144,7 @@ PEAK_FALL = 3
 Check: test_a_longer_chain_says_how_to_get_colder_and_has_no_false_peak."""
 
 MORE_HEAT_ERRORS = 3
-"""A known state shows a colder peak if it lies this many errors below the tangent of U(T).
+"""A known state shows a colder peak if it lies this many errors below what U(T) can reach without one.
 Check: test_no_peak_is_given_while_more_heat_is_to_come."""
 
 RIVAL_HEIGHT = 0.8

@@ -151,6 +151,13 @@ def test_no_peak_is_given_while_more_heat_is_to_come():
     assert np.isnan(result["peak_temperature"].item())
 
 
+@pytest.mark.long
+def test_no_peak_is_given_for_a_cluster_that_has_yet_to_freeze():
+    result = lp.density(lp.problem("lennard-jones", size=38), max_proposals=1.5e8)
+    assert 0.35 < result["heat_capacity"].idxmax("temperature").item() < 0.43
+    assert result["peak_reason"].item() == MORE_HEAT
+
+
 def test_auto_and_minima_start_from_the_same_states():
     hidden = hidden_order.blume_capel(10, 10, 1.9, 7)
     assert (lp.optimize(hidden.instance, runs=4, methods="auto")["best_energy"] == -105).all()

@@ -80,6 +80,7 @@ class Heating(WorkUnit[HeatingProgress, Row]):
         temperatures, means, spreads = np.moveaxis(table, -1, 0)
         energies = [problem.offset + problem.unit * low.energy for low in self.starts]
         return {
+            "equipartition": [self.starts[0].state.size / 2 if problem.space.continuous else np.nan],
             "low_state_energy": [energies + [np.nan] * unused],
             "low_state_found_by": [[low.found_by for low in self.starts] + [""] * unused],
             "heated_temperature": temperatures[None],

@@ -175,7 +175,7 @@ def _transitions(walks: list[WalkSoFar], heated: Row | None, member: Member) -> 
 
 
 def _sampled_overlap(pairs: WalkSoFar, walked: xr.Dataset, rank: int) -> Row:
-    evidence = {name: walked[name][rank : rank + 1].values for name in ("low_state_energy", *sample.HEATED)}
+    evidence = {name: walked[name][rank : rank + 1].values for name in sample.HEATED}
     return overlap.results(pairs, sample.heated_walkers(evidence, 0))
 
 

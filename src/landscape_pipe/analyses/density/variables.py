@@ -51,6 +51,7 @@ TRANSITIONS = Schema(
         "level_step": Variable("instance", float, "energy from one level to the next; NaN if uneven"),
         "cold": Variable("instance", float, "lowest temperature worth a look"),
         "hot": Variable("instance", float, "highest temperature worth a look"),
+        "equipartition": Variable("instance", float, "half the coordinates of a continuous state; else NaN"),
         "low_state_energy": Variable(
             _HEATED, float, "energy of each low state from which a walker was heated"
         ),

@@ -26,7 +26,8 @@ JACKKNIFE_KINDS: dict[str, Kind] = {
     LONG_WALKERS: "weighted",
     ENUMERATION: "exact",
 }
-HEATED = ("heated_temperature", "heated_energy", "heated_spread")
+HEATED = ("low_state_energy", "heated_temperature", "heated_energy", "heated_spread", "equipartition")
+"""The variables of `transitions.zarr` that `heated_walkers` reads."""
 """The variables of `transitions.zarr` that hold the fields of `HeatedWalkers`."""
 STORED_FIELDS = (*WALK, "chains")
 """The fields of `Sample` that are variables of `transitions.zarr` under the same name."""
@@ -260,7 +261,10 @@ def heated_walkers(arrays: Mapping[str, np.ndarray], instance: int) -> HeatedWal
     if "low_state_energy" not in arrays:
         return None
     used = np.isfinite(arrays["low_state_energy"][instance])
-    return HeatedWalkers(*(arrays[name][instance][used] for name in HEATED))
+    temperatures, energies, spreads = (
+        arrays[f"heated_{name}"][instance][used] for name in ("temperature", "energy", "spread")
+    )
+    return HeatedWalkers(temperatures, energies, spreads, float(arrays["equipartition"][instance]))
 
 
 def _read_spectrum(

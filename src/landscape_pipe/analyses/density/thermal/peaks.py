@@ -4,6 +4,7 @@ Temperatures lie on one logarithmic grid, T = 10^(point / 48), so that all studi
 no whole number lies between the usual ones.
 """
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -176,12 +177,20 @@ def _coldest_known(canonical: Canonical, temperatures: np.ndarray) -> tuple[floa
     """The lowest temperature at which U and C are given, or 0 if all is known; and the results there."""
     density = canonical.density
     knows_ground = density.reliable[0] and not density.melting_temperature
-    for temperature in temperatures.tolist():
+
+    def known_at(temperature: float) -> Thermal | None:
         thermal = canonical.at(temperature)
-        if thermal.gives("mean_energy") and thermal.gives("heat_capacity"):
-            is_frozen = knows_ground and temperature == temperatures[0]
-            return (0.0 if is_frozen else temperature), thermal
-    return math.inf, thermal
+        return thermal if thermal.gives("mean_energy") and thermal.gives("heat_capacity") else None
+
+    if thermal := known_at(temperatures[0]):
+        return (0.0 if knows_ground else temperatures[0]), thermal
+    for withheld, temperature in itertools.pairwise(temperatures.tolist()):
+        if thermal := known_at(temperature):
+            for between in np.geomspace(withheld, temperature, FIRST_SPACING + 1)[1:-1].tolist():
+                if colder := known_at(between):
+                    return between, colder
+            return temperature, thermal
+    return math.inf, canonical.at(temperatures[-1])
 
 
 def _more_heat_to_come(
@@ -189,22 +198,26 @@ def _more_heat_to_come(
 ) -> bool:
     """Whether C must rise again below `known_from`, to a peak of unknown height.
 
-    If C stayed below its last value, U could fall no faster than along its tangent. But it must come down
+    Without another peak, C stays below its last value. For continuous states it even stays below the line
+    from there to its value by equipartition at T = 0. That limits how fast U can fall. But U must come down
     to the lowest known energy by T = 0, and on the way to the energy of a walker in that state's phase.
     """
+    last = at_zero = thermal.values["heat_capacity"]
     temperatures = np.zeros(1)
     energies = np.array([canonical.density.best_energy])
     spreads = np.zeros(1)
     if heated:
+        at_zero = np.fmin(last, heated.equipartition)
         colder = heated.temperatures < known_from
         temperatures = np.append(temperatures, heated.temperatures[colder])
         energies = np.append(energies, heated.energies[colder])
         spreads = np.append(spreads, heated.spreads[colder])
     cooling = known_from - temperatures
-    tangent = thermal.values["mean_energy"] - cooling * thermal.values["heat_capacity"]
-    tangent_error = np.hypot(thermal.errors["mean_energy"], cooling * thermal.errors["heat_capacity"])
-    allowed = np.hypot(thresholds.MORE_HEAT_ERRORS * tangent_error, thresholds.APART * spreads)
-    return not (tangent - energies <= allowed).all()
+    mean_heat_capacity = last - (last - at_zero) * cooling / (2 * known_from)
+    lowest_without_peak = thermal.values["mean_energy"] - cooling * mean_heat_capacity
+    error = np.hypot(thermal.errors["mean_energy"], cooling * thermal.errors["heat_capacity"])
+    allowed = np.hypot(thresholds.MORE_HEAT_ERRORS * error, thresholds.APART * spreads)
+    return not (lowest_without_peak - energies <= allowed).all()
 
 
 def _maximum(canonical: Canonical, low: float, high: float) -> Peak:
