@@ -17,7 +17,7 @@ FAMILIES = {
     "Wishart": lambda seed: hidden_order.wishart([32, 48, 64][seed % 3], [0.75, 1][seed // 3 % 2], seed),
 }
 BUDGETS = [1e6, 3e6, 1e7, 3e7, 1e8]
-SEEDS = range(1000, 1025)
+SEEDS = range(3000, 3025)
 
 
 @cached

@@ -132,6 +132,12 @@ def test_a_walk_that_reaches_the_ground_state_loses_nothing(keys):
     assert result["ground_energy"].item() == result["best_energy"].item()
 
 
+def test_a_walk_that_merely_runs_out_of_budget_has_missed_no_phase():
+    result = lp.density(lp.problem("lattice", size=16, couplings="ferro", seed=7), max_proposals=8e6, seed=3)
+    assert result["ln_z"].notnull().any() and result["ln_z"].isnull().any()
+    assert result["melting_temperature"].item() == 0
+
+
 def test_a_peak_says_of_which_range_it_is_the_highest():
     result = lp.density(
         lp.problem("lattice", size=16, couplings="ferro"), temperature_range=[2, 9], max_proposals=4e7

@@ -28,10 +28,17 @@ def checked(estimate: Estimate) -> tuple[Row, Canonical]:
         return row, canonical
 
     def is_given(temperature: float) -> bool:
-        return canonical.at(temperature).gives_any
+        thermal = canonical.at(temperature)
+        return thermal.gives("ln_z") or thermal.gives("mean_energy")
 
     verdict = melting.judge(sample.heated, canonical.reliable_energy, is_given)
     if not verdict.melting_temperature:
+        return row, canonical
+    # A walker also stays lower where the reliable levels simply end. That is no missed phase if the walk has
+    # seen the walker's state, and gives neither Z nor U anywhere up to the melting temperature.
+    just_below = min(np.nextafter(verdict.melting_temperature, 0), sample.heated.temperatures.max())
+    gives_too_much = np.isfinite(verdict.highest_energy) or is_given(just_below)
+    if not (gives_too_much or np.isfinite(canonical.density.unseen_energy)):
         return row, canonical
     row["melting_temperature"] = verdict.melting_temperature
     row["reliable"] = canonical.density.reliable & (np.asarray(row["bin_low"]) > verdict.highest_energy)
