@@ -67,6 +67,8 @@ class Problem(ABC):
     """The raw energy above which `raw_energy` is a bounded stand-in for one that diverges."""
     infeasible_from: float = np.inf
     """A state breaks a hard constraint exactly if its physical energy is at least this."""
+    freezes_abruptly: bool = False
+    """Whether walkers go from quick to stuck within a few temperatures, so that more sweeps gain little."""
 
     apply_if: Callable[..., None] | None = None
     """For speed: `apply` with a last argument that says whether to (−1) or not (0), and no branch on it.

@@ -88,6 +88,7 @@ class Terms(Problem):
 
     observables = MAGNETISATION
     observe = staticmethod(observe_magnetisation)
+    freezes_abruptly = True
 
     def __init__(self, matrix: sparse.csr_array, weights: np.ndarray) -> None:
         _, size = matrix.shape

@@ -8,7 +8,7 @@ from orders import ANTIFERRO, PI, TEMPERATURES, run
 from scipy.special import iv, softmax
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.density import choice, cost
+from landscape_pipe.analyses.density import budgets, cost
 from landscape_pipe.analyses.density.figures.tables import csv_tables
 from landscape_pipe.analyses.density.options import DensityOptions
 from landscape_pipe.analyses.density.plan import Walk
@@ -229,7 +229,7 @@ def test_wave_vectors_enter_the_forecast_and_the_default_budget(keys, sampler):
         return Walk(instance, 1, DensityOptions(sampler=sampler, **options), "parq")
 
     assert walk().slowing(population) == 1
-    assert choice.budget(walk(**many), population) < choice.budget(walk(), population) / 8
+    assert budgets.budget(walk(**many), population) < budgets.budget(walk(), population) / 8
     assert cost.of_walk(walk(**many)).seconds < 1.5 * cost.of_walk(walk()).seconds
     assert cost.of_walk(walk(proposals=1e10, **many)).seconds > 8 * cost.of_walk(walk(proposals=1e10)).seconds
 

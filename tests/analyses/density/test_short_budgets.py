@@ -11,7 +11,7 @@ import xarray as xr
 from alternating_fields import random_fields
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.density import choice, cost
+from landscape_pipe.analyses.density import budgets, choice, cost
 from landscape_pipe.analyses.density.options import DensityOptions
 from landscape_pipe.analyses.density.plan import Walk
 from landscape_pipe.analyses.density.thermal import kac_ward
@@ -162,7 +162,7 @@ def test_sparse_problems_get_populations_by_default(keys):
 def test_a_lower_budget_than_the_default_takes_less_time():
     instance = lp.problem("lattice", size=180, boundary="open")
     default = walk(instance)
-    fifth = walk(instance, max_proposals=choice.budget(default, population=True) // 5)
+    fifth = walk(instance, max_proposals=budgets.budget(default, population=True) // 5)
     assert cost.of_walk(fifth).seconds < cost.of_walk(default).seconds / 2
 
 

@@ -1,9 +1,10 @@
 """The density of states from transition counts, and the thermodynamics that follows from it.
 
 `stages` is the way in. A `plan` fixes the energy `levels`, and `choice` picks populations or long walkers
-from `methods`; at a first-order transition, `phases` takes over. They count transitions in rounds, which
-`transitions.zarr` holds. `estimate` solves those counts for ln g, `thermal` weights it at each temperature,
-`scaling` extrapolates to infinite size, and `dataset` puts it all into `density.zarr`.
+from `methods`, within their `budgets`; at a first-order transition, `phases` takes over. They count
+transitions in rounds, which `transitions.zarr` holds. `estimate` solves those counts for ln g, `thermal`
+weights it at each temperature, `scaling` extrapolates to infinite size, and `dataset` puts it all into
+`density.zarr`.
 """
 
 from landscape_pipe.analyses.base import Analysis, Stage

@@ -1,4 +1,4 @@
-"""Which sampler walks an instance, populations or long walkers, how far, and with what default budget."""
+"""Which sampler walks an instance, populations or long walkers, and how far."""
 
 import dataclasses
 import functools
@@ -7,6 +7,13 @@ from collections.abc import Callable
 from typing import cast
 
 from landscape_pipe.analyses.density import POPULATION_VERSION, reach
+from landscape_pipe.analyses.density.budgets import (
+    budget,
+    budget_is_time,
+    in_population,
+    nanoseconds,
+    walking_methods,
+)
 from landscape_pipe.analyses.density.levels.binning import FEWEST_BINS_A_STEP
 from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.analyses.density.methods.density_pilot import DensityPilot
@@ -24,7 +31,6 @@ from landscape_pipe.analyses.density.reach import Reach
 from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.stopwatch import duration
 from landscape_pipe.kernels.populations import WALKERS, sweeper_for
-from landscape_pipe.kernels.populations.packed import PackedSweeper
 from landscape_pipe.sampling.annealer import COOLING, HEATING
 from landscape_pipe.sampling.pilot import STRIDE, Pilot, usual_steps
 from landscape_pipe.sampling.population import MOST_VARIABLES, kernel_width, proposal_nanoseconds
@@ -32,10 +38,6 @@ from landscape_pipe.sampling.probe import Scales
 from landscape_pipe.sampling.rounds import PilotRound, Rounds, default_budget
 
 LEAST_GAIN = 10.0  # in the cost of a proposal, from which populations make up for their many walkers
-QUICKER_FROM = 32  # spins, from which multi-spin coded populations meet a target sooner than long walkers
-ADAPTIVE_COST = 1.5  # of a proposal under weights that change as it goes, relative to parQ's
-CACHED_BYTES = 2e6  # of an instance, beyond which a single walker is slower ...
-SLOWING_POWER, MOST_SLOWING = 0.4, 3.0  # ... by this power of the excess, up to this factor
 FEWEST_SWEEPS = 6  # at each temperature, with which a first round of whole populations could do
 SMALL_PROBLEM = 150  # variables, below which long walkers take any budget and always try the whole spectrum
 FEWEST_WALKED_SWEEPS = 20_000  # of long walkers on a larger one, for each block to meet most levels
@@ -50,73 +52,6 @@ FIRST_ORDER = "the pilot met a first-order transition, which cooling cannot cros
 NO_TRIPS = "long walkers made too few trips from T = ∞"
 
 
-def nanoseconds(walk: Walk, population: bool) -> float:
-    """Estimate the cost of a proposal.
-
-    Args:
-        walk: The method and the instance. A `Plan` also says how large its populations are.
-        population: Whether populations walk it, or else long walkers.
-
-    Returns:
-        Nanoseconds, by a fixed rule.
-    """
-    if population:
-        return _in_population(walk, walk.population_size if isinstance(walk, Plan) else WALKERS)
-    return _of_long_walker(walk) * (1 if walk.method == "parq" else ADAPTIVE_COST)
-
-
-def _in_population(walk: Walk, size: int) -> float:
-    """The nanoseconds of a proposal among so many walkers."""
-    return proposal_nanoseconds(walk.instance.problem, size) * walk.slowing(population=True)
-
-
-def _of_long_walker(walk: Walk) -> float:
-    """The nanoseconds of a proposal under parQ's fixed weights."""
-    return walk.instance.problem.nanoseconds * cache_misses(walk) * walk.slowing(population=False)
-
-
-def cache_misses(walk: Walk) -> float:
-    """Estimate how much a single walker is slowed by an instance that outgrows the CPU's caches.
-
-    Args:
-        walk: The method and the instance.
-
-    Returns:
-        A factor for `Problem.nanoseconds`, from 1 on.
-    """
-    excess = sum(array.nbytes for array in walk.instance.arrays.values()) / CACHED_BYTES
-    return min(max(excess, 1) ** SLOWING_POWER, MOST_SLOWING)
-
-
-def budget(walk: Walk, population: bool) -> int:
-    """Find the most proposals that a walk may make.
-
-    Args:
-        walk: The method and the instance.
-        population: Whether populations walk it, or else long walkers.
-
-    Returns:
-        The user's number, or else the default. Several methods share the default time, and get one number.
-    """
-    if walk.options.budget:
-        return walk.options.budget
-    methods = _walking_methods(walk)
-    if methods > 1:
-        return default_budget(ADAPTIVE_COST * _of_long_walker(walk) * methods)
-    if population:
-        return default_budget(_in_population(walk, WALKERS))
-    return default_budget(nanoseconds(walk, population))
-
-
-def _walking_methods(walk: Walk) -> int:
-    return sum(METHODS[method].walks for method in walk.options.methods)
-
-
-def _budget_is_time(walk: Walk) -> bool:
-    """Whether each sampler gets as many proposals as it makes in the default time."""
-    return not walk.options.budget and _walking_methods(walk) == 1
-
-
 def sizing_of(walk: Walk) -> Sizing:
     """Find the sizes that populations may have.
 
@@ -127,7 +62,7 @@ def sizing_of(walk: Walk) -> Sizing:
         Those sizes. Where time is the limit, populations gain nothing from being narrower than their kernel.
     """
     problem = walk.instance.problem
-    smallest = kernel_width(problem) if _budget_is_time(walk) else 0
+    smallest = kernel_width(problem) if budget_is_time(walk) else 0
     to_fill_levels = int(WALKERS_A_ROOT * math.sqrt(problem.size))
     if not problem.discrete:  # bins are finer than exact levels, but grow with the problem
         to_fill_levels = min(2 * to_fill_levels, WALKERS_FOR_BINS)
@@ -167,9 +102,11 @@ def against_populations(walk: Walk) -> str:
 
 
 def _fewest_variables(walk: Walk) -> int:
-    """Of a problem for populations. Multi-spin coding saves time sooner than it makes up for proposals."""
+    """Of a problem for populations. A kernel may save time sooner than it makes up for its proposals."""
     sweeper = sweeper_for(walk.instance.problem)
-    return QUICKER_FROM if sweeper is PackedSweeper and _budget_is_time(walk) else sweeper.worthwhile_from
+    if sweeper.quicker_from and budget_is_time(walk):
+        return sweeper.quicker_from
+    return sweeper.worthwhile_from
 
 
 def _walkers_are_quick(walk: Walk) -> bool:
@@ -229,7 +166,7 @@ def _keeps_to_a_range(walk: Walk) -> bool:
 
     Windows and the classical methods span the spectrum, and so does parQ when it is compared with those.
     """
-    is_parq_alone = walk.method == "parq" and _walking_methods(walk) == 1
+    is_parq_alone = walk.method == "parq" and walking_methods(walk) == 1
     return is_parq_alone and walk.windows == 1 and walk.instance.problem.size >= SMALL_PROBLEM
 
 
@@ -260,7 +197,7 @@ def outlook(walk: Walk) -> tuple[Reach, float]:
     if not population:
         return _reach_of_walkers(walk, proposals), 1e-9 * proposals * nanoseconds(walk, population)
     expected, size = _reach_of_populations(walk, proposals)
-    return expected, 1e-9 * proposals * _in_population(walk, size)
+    return expected, 1e-9 * proposals * in_population(walk, size)
 
 
 def refuse_if_hopeless(walk: Walk) -> None:
@@ -331,7 +268,7 @@ def _after_failed_walkers(unlimited: Plan, choice: Choice, failed: Plan, spent: 
     left = choice.budget - spent
     if not ruling_out_populations(plan):
         proposals = left
-        if _budget_is_time(plan):
+        if budget_is_time(plan):
             proposals = left * budget(plan, population=True) // budget(plan, population=False)
         if _reach_of_populations(plan, proposals)[0].is_useful:
             return _pilots(plan, Choice(NO_TRIPS, spent + proposals, spent))
@@ -380,7 +317,7 @@ def _after_pilots(plan: Plan, choice: Choice, pilots: list[Pilot]) -> Rounds:
         reason = "the config asks for them"
     elif not choice.reason and any(pilot.first_order() is not None for pilot in pilots):
         # A default budget stands for time, of which the pilot's many cheap proposals took little.
-        proposals = budget(plan, population=False) + (spent if _budget_is_time(plan) else 0)
+        proposals = budget(plan, population=False) + (spent if budget_is_time(plan) else 0)
         if _walkers_are_quick(plan) and _walkers_get_through(plan, proposals - spent):
             usual = dataclasses.replace(plan, population_size=WALKERS)
             return _by_method(usual, Choice(FIRST_ORDER, proposals, spent))

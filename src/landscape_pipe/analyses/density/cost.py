@@ -4,7 +4,7 @@ import math
 
 from landscape_pipe.analyses import hardness
 from landscape_pipe.analyses.base import Cost
-from landscape_pipe.analyses.density import choice
+from landscape_pipe.analyses.density import budgets, choice
 from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.analyses.density.methods.populations import BLOCKS, PER_LATER_DOUBLING
 from landscape_pipe.analyses.density.plan import Walk
@@ -47,7 +47,7 @@ def of_walk(walk: Walk) -> Cost:
         bytes_a_file = BYTES_A_VARIABLE * (problem.size + 100.0)
     else:
         bytes_a_file = BINNED_BYTES_OF_POPULATION if population else BINNED_BYTES_OF_WALKERS
-    search_share = (SEARCH_SHARE + HEATING_SHARE) * choice.cache_misses(walk) + hardness.SHARE
+    search_share = (SEARCH_SHARE + HEATING_SHARE) * budgets.cache_misses(walk) + hardness.SHARE
     return Cost(seconds * (1 + search_share), files * bytes_a_file, _remark(walk, expected))
 
 

@@ -9,7 +9,7 @@ import xarray as xr
 
 from landscape_pipe.analyses import hardness, overlap, starts
 from landscape_pipe.analyses.base import Cost
-from landscape_pipe.analyses.density import choice, cost, dataset, reduction
+from landscape_pipe.analyses.density import budgets, choice, cost, dataset, reduction
 from landscape_pipe.analyses.density.estimate import sample, stored
 from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.analyses.density.methods.populations import Populations
@@ -183,7 +183,7 @@ def _walk_seconds(walks: list[WalkSoFar]) -> float:
     for sampler in _samplers(walks):
         if METHODS[sampler.plan.method].walks:
             proposals = sampler.expected if sampler.segments() else sampler.proposals
-            seconds += 1e-9 * proposals * choice.nanoseconds(sampler.plan, isinstance(sampler, Populations))
+            seconds += 1e-9 * proposals * budgets.nanoseconds(sampler.plan, isinstance(sampler, Populations))
     return seconds
 
 

@@ -61,7 +61,9 @@ class Sweeper(ABC):
     interval: ClassVar[int]
     """Sweeps between counts, so that counting takes about a third of the time."""
     worthwhile_from: ClassVar[int] = 200
-    """The number of variables below which long walkers do as well in the same time."""
+    """The number of variables below which long walkers do as well."""
+    quicker_from: ClassVar[int | None] = None
+    """A lower number that takes its place if the budget is a time, and so proposals need not be spared."""
     walkers: int
     """The size of the populations."""
     mirror: np.ndarray | None = None

@@ -19,7 +19,6 @@ from landscape_pipe.analyses.density.methods.counting_anneal import Schedule
 from landscape_pipe.kernels.populations import WALKERS, sweeper_for
 from landscape_pipe.kernels.populations.exchanges import FEWEST_WALKERS
 from landscape_pipe.problems.base import Problem
-from landscape_pipe.problems.higher_order import Conjunctions, Products
 from landscape_pipe.sampling.annealer import COOLING, HEATING
 from landscape_pipe.sampling.exchanges import largest_population
 from landscape_pipe.sampling.pilot import Pilot
@@ -30,9 +29,9 @@ PER_DOUBLING = 8  # populations after which the sweeps double
 FIRST_ROUND_SHARE = 2 / 3  # of the budget, at most, with the pilots
 SIZES = (64, 128, 256, WALKERS)
 WALKERS_A_STEP = 1.2  # that a population of less than the usual size has at least
-# Terms of higher order freeze abruptly. The few steps below that would take nearly all the sweeps, and gain
-# little from them. So at an effort of 1 no step gets more than these.
-MOST_SWEEPS_OF_TERMS = 32
+# Where a problem freezes abruptly, the few steps below that would take nearly all the sweeps, and gain little
+# from them. So at an effort of 1 no step gets more than these.
+MOST_SWEEPS_IF_ABRUPT = 32
 NORMALISING_STEPS = 6  # on each side of T = ∞, whose levels hold all but a millionth of the states
 
 
@@ -130,8 +129,8 @@ def schedule_for(problem: Problem, pilot: Pilot, effort: float) -> Schedule:
     Returns:
         The schedule.
     """
-    if isinstance(problem, Products | Conjunctions):
-        pilot = dataclasses.replace(pilot, sweeps=np.minimum(pilot.sweeps, MOST_SWEEPS_OF_TERMS).tolist())
+    if problem.freezes_abruptly:
+        pilot = dataclasses.replace(pilot, sweeps=np.minimum(pilot.sweeps, MOST_SWEEPS_IF_ABRUPT).tolist())
     return Schedule.of(pilot, effort, sweeper_for(problem).interval)
 
 

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from landscape_pipe.analyses.density import POPULATION_VERSION, choice
+from landscape_pipe.analyses.density import POPULATION_VERSION, budgets, choice
 from landscape_pipe.analyses.density.estimate.sample import BOTH_ENDS
 from landscape_pipe.analyses.density.methods.density_pilot import DensityPilot
 from landscape_pipe.analyses.density.methods.long_walkers import LongWalkers
@@ -74,7 +74,7 @@ def _may_give_way(plan: Plan) -> bool:
 def _share_spent(walk: Sampler, more: int = 0) -> float:
     """Of its budget, after so many more proposals. A default budget stands for time."""
     left = walk.budget - walk.proposals - more
-    return 1 - left / choice.budget(walk.plan, isinstance(walk, Populations))
+    return 1 - left / budgets.budget(walk.plan, isinstance(walk, Populations))
 
 
 def after_search(walk: Sampler, found: Sequence[LowState]) -> Rounds:
@@ -97,7 +97,7 @@ def after_search(walk: Sampler, found: Sequence[LowState]) -> Rounds:
     if not ordered and isinstance(plan.problem, Plugin) and plan.problem.copies(found[0].state) is None:
         walk = copy.copy(walk)
         walk.choice = dataclasses.replace(walk.choice, reason=f"{walk.choice.reason}; {NO_COPIES}")
-    left = int((1 - _share_spent(walk)) * choice.budget(plan, population=True))
+    left = int((1 - _share_spent(walk)) * budgets.budget(plan, population=True))
     if not ordered or left <= 0:
         return walk
     size = max(PILOT_WALKERS, choice.sizing_of(plan).smallest)

@@ -67,6 +67,7 @@ class PackedSweeper(Sweeper):
     name = "multi-spin coded"
     interval = 4
     worthwhile_from = 100
+    quicker_from = 32
 
     def __init__(self, problem: Problem, step: float, binned: bool, walkers: int = WALKERS) -> None:
         super().__init__(problem, step, binned, walkers)
