@@ -11,7 +11,7 @@ Where single flips are slow, it tries cluster exchanges. If those pay, it and al
 import math
 from abc import abstractmethod
 from dataclasses import dataclass, field
-from typing import ClassVar, Protocol, TypeVar
+from typing import ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -81,6 +81,28 @@ class Pilot:
             Single flips, and exchanges where they pay.
         """
         return ExchangeMoves(sweeper, self.exchanges_from)
+
+    def first_steps(self, steps: int) -> Self:
+        """Cut the way out short, for populations that are to follow only a part of it.
+
+        Args:
+            steps: How many temperatures to keep.
+
+        Returns:
+            A pilot that has ended there, and has met no hysteresis on the way.
+        """
+        means = self.means[:steps]
+        return type(self)(
+            None,
+            betas=self.betas[:steps],
+            sweeps=self.sweeps[:steps],
+            ln_z=self.ln_z[:steps],
+            means=means,
+            spreads=self.spreads[:steps],
+            means_back=means[::-1],
+            lowest=self.lowest,
+            exchanges_from=self.exchanges_from,
+        )
 
     def first_order(self) -> float | None:
         """Look for hysteresis between the way out and the way back.

@@ -22,7 +22,6 @@ from landscape_pipe.analyses.density.methods.extent import (
     FIRST_ROUND_SHARE,
     SIZES,
     Sizing,
-    first_steps,
 )
 from landscape_pipe.analyses.density.methods.populations import Course, Populations
 from landscape_pipe.analyses.density.methods.sampler import Choice, Sampler
@@ -331,7 +330,7 @@ def _populations(plan: Plan, choice: Choice, pilots: dict[int, Pilot]) -> Popula
     useful = {}
     for side, pilot in pilots.items():
         hysteresis = pilot.hysteresis()
-        useful[side] = first_steps(pilot, hysteresis[-1] + 1) if len(hysteresis) else pilot
+        useful[side] = pilot.first_steps(hysteresis[-1] + 1) if len(hysteresis) else pilot
     extent = sizing_of(plan).fit(useful, FIRST_ROUND_SHARE * (choice.budget - choice.pilot))
 
     courses, last_betas = {}, {}

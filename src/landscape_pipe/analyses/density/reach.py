@@ -14,7 +14,6 @@ from landscape_pipe.analyses.density.methods.extent import (
     FIRST_ROUND_SHARE,
     NORMALISING_STEPS,
     Sizing,
-    first_steps,
 )
 from landscape_pipe.sampling.annealer import COOLING, HEATING
 from landscape_pipe.sampling.pilot import MOST_SWEEPS, Pilot, stride
@@ -86,7 +85,7 @@ def of_populations(sizing: Sizing, budget: int) -> tuple[Reach, int]:
         Their reach, and their number of walkers.
     """
     pilot = model_pilot(sizing.problem.size)
-    pilots = {COOLING: pilot, HEATING: first_steps(pilot, NORMALISING_STEPS)}
+    pilots = {COOLING: pilot, HEATING: pilot.first_steps(NORMALISING_STEPS)}
     extent = sizing.fit(pilots, FIRST_ROUND_SHARE * budget)
     steps = extent.steps[COOLING]
     if steps < NORMALISING_STEPS:

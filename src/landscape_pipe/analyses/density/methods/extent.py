@@ -134,20 +134,5 @@ def schedule_for(problem: Problem, pilot: Pilot, effort: float) -> Schedule:
     return Schedule.of(pilot, effort, sweeper_for(problem).interval)
 
 
-def first_steps(pilot: Pilot, steps: int) -> Pilot:
-    """Cut a pilot's way out short.
-
-    Args:
-        pilot: It stays as it is.
-        steps: How many temperatures to keep.
-
-    Returns:
-        What a `Schedule` needs of it.
-    """
-    return dataclasses.replace(
-        pilot, betas=pilot.betas[:steps], sweeps=pilot.sweeps[:steps], ln_z=pilot.ln_z[:steps]
-    )
-
-
 def _most_steps(size: int) -> float:
     return math.inf if size >= WALKERS else size // WALKERS_A_STEP

@@ -21,7 +21,6 @@ from landscape_pipe.analyses.density.methods.counting_anneal import Anneal, Anne
 from landscape_pipe.analyses.density.methods.extent import (
     FIRST_ROUND,
     PER_DOUBLING,
-    first_steps,
     schedule_for,
 )
 from landscape_pipe.analyses.density.methods.sampler import Choice, Sampler
@@ -115,7 +114,7 @@ class Populations(RoundsUntilTarget[Plan, Anneal], Sampler[Anneal]):
             The schedule.
         """
         return schedule_for(
-            self.plan.problem, first_steps(self.pilots[side], self.courses[side].steps), effort
+            self.plan.problem, self.pilots[side].first_steps(self.courses[side].steps), effort
         )
 
     def _schedule_with(self, side: int, effort: float) -> Schedule:
@@ -124,7 +123,7 @@ class Populations(RoundsUntilTarget[Plan, Anneal], Sampler[Anneal]):
         return self._schedules[side, effort]
 
     def _exchanges(self, side: int) -> bool:
-        return first_steps(self.pilots[side], self.courses[side].steps).exchanges
+        return self.pilots[side].first_steps(self.courses[side].steps).exchanges
 
     def _schedule(self, side: int, number: int) -> Schedule:
         """Later populations are longer, or larger if they exchange clusters."""

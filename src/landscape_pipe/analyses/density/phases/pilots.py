@@ -122,6 +122,20 @@ class BranchPilot(Pilot):
         return self.sweeps[-steps:] == [MOST_SWEEPS] * steps
 
 
+def deficit(heated: list[BranchPilot], cooled: BranchPilot, betas: np.ndarray | float) -> np.ndarray:
+    """Compare the disordered phase with the best ordered one.
+
+    Args:
+        heated: The pilot of each ordered state.
+        cooled: The pilot from disorder.
+        betas: Raw ones.
+
+    Returns:
+        At each, by how much ln Z of the disordered phase is the lower.
+    """
+    return np.max([pilot.ln_z_at(betas) for pilot in heated], axis=0) - cooled.ln_z_at(betas)
+
+
 def wall_between(
     heated: BranchPilot, steps: slice, cooled: BranchPilot, cooled_steps: slice, number: int
 ) -> float | None:
@@ -222,8 +236,8 @@ class CooledPilot(_BranchSegment):
         """A phase whose energy hardly varies takes long strides. They must not leap past the transition."""
         assert isinstance(pilot, BranchPilot)
         beta = super().next_beta(pilot)
-        most = max(self._deficit(pilot, pilot.betas[-1]), 0) + LONGEST_LEAP
-        while self._deficit(pilot, beta) > most:
+        most = max(float(deficit(self.heated, pilot, pilot.betas[-1])), 0) + LONGEST_LEAP
+        while deficit(self.heated, pilot, beta) > most:
             beta = (pilot.betas[-1] + 9 * beta) / 10
         return beta
 
@@ -236,13 +250,9 @@ class CooledPilot(_BranchSegment):
                 strays |= distances[number] < wall
         return strays
 
-    def _deficit(self, pilot: BranchPilot, beta: float) -> float:
-        """By how much ln Z of the disordered phase is below that of the best ordered one."""
-        return float(max(heated.ln_z_at(beta) for heated in self.heated) - pilot.ln_z_at(beta))
-
     def _has_ended(self, pilot: BranchPilot) -> bool:
         beta, lowest = pilot.betas[-1], self.ordered[0]
-        if self._deficit(pilot, beta) > NEGLIGIBLE:
+        if deficit(self.heated, pilot, beta) > NEGLIGIBLE:
             return True
         aim = self.plan.aim.temperatures
         if aim and beta * aim[0] > BEYOND_AIM * self.plan.problem.unit:

@@ -9,7 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landscape_pipe.analyses.density.phases.pilots import NEGLIGIBLE, BranchPilot, OrderedState, wall_between
+from landscape_pipe.analyses.density.phases.pilots import (
+    NEGLIGIBLE,
+    BranchPilot,
+    OrderedState,
+    deficit,
+    wall_between,
+)
 from landscape_pipe.sampling.melting import Verdict
 
 # By how much ln Z of a branch should fall below that of the other. A weak transition leaves less room.
@@ -77,7 +83,7 @@ def find(ordered: list[OrderedState], heated: list[BranchPilot], cooled: BranchP
         The window, or None if the branches are not in distinct phases on both sides of a transition.
     """
     # The disordered phase must be seen to end. That of a glass lives on, with other basins as deep as these.
-    is_outweighed = _deficits(heated, cooled).max() > NEGLIGIBLE
+    is_outweighed = deficit(heated, cooled, np.array(cooled.betas)).max() > NEGLIGIBLE
     if not (is_outweighed or _are_one_phase(heated[0], 0, cooled, len(cooled.betas))):
         return None
     for margin in COLD_MARGINS:
@@ -89,7 +95,7 @@ def find(ordered: list[OrderedState], heated: list[BranchPilot], cooled: BranchP
 def _with_margin(
     ordered: list[OrderedState], heated: list[BranchPilot], cooled: BranchPilot, margin: float
 ) -> Window | None:
-    cooled_steps = _steps_until(_deficits(heated, cooled) > margin)
+    cooled_steps = _steps_until(deficit(heated, cooled, np.array(cooled.betas)) > margin)
     if not cooled_steps:
         return None
 
@@ -106,7 +112,7 @@ def _with_margin(
             phases.append(phase)
         elif not (phases and _are_one_phase(pilot, number, cooled, cooled_steps)):
             return None
-    return Window(_first_steps(cooled, cooled_steps), phases)
+    return Window(cooled.first_steps(cooled_steps), phases)
 
 
 def _phase(
@@ -123,7 +129,7 @@ def _phase(
         )
         wall = wall_between(heated, slice(steps), cooled, in_window, number)
         if wall is not None:
-            return Phase(ordered, _first_steps(heated, steps), wall)
+            return Phase(ordered, heated.first_steps(steps), wall)
     return None
 
 
@@ -143,24 +149,3 @@ def _are_one_phase(heated: BranchPilot, number: int, cooled: BranchPilot, cooled
     """Whether a heated pilot is in the phase that the cooled one has after so many steps."""
     last = slice(cooled_steps - 1, cooled_steps)
     return wall_between(heated, heated.nearest_step(cooled.betas[last.start]), cooled, last, number) is None
-
-
-def _deficits(heated: list[BranchPilot], cooled: BranchPilot) -> np.ndarray:
-    """At each step of cooling, by how much ln Z of the best ordered phase is the higher."""
-    betas = np.array(cooled.betas)
-    return np.max([pilot.ln_z_at(betas) for pilot in heated], axis=0) - cooled.ln_z_at(betas)
-
-
-def _first_steps(pilot: BranchPilot, steps: int) -> BranchPilot:
-    """A pilot that has ended after so many steps, and has met no hysteresis on the way."""
-    means = pilot.means[:steps]
-    return BranchPilot(
-        None,
-        betas=pilot.betas[:steps],
-        sweeps=pilot.sweeps[:steps],
-        ln_z=pilot.ln_z[:steps],
-        means=means,
-        spreads=pilot.spreads[:steps],
-        means_back=means[::-1],
-        lowest=pilot.lowest,
-    )
