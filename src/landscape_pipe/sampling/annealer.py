@@ -27,7 +27,6 @@ import numpy as np
 from landscape_pipe.core.deadline import NEVER, Deadline
 from landscape_pipe.kernels.populations import Sweeper, Sweeps
 from landscape_pipe.kernels.primitives.counter import Counter
-from landscape_pipe.kernels.primitives.levels import Levels
 from landscape_pipe.sampling.population import Population, Start, uniform_start
 
 COOLING, HEATING = 1, -1
@@ -144,19 +143,12 @@ class SingleMoves(Moves):
 
     def __init__(self, sweeper: Sweeper) -> None:
         self.sweeper = sweeper
-        one_wide_bin = Levels(0.0, 1e300, True)
-        self._uncounted = Counter(one_wide_bin, 1, 0, float)
-
-    @property
-    def lowest(self) -> float:
-        """The lowest raw energy that any walker had, outside the stretches that were counted."""
-        return self._uncounted.lowest
 
     def sweep(self, population: Population, stretch: Stretch, counting: Counting | None) -> None:
         sweeps = Sweeps(population.beta, stretch.sweeps, max(stretch.counts, 1))
         if counting and stretch.counts:
             sweeps = sweeps._replace(weight=counting.weight, families=population.families)
-        self.sweeper.sweep(population.walkers, sweeps, counting.counter if counting else self._uncounted)
+        self.sweeper.sweep(population.walkers, sweeps, counting.counter if counting else None)
 
 
 class Observer:
@@ -170,7 +162,7 @@ class Observer:
         """
 
     def counting(self, population: Population) -> Counting | None:
-        """Ask the kernel to count transitions, which it can do far faster than a look could.
+        """Ask the kernel to count transitions and note the lowest energy, far faster than a look could.
 
         Args:
             population: Before a stretch of sweeps.

@@ -19,7 +19,9 @@ from landscape_pipe.core.codec import checkpointed
 from landscape_pipe.core.deadline import Deadline
 from landscape_pipe.core.identity import generator
 from landscape_pipe.kernels.populations import Sweeper
-from landscape_pipe.sampling.annealer import Annealer, Observer, Path, Step, Stretch
+from landscape_pipe.kernels.primitives.counter import Counter
+from landscape_pipe.kernels.primitives.levels import Levels
+from landscape_pipe.sampling.annealer import Annealer, Counting, Observer, Path, Step, Stretch
 from landscape_pipe.sampling.exchanges import PAYING_SHARE, SWEEPS_A_STEP, ExchangeMoves, recombined_share
 from landscape_pipe.sampling.population import Population
 from landscape_pipe.sampling.probe import Scales
@@ -246,6 +248,8 @@ class _ThereAndBack(Path, Observer):
     segment: PilotSegment
     pilot: Pilot
     moves: ExchangeMoves
+    counter: Counter = field(default_factory=lambda: Counter(Levels(0.0, 1e300, True), 1, 0, float))
+    """With one bin for all energies. The kernel notes the lowest there, also between two looks."""
 
     @property
     def _step_back(self) -> int:
@@ -280,9 +284,12 @@ class _ThereAndBack(Path, Observer):
             return None
         return Stretch(max(self._sweeps_since_arrival(population), 2))  # which doubles them
 
+    def counting(self, population: Population) -> Counting:
+        return Counting(self.counter, weight=0.0)
+
     def look(self, population: Population) -> None:
         pilot, energies = self.pilot, population.energies
-        pilot.lowest = min(pilot.lowest, self.moves.lowest)
+        pilot.lowest = min(pilot.lowest, self.counter.lowest)
         sweeps = self._sweeps_since_arrival(population)
         if pilot.means_back:
             pilot.steps += sweeps * self.segment.proposals_a_sweep
