@@ -75,6 +75,20 @@ def state(instance: Instance, start: Start | None, key: str = "start") -> np.nda
         raise LandscapeError(f"{where} is no solution of {instance.name}: {why}") from None
 
 
+def known_states(instance: Instance, given: Sequence[Start] | None) -> list[np.ndarray]:
+    """Read the option `known_states`, or raise a `LandscapeError` if one is no state of this instance.
+
+    Args:
+        instance: Whose states they should be.
+        given: The value of the option.
+
+    Returns:
+        The states as walkers hold them.
+    """
+    states = (state(instance, start, "known_states") for start in given or ())
+    return [known for known in states if known is not None]
+
+
 def best_of(result: xr.Dataset, instance: Instance, key: str = "start") -> Values:
     """Take the best sample from an earlier result of `optimize`.
 

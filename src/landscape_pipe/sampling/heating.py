@@ -1,7 +1,7 @@
 """Walkers that are heated from the low states that the search has found, as a work unit."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,14 +9,14 @@ import numpy as np
 from landscape_pipe.core.codec import checkpointed
 from landscape_pipe.core.identity import digest, generator
 from landscape_pipe.core.schema import Row
-from landscape_pipe.core.work import Advance, Context, WorkUnit
+from landscape_pipe.core.work import Advance, Context, Future, Part, Tasks, WorkUnit
 from landscape_pipe.kernels.primitives.walker import Walker
 from landscape_pipe.problems.instance import Instance
-from landscape_pipe.sampling import low_states, melting
+from landscape_pipe.sampling import low_states, melting, search
 from landscape_pipe.sampling.low_states import LowState
 from landscape_pipe.sampling.melting import HeatedWalkers
 from landscape_pipe.sampling.probe import Scales
-from landscape_pipe.sampling.search import Search
+from landscape_pipe.sampling.round_tasks import WalkSoFar
 
 VERSION = 1  # raise when a change alters what the walkers do
 HEATING_SHARE = 0.05  # of the walk's estimated cost ...
@@ -92,23 +92,33 @@ class Heating(WorkUnit[HeatingProgress, Row]):
         }
 
 
-def after_search(search: Search, candidates: Sequence[LowState], walk_seconds: float) -> Heating:
-    """Choose the states to heat, and for how long.
+async def search_and_heat(
+    tasks: Tasks, planner: search.Planner, walks: list[Future[WalkSoFar]], part: Part
+) -> tuple[list[Future[list[LowState]]], Future[Row]]:
+    """Gather the evidence for a phase that walks have missed: search for low states, and heat the suspects.
 
     Args:
-        search: Any share of that search.
-        candidates: The states that it has found, and the user's.
-        walk_seconds: The estimated cost of the walks.
+        tasks: Where to run both.
+        planner: The analysis's.
+        walks: Those on one instance.
+        part: Under which the progress is told.
 
     Returns:
-        The work unit.
+        What each share of the search has found, and the result of the `Heating`.
     """
-    problem, scales = search.instance.problem, search.scales
-    starts = low_states.suspects(candidates, scales.rounding)[:MOST_HEATED]
-    seconds = min(HEATING_SHARE * walk_seconds, MOST_SECONDS)
+    found = await search.run(tasks, planner, walks, part)
+    return found, await tasks.complete("heating", _after_search, planner, walks, found, part=part)
+
+
+def _after_search(planner: search.Planner, walks: list[WalkSoFar], found: list[list[LowState]]) -> Heating:
+    """Choose the states to heat, and for how long."""
+    plan = planner(walks)
+    problem = plan.instance.problem
+    starts = low_states.suspects(plan.with_known(found), plan.scales.rounding)[:MOST_HEATED]
+    seconds = min(HEATING_SHARE * plan.walk_seconds, MOST_SECONDS)
     steps = int(1e9 * seconds / problem.nanoseconds / melting.RUNGS / len(starts))
     fewest = int(np.clip(FEWEST_STEPS, FEWEST_SWEEPS * problem.size, ENOUGH_SWEEPS * problem.size))
-    return Heating(search.instance, search.seed, scales, starts, max(steps, fewest))
+    return Heating(plan.instance, plan.seed, plan.scales, starts, max(steps, fewest))
 
 
 def heated_walkers(arrays: Mapping[str, np.ndarray], instance: int) -> HeatedWalkers | None:

@@ -184,25 +184,6 @@ def lowest_of_each_kind(found: Iterable[LowState]) -> list[LowState]:
     return list(lowest.values())
 
 
-def with_known(
-    problem: Problem, rounding: float, found: Iterable[Sequence[LowState]], known: Iterable[np.ndarray]
-) -> list[LowState]:
-    """Join what a search has found with the states that the user knows.
-
-    Args:
-        problem: Any problem.
-        rounding: The fall in raw energy below which a move is no improvement.
-        found: By each share of the search.
-        known: The user's states.
-
-    Returns:
-        The lowest of each kind that was found, and the minimum below each known state; by rising energy.
-    """
-    states = lowest_of_each_kind(low for share in found for low in share)
-    states += [minimum_below(problem, rounding, state, KNOWN) for state in known]
-    return sorted(states, key=lambda low: low.energy)
-
-
 def suspects(found: Sequence[LowState], rounding: float) -> list[LowState]:
     """Pick the states that may belong to a phase which cooling misses.
 

@@ -1,7 +1,11 @@
 """The search for low states that follows a walk, as work units."""
 
 import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
 
 from landscape_pipe.core.codec import checkpointed
 from landscape_pipe.core.identity import digest, generator
@@ -10,6 +14,7 @@ from landscape_pipe.problems.instance import Instance
 from landscape_pipe.sampling import low_states
 from landscape_pipe.sampling.low_states import LowState
 from landscape_pipe.sampling.probe import Scales
+from landscape_pipe.sampling.round_tasks import WalkSoFar
 
 VERSION = 1  # raise when a change alters what the search finds
 SEARCH_SHARE = 0.15  # of the walk's estimated cost
@@ -64,33 +69,70 @@ class Search(WorkUnit[SearchProgress, list[LowState]]):
         return Advance(progress, result, changed=progress.attempts > before)
 
 
-def searches(instance: Instance, seed: int, scales: Scales, walk_seconds: float) -> list[Search]:
-    """Plan the search that follows a walk.
+@dataclass(frozen=True)
+class SearchPlan:
+    """The search that follows the walks on one instance."""
+
+    instance: Instance
+    seed: int
+    scales: Scales
+    walk_seconds: float
+    """What the walks have cost, by a fixed estimate."""
+    known: Sequence[np.ndarray] = ()
+    """The low states that the user has given."""
+
+    def shares(self) -> list[Search]:
+        """Share the search out.
+
+        Returns:
+            A work unit for each task.
+        """
+        seconds = SEARCH_SHARE * self.walk_seconds
+        each = max(SHARE_SECONDS, seconds / MOST_SHARES)
+        count = min(max(math.ceil(seconds / each), 1), MOST_SHARES)
+        return [
+            Search(self.instance, self.seed, self.scales, k, min(each, seconds - k * each))
+            for k in range(count)
+        ]
+
+    def with_known(self, found: Iterable[Sequence[LowState]]) -> list[LowState]:
+        """Join what the search has found with the states that the user knows.
+
+        Args:
+            found: By each share.
+
+        Returns:
+            The lowest of each kind that was found, and the minimum below each known state; by rising energy.
+        """
+        problem, rounding = self.instance.problem, self.scales.rounding
+        states = low_states.lowest_of_each_kind(low for share in found for low in share)
+        states += [
+            low_states.minimum_below(problem, rounding, state, low_states.KNOWN) for state in self.known
+        ]
+        return sorted(states, key=lambda low: low.energy)
+
+
+Planner: TypeAlias = Callable[[list[WalkSoFar]], SearchPlan]
+"""Plans the search, within a task, from walks that have ended or paused."""
+
+
+async def run(
+    tasks: Tasks, planner: Planner, walks: list[Future[WalkSoFar]], part: Part
+) -> list[Future[list[LowState]]]:
+    """Search an instance for low states.
 
     Args:
-        instance: The one that was walked.
-        seed: The study's.
-        scales: From its probe.
-        walk_seconds: What the walk has cost, by a fixed estimate.
-
-    Returns:
-        The shares of the search, one for each task.
-    """
-    seconds = SEARCH_SHARE * walk_seconds
-    each = max(SHARE_SECONDS, seconds / MOST_SHARES)
-    count = min(max(math.ceil(seconds / each), 1), MOST_SHARES)
-    return [Search(instance, seed, scales, k, min(each, seconds - k * each)) for k in range(count)]
-
-
-async def run(tasks: Tasks, shares: Future[list[Search]], part: Part) -> list[Future[list[LowState]]]:
-    """Complete a search.
-
-    Args:
-        tasks: Where to run it.
-        shares: From `searches`.
+        tasks: Where to run the search.
+        planner: The analysis's.
+        walks: Those on the instance.
         part: Under which the progress is told.
 
     Returns:
         What each share has found.
     """
+    shares = await tasks.call("search", _shares, planner, walks)
     return [found async for piece in tasks.complete_each("search", shares, part) for found in piece]
+
+
+def _shares(planner: Planner, walks: list[WalkSoFar]) -> list[Search]:
+    return planner(walks).shares()

@@ -16,7 +16,7 @@ from landscape_pipe.analyses.density.methods.populations import Populations
 from landscape_pipe.analyses.density.methods.sampler import Sampler
 from landscape_pipe.analyses.density.options import DensityOptions
 from landscape_pipe.analyses.density.phases import takeover
-from landscape_pipe.analyses.density.plan import Plan, Walk
+from landscape_pipe.analyses.density.plan import Walk
 from landscape_pipe.analyses.density.variables import OVERLAPS, OVERLAPS_OF_A_WALK, TRANSITIONS
 from landscape_pipe.analyses.job import Job, Member, labels, systems
 from landscape_pipe.core.schema import Row
@@ -24,7 +24,7 @@ from landscape_pipe.core.stopwatch import duration
 from landscape_pipe.core.work import Future, Part, Tasks, side_by_side
 from landscape_pipe.problems.instance import Instance, Loadable
 from landscape_pipe.problems.lattices.layout import Layout
-from landscape_pipe.sampling import heating, low_states, search
+from landscape_pipe.sampling import heating, search
 from landscape_pipe.sampling.low_states import LowState
 from landscape_pipe.sampling.round_tasks import WalkSoFar, all_rounds, remaining_rounds
 
@@ -80,8 +80,7 @@ async def _walk_instance(
     heated = annealed = None
     if _any_walks(options):
         part = Part((member.system_index, "search"), rank)
-        found = await search.run(tasks, await tasks.call("search", _searches, walks), part)
-        heated = await tasks.complete("heating", _heating, walks, found, part=part)
+        found, heated = await heating.search_and_heat(tasks, _search_plan, walks, part)
         onward = [await tasks.call("plan", _after_search, so_far, found) for so_far in walks]
         walks = await side_by_side(map(finish, options.methods, onward))
         annealed = await tasks.complete("hardness", _anneals, walks, found, part=part)
@@ -161,16 +160,11 @@ def _any_walks(options: DensityOptions) -> bool:
 
 
 def _checked_walk(seed: int, options: DensityOptions, method: str, instance: Instance) -> Walk:
-    _known_states(instance, options)  # a wrong one is refused before the walk, and not after it
+    starts.known_states(instance, options.known_states)  # a wrong one is refused before the walk
     walk = Walk(instance, seed, options, method)
     if options.wave_vectors:
         _ = walk.recording  # and so are wave vectors that do not suit the instance
     return walk
-
-
-def _known_states(instance: Instance, options: DensityOptions) -> list[np.ndarray]:
-    states = (starts.state(instance, given, "known_states") for given in options.known_states or ())
-    return [state for state in states if state is not None]
 
 
 def _samplers(walks: list[WalkSoFar]) -> list[Sampler]:
@@ -187,37 +181,26 @@ def _walk_seconds(walks: list[WalkSoFar]) -> float:
     return seconds
 
 
-def _searches(walks: list[WalkSoFar]) -> list[search.Search]:
+def _search_plan(walks: list[WalkSoFar]) -> search.SearchPlan:
     plan = _samplers(walks)[0].plan
-    return search.searches(plan.instance, plan.seed, plan.scales, _walk_seconds(walks))
-
-
-def _low_states(plan: Plan, found: list[list[LowState]]) -> list[LowState]:
-    """The lowest of each kind that the search has found, and the user's; by rising energy."""
-    known = _known_states(plan.instance, plan.options)
-    return low_states.with_known(plan.problem, plan.scales.rounding, found, known)
-
-
-def _heating(walks: list[WalkSoFar], found: list[list[LowState]]) -> heating.Heating:
-    states = _low_states(_samplers(walks)[0].plan, found)
-    return heating.after_search(_searches(walks)[0], states, _walk_seconds(walks))
+    known = starts.known_states(plan.instance, plan.options.known_states)
+    return search.SearchPlan(plan.instance, plan.seed, plan.scales, _walk_seconds(walks), known)
 
 
 def _after_search(so_far: WalkSoFar, found: list[list[LowState]]) -> WalkSoFar:
     """The walk that has paused, or what takes over from it, with its next round."""
     (sampler,) = _samplers([so_far])
-    rounds = takeover.after_search(sampler, _low_states(sampler.plan, found))
+    rounds = takeover.after_search(sampler, _search_plan([so_far]).with_known(found))
     return WalkSoFar(rounds, rounds.segments())
 
 
 def _anneals(walks: list[WalkSoFar], found: list[list[LowState]]) -> hardness.Anneals:
-    samplers = _samplers(walks)
-    plan, problem = samplers[0].plan, samplers[0].plan.problem
-    lows = _low_states(plan, found)
-    energies = [sampler.sample().best_energy for sampler in samplers]
+    plan = _search_plan(walks)
+    problem, lows = plan.instance.problem, plan.with_known(found)
+    energies = [sampler.sample().best_energy for sampler in _samplers(walks)]
     lowest = min(problem.offset + problem.unit * lows[0].energy, *energies)
     minima = [low.state for low in lows]
-    return hardness.anneals_for(plan.instance, plan.seed, plan.scales, minima, lowest, _walk_seconds(walks))
+    return hardness.anneals_for(plan.instance, plan.seed, plan.scales, minima, lowest, plan.walk_seconds)
 
 
 def _transitions(walks: list[WalkSoFar], heated: Row | None, annealed: Row | None, member: Member) -> Row:

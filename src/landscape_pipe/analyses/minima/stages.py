@@ -55,7 +55,7 @@ async def _count_instance(
     tree = None
     if options.leaves:
         part = Part((member.system_index, "tree"), rank)
-        found = await search.run(tasks, await tasks.call("search", _searches, counted), part)
+        found = await search.run(tasks, _search_plan, [counted], part)
         tree = await tasks.complete("flood", _flood, counted, found, part=part)
     return await tasks.call("collect", _row, counted, tree)
 
@@ -91,12 +91,12 @@ def _populations(counted: WalkSoFar) -> rounds.MinimaPopulations:
     return counted.rounds
 
 
-def _searches(counted: WalkSoFar) -> list[search.Search]:
+def _search_plan(walks: list[WalkSoFar]) -> search.SearchPlan:
     """For low minima that populations miss, since they lie behind a first-order transition."""
-    populations = _populations(counted)
+    populations = _populations(walks[0])
     plan = populations.plan
     seconds = 1e-9 * plan.nanoseconds * sum(populations.made.values())
-    return search.searches(plan.instance, plan.seed, plan.scales, seconds)
+    return search.SearchPlan(plan.instance, plan.seed, plan.scales, seconds)
 
 
 def _flood(counted: WalkSoFar, found: list[list[LowState]]) -> Flood:

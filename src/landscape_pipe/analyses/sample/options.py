@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, JsonValue
+from pydantic import Field
 
 from landscape_pipe.analyses.base import Options
-from landscape_pipe.analyses.state_options import SeveralStates, by_content
+from landscape_pipe.analyses.state_options import SeveralStates
 from landscape_pipe.core.sections import Count, Distinct, Number
 
 
@@ -24,12 +24,6 @@ class SampleOptions(Options):
     known_states: SeveralStates | None = None
     """Low states that you know. The draws are checked against them, and they can start an ordered phase.
     Give one or a list, each in any form that `start` of `optimize` takes."""
-
-    def in_force(self, kind: str) -> dict[str, JsonValue]:
-        options = super().in_force(kind)
-        if self.known_states:
-            options["known_states"] = [by_content(state) for state in self.known_states]
-        return options
 
     def paths(self) -> list[Path]:
         return [state for state in self.known_states or () if isinstance(state, Path)]

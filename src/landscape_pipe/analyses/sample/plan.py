@@ -86,17 +86,6 @@ class Walk:
         state = self.problem.random_state(generator("state"))
         return len(self.temperatures) * self.options.count * state.nbytes
 
-    def known_states(self) -> list[np.ndarray]:
-        """Read the low states that the user has given.
-
-        Returns:
-            Them, as walkers hold them.
-        """
-        states = (
-            starts.state(self.instance, given, "known_states") for given in self.options.known_states or ()
-        )
-        return [state for state in states if state is not None]
-
 
 @dataclass(frozen=True)
 class Plan(Walk):
@@ -172,5 +161,5 @@ def checked_walk(seed: int, options: SampleOptions, instance: Instance) -> Walk:
             f"count: the states of {instance.name} would take {walk.draw_bytes / 1e9:.3g} GB, and the limit "
             f"is {MOST_BYTES / 1e9:g} GB; draw fewer, or at fewer temperatures"
         )
-    walk.known_states()  # a wrong one is refused before the walk, and not after it
+    starts.known_states(instance, options.known_states)  # a wrong one is refused before the walk
     return walk

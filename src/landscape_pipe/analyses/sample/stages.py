@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from landscape_pipe.analyses import starts
 from landscape_pipe.analyses.base import Cost
 from landscape_pipe.analyses.job import Job, Member
 from landscape_pipe.analyses.sample import phases, results, rounds
@@ -14,7 +15,7 @@ from landscape_pipe.analyses.sample.rounds import SamplePopulations
 from landscape_pipe.core.schema import Row
 from landscape_pipe.core.work import Future, Part, Tasks, side_by_side
 from landscape_pipe.problems.instance import Instance
-from landscape_pipe.sampling import heating, low_states, search
+from landscape_pipe.sampling import heating, search
 from landscape_pipe.sampling.annealer import COOLING
 from landscape_pipe.sampling.low_states import LowState
 from landscape_pipe.sampling.melting import HeatedWalkers
@@ -48,12 +49,6 @@ async def _draw_instance(
     def part(name: str) -> Part:
         return Part((member.system_index, name), rank)
 
-    async def search_and_heat(
-        walks: list[Future[WalkSoFar]],
-    ) -> tuple[list[Future[list[LowState]]], Future[Row]]:
-        found = await search.run(tasks, await tasks.call("search", _searches, walks), part("search"))
-        return found, await tasks.complete("heating", _heating, walks, found, part=part("search"))
-
     async def finish(planned: Future[list[Rounds]], number: int) -> Future[WalkSoFar]:
         onward = await tasks.call("plan", _one_of, planned, number)
         name = ("cooled", "ordered")[number]
@@ -71,11 +66,11 @@ async def _draw_instance(
         instances=instances,
         pauses=_has_piloted,
     )
-    found, heated = await search_and_heat([piloted])
+    found, heated = await heating.search_and_heat(tasks, _search_plan, [piloted], part("search"))
     transition = await tasks.call("plan", _transition, piloted, found, heated)
     planned = await tasks.call("plan", _after_pilot, piloted, transition)
     walks = await side_by_side(finish(planned, number) for number in range(planned.length))
-    found, heated = await search_and_heat(walks)
+    found, heated = await heating.search_and_heat(tasks, _search_plan, walks, part("search"))
     return await tasks.call("collect", _row, walks, transition, found, heated)
 
 
@@ -118,19 +113,10 @@ def _walk_seconds(walks: list[WalkSoFar]) -> float:
     return 1e-9 * proposals * every[0].plan.population_nanoseconds
 
 
-def _searches(walks: list[WalkSoFar]) -> list[search.Search]:
+def _search_plan(walks: list[WalkSoFar]) -> search.SearchPlan:
     plan = _populations(walks)[0].plan
-    return search.searches(plan.instance, plan.seed, plan.scales, _walk_seconds(walks))
-
-
-def _low_states(walks: list[WalkSoFar], found: list[list[LowState]]) -> list[LowState]:
-    """The lowest of each kind that the search has found, and the user's; by rising energy."""
-    plan = _populations(walks)[0].plan
-    return low_states.with_known(plan.problem, plan.scales.rounding, found, plan.known_states())
-
-
-def _heating(walks: list[WalkSoFar], found: list[list[LowState]]) -> heating.Heating:
-    return heating.after_search(_searches(walks)[0], _low_states(walks, found), _walk_seconds(walks))
+    known = starts.known_states(plan.instance, plan.options.known_states)
+    return search.SearchPlan(plan.instance, plan.seed, plan.scales, _walk_seconds(walks), known)
 
 
 def _heated_walkers(heated: Row) -> HeatedWalkers:
@@ -141,7 +127,7 @@ def _heated_walkers(heated: Row) -> HeatedWalkers:
 
 def _transition(piloted: WalkSoFar, found: list[list[LowState]], heated: Row) -> phases.Transition:
     (cooled,) = _populations([piloted])
-    return phases.find_transition(cooled, _low_states([piloted], found), _heated_walkers(heated))
+    return phases.find_transition(cooled, _search_plan([piloted]).with_known(found), _heated_walkers(heated))
 
 
 def _after_pilot(piloted: WalkSoFar, transition: phases.Transition) -> list[Rounds]:
@@ -166,5 +152,5 @@ def _one_of(planned: list[Rounds], number: int) -> WalkSoFar:
 def _row(
     walks: list[WalkSoFar], transition: phases.Transition, found: list[list[LowState]], heated: Row
 ) -> Row:
-    lowest = _low_states(walks, found)[0]
+    lowest = _search_plan(walks).with_known(found)[0]
     return results.row_of(_populations(walks), transition, lowest, _heated_walkers(heated))
