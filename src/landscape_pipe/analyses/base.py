@@ -9,9 +9,9 @@ import json
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
-from pydantic import JsonValue
+from pydantic import JsonValue, model_validator
 
 from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.schema import Schema
@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from landscape_pipe.analyses.job import Job
     from landscape_pipe.problems.instance import Instance
     from landscape_pipe.report.chapter import Chapter
+
+TARGET_ERROR = 0.02  # of ln g, by default
 
 
 class Options(Section):
@@ -98,6 +100,31 @@ class Options(Section):
             The schemas of their stores; by default none.
         """
         return []
+
+
+class TargetOrBudget(Options):
+    """The options of a walk for ln g. It makes a fixed number of proposals, or else stops at a target."""
+
+    if TYPE_CHECKING:  # each section declares these keys, in its own order and with its own words
+        proposals: int | None
+        target_error: float | None
+        max_proposals: int | None
+
+    @property
+    def target(self) -> float | None:
+        """The error of ln g at which to stop, unless the budget is fixed."""
+        return None if self.proposals else self.target_error or TARGET_ERROR
+
+    @property
+    def budget(self) -> int | None:
+        """The most proposals of one walk on one instance, if the user gave a number."""
+        return self.proposals or self.max_proposals
+
+    @model_validator(mode="after")
+    def _one_way_to_stop(self) -> Self:
+        if self.proposals and (self.target_error or self.max_proposals):
+            raise ValueError("give either proposals, or target_error with max_proposals as its cap")
+        return self
 
 
 def refuse_mixed_sizes(variables: Mapping[str, list[int]], what: str) -> None:

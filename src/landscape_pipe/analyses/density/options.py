@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self, cast
 
 from pydantic import AfterValidator, Field, JsonValue, model_validator
 
-from landscape_pipe.analyses.base import Options, refuse_mixed_sizes
+from landscape_pipe.analyses.base import Options, TargetOrBudget, refuse_mixed_sizes
 from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.analyses.density.wave_vectors import WaveVectors
 from landscape_pipe.analyses.state_options import SeveralStates
@@ -27,7 +27,6 @@ from landscape_pipe.problems.kind import Kind
 if TYPE_CHECKING:
     from landscape_pipe.problems.lattices.lattice import Lattice
 
-TARGET_ERROR = 0.02
 LEAST_STEPS = 1000  # of a long walker
 CHAINS = 4  # long walkers in each window
 SHARED_KEYS = {"methods", "bin_width", "temperatures", "wave_vectors", "kac_ward", "overlap"}
@@ -42,7 +41,7 @@ def _ends(pair: list[float]) -> list[float]:
     return pair
 
 
-class DensityOptions(Options):
+class DensityOptions(TargetOrBudget):
     """The keys of a `density` section. Their docstrings make the table in the manual."""
 
     methods: Distinct[Annotated[str, one_of(METHODS)]] = Field(default=["parq"])
@@ -95,16 +94,6 @@ class DensityOptions(Options):
     """The most proposals to spend on the overlap of an instance. Default: about 150 CPU seconds."""
 
     @property
-    def target(self) -> float | None:
-        """The error of ln g at which to stop, unless the budget is fixed."""
-        return None if self.proposals else self.target_error or TARGET_ERROR
-
-    @property
-    def budget(self) -> int | None:
-        """Of each method on each instance, if the user gave one."""
-        return self.proposals or self.max_proposals
-
-    @property
     def names_walkers(self) -> bool:
         """Whether the user has said how many long walkers there are."""
         return bool(self.walkers or self.windows)
@@ -132,8 +121,6 @@ class DensityOptions(Options):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.proposals and (self.target_error or self.max_proposals):
-            raise ValueError("give either proposals, or target_error with max_proposals as its cap")
         windows = self.windows or 1
         walkers = self.walkers or CHAINS * windows
         if self.budget and self.budget < LEAST_STEPS * walkers:

@@ -1,16 +1,14 @@
 """The `joint` section of a study."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from landscape_pipe.analyses.base import Options
+from landscape_pipe.analyses.base import TargetOrBudget
 from landscape_pipe.core.sections import Count, Distinct, Finite, Positive
 
-TARGET_ERROR = 0.02
 
-
-class JointOptions(Options):
+class JointOptions(TargetOrBudget):
     """The keys of a `joint` section. Their docstrings make the table in the manual."""
 
     observable: str = "magnetisation"
@@ -35,19 +33,3 @@ class JointOptions(Options):
     bin_width: Positive | None = None
     """Use even bins of this width in energy. Default: exact levels if they are evenly spaced and not too
     dense, and else bins that fit the moves."""
-
-    @property
-    def target(self) -> float | None:
-        """The error of ln g at which to stop, unless the budget is fixed."""
-        return None if self.proposals else self.target_error or TARGET_ERROR
-
-    @property
-    def budget(self) -> int | None:
-        """Of each instance, if the user gave one."""
-        return self.proposals or self.max_proposals
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if self.proposals and (self.target_error or self.max_proposals):
-            raise ValueError("give either proposals, or target_error with max_proposals as its cap")
-        return self
