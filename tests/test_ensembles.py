@@ -57,7 +57,12 @@ def test_files_are_averaged_within_their_systems(folder, systems, indices, names
 
 @pytest.mark.parametrize("seconds", [60, 0], ids=["in time", "out of time"])
 @pytest.mark.parametrize(
-    ("analysis", "options"), [(lp.density, {}), (lp.minima, {"leaves": 2, "states": 100, "target_error": 1})]
+    ("analysis", "options"),
+    [
+        (lp.density, {}),
+        (lp.minima, {"leaves": 2, "states": 100, "target_error": 1}),
+        (lp.joint, {"proposals": 1e6, "temperatures": 1, "fields": 0}),
+    ],
 )
 def test_one_task_for_each_instance_changes_nothing(tmp_path, monkeypatch, analysis, options, seconds):
     glasses = lp.ensemble("lattice", size=4, instances=2)

@@ -18,7 +18,7 @@ from landscape_pipe.analyses.joint.variables import JOINT, JOINT_COUNTS
 from landscape_pipe.core.identity import generator
 from landscape_pipe.core.schema import Row
 from landscape_pipe.core.stopwatch import duration
-from landscape_pipe.core.work import Future, Part, side_by_side
+from landscape_pipe.core.work import Future, Part, Tasks, side_by_side
 from landscape_pipe.problems.instance import Instance, Loadable
 from landscape_pipe.sampling.probe import probe
 from landscape_pipe.sampling.round_tasks import WalkSoFar, all_rounds
@@ -41,19 +41,24 @@ async def walk(job: Job[JointOptions]) -> None:
     sooner = ", and less where target_error is met" if job.options.target else ""
     job.say(f"up to about {duration(max(seconds, 1))} of CPU time{sooner}")
 
-    async def one_instance(rank: int, member: Member) -> Future[Row]:
-        walked = await all_rounds(
-            job,
-            member.source,
-            functools.partial(_checked_walk, job.seed, job.options),
-            rounds.begin,
-            label="joint",
-            part=Part(member.system_index, rank),
-            instances=len(job.members),
-        )
-        return await job.call("collect", _counts, walked, member)
+    steer = functools.partial(_walk_instance, job.options, job.seed, len(job.members))
+    await job.publish_parts(job.each_instance(steer))
 
-    await job.publish_parts([one_instance(rank, member) for rank, member in enumerate(job.members)])
+
+async def _walk_instance(
+    options: JointOptions, seed: int, instances: int, tasks: Tasks, rank: int, member: Member
+) -> Future[Row]:
+    """One instance's part of `joint_counts.zarr`, in a study of so many `instances`."""
+    walked = await all_rounds(
+        tasks,
+        member.source,
+        functools.partial(_checked_walk, seed, options),
+        rounds.begin,
+        label="joint",
+        part=Part(member.system_index, rank),
+        instances=instances,
+    )
+    return await tasks.call("collect", _counts, walked, member)
 
 
 async def reduce(job: Job[JointOptions]) -> None:
