@@ -111,6 +111,14 @@ class Versions(NamedTuple):
     """With the states of each bin as low as its moments allow, which gives the error of binning."""
 
 
+class Evaluated(NamedTuple):
+    """The averages at one temperature on each of the `Versions`, before any check."""
+
+    whole: Averages
+    replicas: Averages
+    heaviest: Averages
+
+
 def versions_of(density: StoredDensity) -> Versions:
     """Turn a density into points.
 

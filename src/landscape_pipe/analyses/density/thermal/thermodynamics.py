@@ -1,8 +1,7 @@
 """ln Z, U, C, S and F with error bars, withheld where the density cannot support them.
 
-`Points.at` has the formulas. Here each is evaluated on several versions of the density: the best estimate
-gives the value, its replicas the statistical error, and other placings of the states within their bins the
-error of binning. A value is withheld if it depends on levels that are unreliable or missing.
+`Points.at` has the formulas, and `Errors` the error bars. A value is withheld here if it depends on levels
+that are unreliable or missing.
 """
 
 from typing import NamedTuple
@@ -11,20 +10,24 @@ import numpy as np
 from scipy.special import softmax
 
 from landscape_pipe.analyses.density.estimate.stored import StoredDensity
-from landscape_pipe.analyses.density.thermal import observables, order
-from landscape_pipe.analyses.density.thermal.points import Averages, Points, omitted_states, versions_of
+from landscape_pipe.analyses.density.thermal import order
+from landscape_pipe.analyses.density.thermal.errors import Errors
+from landscape_pipe.analyses.density.thermal.points import (
+    Averages,
+    Evaluated,
+    Points,
+    omitted_states,
+    versions_of,
+)
 from landscape_pipe.analyses.density.thermal.quantities import QUANTITIES, Quantities
 from landscape_pipe.core.schema import Row
 from landscape_pipe.sampling.melting import MISSED_PHASE
 from landscape_pipe.statistics import thresholds
-from landscape_pipe.statistics.quadrature import RESOLUTION, bin_shape
 
 NEGLIGIBLE = 45  # a level whose Boltzmann weight is lower by this in its logarithm is left out of the sums
 VANISHING = 1e-9  # an observable that is smaller at a level counts as 0 there
 FEW_LEVELS = 64  # up to which a sum over all levels costs less than picking those that matter
 MOST_AT_ONCE = 256  # temperatures in such a sum, which bounds its memory
-SUM_ROUNDING = 1e-12  # the relative error of any value, from rounding in its sums
-BIN_ROUNDING = 1e-14  # that of the energies within bins, relative to the largest energy
 
 UNRELIABLE = "levels that are unreliable or unreached carry too much weight; raise the budget"
 TOO_COLD = "this is colder than the walk went; give a temperature_range that reaches it"
@@ -63,14 +66,6 @@ class Thermal(NamedTuple):
         return any(map(self.gives, self.values))
 
 
-class Evaluated(NamedTuple):
-    """The averages at one temperature on each of the `points.Versions`, before any check."""
-
-    whole: Averages
-    replicas: Averages
-    heaviest: Averages
-
-
 class Canonical:
     """The canonical ensemble of an estimate of g, at any temperature.
 
@@ -90,21 +85,9 @@ class Canonical:
         self._energies = np.sum(np.exp(whole.ln_weights - self._ln_g[:, None]) * whole.energies, axis=1)
         self._lowest_energies = self.points.heaviest.energies.min(axis=1)
         count = len(self._ln_g)
-        if density.exact:
-            self._reliable = np.ones(count, bool)
-            self._open = np.zeros(count, bool)
-            self._widths = np.zeros(count)
-            self._curvatures = np.zeros(count)
-            self._scatter = np.zeros((0, count, len(density.recorded)))
-        else:
-            shape = bin_shape(density.means.moments)
-            self._reliable = density.reliable
-            self._open = density.open
-            self._widths = density.widths
-            # The root mean square by which x² departs from the best straight line in x, within each bin.
-            self._curvatures = np.sqrt(shape.variance * shape.excess)
-            self._scatter = observables.scatter(density.centres, density.means)
-        self._rounding = BIN_ROUNDING * np.abs(self._energies).max() if density.binned else 0.0
+        self._reliable = np.ones(count, bool) if density.exact else density.reliable
+        self._open = np.zeros(count, bool) if density.exact else density.open
+        self._errors = Errors(density, self._quantities, self._energies)
 
         # The first excited level by which each observable has been other than 0, if it ever is.
         first_nonzero = (np.abs(whole.observables) > VANISHING).all(axis=1).argmax(axis=0)
@@ -122,7 +105,8 @@ class Canonical:
         near = self._levels_that_matter(temperature)
         if not self._reliable[near].any():
             return self._withheld(self._doubt(near, temperature))
-        measured = self._measured(near, temperature)
+        p = self._probabilities(near, temperature)
+        measured = self._errors.measured(self.evaluate(temperature), near, p, temperature)
         return self._checked(near, temperature, *measured) if measured else self._withheld(TOO_COARSE)
 
     def unchecked(self, temperature: float) -> Averages:
@@ -213,7 +197,7 @@ class Canonical:
         heights = energies - energies[0]
         p = softmax(self._ln_g[self._reliable] - heights / temperatures[:, None], axis=1)
         mean = p @ heights
-        squares = (heights - mean[:, None]) ** 2 + (self._widths[self._reliable] / 2) ** 2
+        squares = (heights - mean[:, None]) ** 2 + (self._errors.widths[self._reliable] / 2) ** 2
         return energies[0] + mean, np.sqrt(np.sum(p * squares, axis=1))
 
     def open_weight(self, temperature: float) -> float:
@@ -258,7 +242,7 @@ class Canonical:
             quantities.pack(points.for_many_temperatures().at(temperatures), temperatures)
             for points in (self.points.whole, self.points.replicas)
         )
-        variances = self._statistical_error(value, replicas) ** 2 + (SUM_ROUNDING * value) ** 2
+        variances = self._errors.variance_without_bins(value, replicas)
         thermals = []
         for temperature, one_value, variance in zip(temperatures, value, variances, strict=True):
             near = self._levels_that_matter(temperature)
@@ -267,34 +251,6 @@ class Canonical:
             else:
                 thermals.append(self._withheld(self._doubt(near, temperature)))
         return thermals
-
-    def _measured(self, near: slice, temperature: float) -> tuple[np.ndarray, np.ndarray] | None:
-        """All quantities with their squared errors, those of binning included; None if bins are too wide."""
-        p = self._probabilities(near, temperature)
-        evaluated = self.evaluate(temperature)
-        widths = self._widths[near] / temperature
-        # How far the Boltzmann factor departs from a straight line over the energies in each bin.
-        bends = self._curvatures[near] * widths**2
-        # The variance of E/T that may hide in bins which seem to hold a single energy.
-        blur = p @ (RESOLUTION * widths) ** 2
-        if (
-            p @ bends**2 > thresholds.LARGEST_BEND
-            or evaluated.heaviest.ln_z - evaluated.whole.ln_z > thresholds.LARGEST_BINNING_ERROR
-            or blur > thresholds.LARGEST_BLUR
-            or temperature < thresholds.ABOVE_ROUNDING * self._rounding
-        ):
-            return None
-
-        quantities = self._quantities
-        value, replicas, heaviest = (quantities.pack(averages, temperature) for averages in evaluated)
-        variance = (
-            self._statistical_error(value, replicas) ** 2
-            + (heaviest - value) ** 2
-            + (SUM_ROUNDING * value) ** 2
-            + self._resolution_error(value, blur, temperature) ** 2
-            + self._scatter_variance(evaluated.whole, value, near, p * bends / 2, temperature)
-        )
-        return value, variance
 
     def _checked(self, near: slice, temperature: float, value: np.ndarray, variance: np.ndarray) -> Thermal:
         """Withhold what depends on levels that are unreliable or missing, or on a phase that was missed."""
@@ -338,41 +294,6 @@ class Canonical:
         is_at_floor = self._open[0] and near.start == 0 and p[0] > p[-1]
         return TOO_COLD if is_at_floor else TOO_HOT
 
-    def _statistical_error(self, value: np.ndarray, replicas: np.ndarray) -> np.ndarray:
-        """The error from the jackknife."""
-        jackknife = self.density.jackknife
-        error = jackknife.error(value, replicas)
-        if jackknife.kind != "weighted":
-            return error
-        # At an extremum the first order vanishes. It cancels in the sum of the shifts, leaving the second.
-        second_order = np.sum(replicas[: jackknife.blocks] - value, axis=0)
-        return np.maximum(error, 2 * np.abs(second_order))
-
-    def _resolution_error(self, value: np.ndarray, blur: np.ndarray, temperature: float) -> np.ndarray:
-        """The error from differences of energy that are too small for a bin's moments, or for floats."""
-        rounding = self._rounding / temperature
-        one_less_a_ratio = ("binder_cumulant", "order_binder", "correlation_length")
-        sizes = np.abs(value) + self._quantities.array(dict.fromkeys(one_less_a_ratio, 1))
-        errors: dict[str, np.ndarray] = self._quantities.named(rounding * sizes)
-        for name in QUANTITIES:
-            unit = temperature if name in ("mean_energy", "free_energy") else 1
-            errors[name] = (blur + rounding) * unit
-        return self._quantities.array(errors)
-
-    def _scatter_variance(
-        self, averages: Averages, value: np.ndarray, near: slice, misplaced: np.ndarray, temperature: float
-    ) -> np.ndarray:
-        """The squared error from the scatter of the observables about their straight line in each bin.
-
-        `misplaced` is the probability that the bend of the Boltzmann factor moves within each bin. The
-        observables are shifted by that share of their scatter, one bin at a time.
-        """
-        if not self.density.observables:
-            return np.zeros(len(value))
-        moved = averages.thermal_mean + misplaced[:, None] * self._scatter[:, near]
-        shifted = self._quantities.pack(averages._replace(thermal_mean=moved), temperature)
-        return np.sum((shifted - value) ** 2, axis=(0, 1))
-
     def _shift(self, near: slice, temperature: float, value: np.ndarray) -> np.ndarray:
         """By how much the values change without the unreliable levels, or with the omitted states."""
         points = self.points.whole[near]
@@ -394,7 +315,9 @@ class Canonical:
 
         p = probabilities(self.points.whole)
         if density.exact:  # its energies are gathered into the bins
-            starts = np.searchsorted(self._energies, density.centres - density.widths / 2 - self._rounding)
+            starts = np.searchsorted(
+                self._energies, density.centres - density.widths / 2 - self._errors.rounding
+            )
             return np.add.reduceat(p, starts), np.zeros(len(starts))
         statistical = density.jackknife.error(p, probabilities(self.points.replicas))
         return p, np.hypot(statistical, probabilities(self.points.heaviest) - p)
