@@ -10,7 +10,6 @@ from landscape_pipe.core import jit
 from landscape_pipe.workflow import config, graph
 
 SOURCE = exact.PARTITIONING.read_text()
-APPLY = "    signs[a] = -signs[a]\n"
 DELTA = "    return abs(difference[0] - 2 * signs[a] * numbers[a]) - abs(difference[0])\n"
 
 

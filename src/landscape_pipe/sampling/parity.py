@@ -14,6 +14,7 @@ from landscape_pipe.problems.higher_order import Occurrences, Products
 
 NANOSECONDS_AN_ELIMINATION = 80.0  # to add one equation to another ...
 SPINS_A_NANOSECOND = 50  # ... besides the time for their length
+ELIMINATION_SECONDS = 5.0  # at most, to find the symmetries of a problem
 
 
 def spins_and_weights(problem: Products) -> tuple[sparse.csr_array, np.ndarray]:
@@ -93,3 +94,17 @@ class Equations:
                 down |= 2 << spin
                 state[spin] = -1
         return state
+
+
+def neutral_flips(spins_of: sparse.csr_array, weights: np.ndarray) -> Equations:
+    """Describe the sets of spins whose flip changes no product.
+
+    Args:
+        spins_of: From `spins_and_weights`.
+        weights: Of each product. One without weight may change.
+
+    Returns:
+        The equations. The spins that are down in any of their solutions are such a set.
+    """
+    even = np.zeros(len(weights), bool)
+    return Equations(spins_of, np.flatnonzero(weights), even, ELIMINATION_SECONDS)

@@ -26,7 +26,6 @@ from landscape_pipe.sampling.guesses import values_of_a_variable
 from landscape_pipe.spaces.colors import Colors
 
 TRIAL_STATES = 64  # random states whose energy a symmetry must keep
-ELIMINATION_SECONDS = 5.0
 MOST_SHUFFLED, MOST_GROUPED_STATES = (
     20_000,
     4096,
@@ -257,8 +256,7 @@ def _of_products(problem: Products, state: np.ndarray) -> Copies | None:
     spins_of, weights = parity.spins_and_weights(problem)
     if _may_have_moved_copies(spins_of, np.abs(weights), weights * problem.cache(state) < 0):
         return None
-    even = np.zeros(len(weights), bool)
-    equations = parity.Equations(spins_of, np.flatnonzero(weights), even, ELIMINATION_SECONDS)
+    equations = parity.neutral_flips(spins_of, weights)
     return _SameProducts(state, spins_of[np.flatnonzero(weights)], equations) if equations.complete else None
 
 

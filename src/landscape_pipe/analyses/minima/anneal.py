@@ -54,18 +54,17 @@ class MinimaAnneal:
     seed_energies: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
 
-def proposals_of(problem: Problem, points: int, effort: int = 1) -> int:
-    """Count the proposals of an anneal.
+def proposals_of(problem: Problem, points: int) -> int:
+    """Count the proposals of an anneal with one sweep before each look.
 
     Args:
         problem: The one that is walked.
         points: The ensembles of its path.
-        effort: The sweeps before each look.
 
     Returns:
         Their number.
     """
-    return points * LOOKS * effort * WALKERS * problem.size
+    return points * LOOKS * WALKERS * problem.size
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from landscape_pipe.problems.plugins.plugin import Plugin
 from landscape_pipe.problems.spin_model import SpinModel
 from landscape_pipe.sampling import parity
 from landscape_pipe.sampling.guesses import values_of_a_variable
-from landscape_pipe.sampling.symmetries import ELIMINATION_SECONDS, keeps_energies
+from landscape_pipe.sampling.symmetries import keeps_energies
 from landscape_pipe.spaces.colors import Colors
 from landscape_pipe.spaces.partitions import Partitions
 from landscape_pipe.spaces.positions import Positions
@@ -126,9 +126,7 @@ def _flip_clusters(
 
 def _flip_patterns(problem: Products) -> np.ndarray:
     """Sets of spins whose flip changes no product, as rows of 0 and 1."""
-    spins_of, weights = parity.spins_and_weights(problem)
-    even = np.zeros(len(weights), bool)
-    equations = parity.Equations(spins_of, np.flatnonzero(weights), even, ELIMINATION_SECONDS)
+    equations = parity.neutral_flips(*parity.spins_and_weights(problem))
     # With twenty more than there are free spins, random solutions span all, except once in a million times.
     count = min(equations.free_spins + 20, MOST_FLIP_PATTERNS) if equations.free_spins else 0
     wishes = generator("flip patterns").choice([-1, 1], (count, problem.size))

@@ -113,15 +113,12 @@ class Estimate:
             return False
         return bool(self.reliable[self.aimed(self.levels, side)].all())
 
-    def worst_error(self, side: int = 0) -> float:
+    def worst_error(self) -> float:
         """Find the error that is compared with `target_error`.
-
-        Args:
-            side: As in `aimed`.
 
         Returns:
             The largest error of ln g within the aim; infinite until the estimate is `complete`.
         """
-        if not self.complete(side):
+        if not self.complete():
             return np.inf
-        return float(self.ln_g_err[self.aimed(self.levels, side)].max(initial=0))
+        return float(self.ln_g_err[self.aimed(self.levels)].max(initial=0))

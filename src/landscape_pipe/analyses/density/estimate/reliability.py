@@ -127,6 +127,24 @@ def _disagreement(tables: BlockTables, solved: Solved) -> np.ndarray:
     return common & (chains_differ | halves_differ)
 
 
+class _Evidence(NamedTuple):
+    """Which levels pass the checks of populations."""
+
+    is_diverse: np.ndarray
+    is_carried: np.ndarray
+    is_sound: np.ndarray
+    """Both, and short and long anneals agree."""
+
+
+def _evidence(
+    weights: np.ndarray, samples: np.ndarray, families: np.ndarray, effort: np.ndarray
+) -> _Evidence:
+    is_diverse = effective_families(weights, families) >= thresholds.FAMILIES
+    is_carried = effective_blocks(weights) >= thresholds.CARRIERS
+    keeps_up = np.abs(lag(weights, samples, effort)) <= thresholds.LARGEST_LAG
+    return _Evidence(is_diverse, is_carried, is_diverse & is_carried & keeps_up)
+
+
 def _check_populations(tables: BlockTables, solved: Solved) -> Checks:
     """Many blocks must carry the weight, many families survive, and short and long anneals agree on Z.
 
@@ -136,23 +154,15 @@ def _check_populations(tables: BlockTables, solved: Solved) -> Checks:
     extras = tables.sample.extras
     weights, samples, families = tables.proposals, tables.by_block("samples"), tables.by_block("arrivals")
 
-    def passes(
-        weights: np.ndarray, samples: np.ndarray, families: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        is_diverse = effective_families(weights, families) >= thresholds.FAMILIES
-        is_carried = effective_blocks(weights) >= thresholds.CARRIERS
-        keeps_up = np.abs(lag(weights, samples, extras["effort"])) <= thresholds.LARGEST_LAG
-        return is_diverse, is_diverse & is_carried & keeps_up
-
     pool = _pooling(tables, solved)
     pooled_weights = weights @ pool
     pooled_families = (weights * families) @ pool / np.where(pooled_weights > 0, pooled_weights, 1)
-    diverse_alone, sound_alone = passes(weights, samples, families)
-    diverse_pooled, sound_pooled = passes(pooled_weights, samples @ pool, pooled_families)
+    alone = _evidence(weights, samples, families, extras["effort"])
+    pooled = _evidence(pooled_weights, samples @ pool, pooled_families, extras["effort"])
 
     common = tables.visits > thresholds.RARE_FOR_POPULATIONS * np.median(tables.visits)
-    sound = sound_alone | sound_pooled | ~common
-    covered = (effective_blocks(weights) >= thresholds.CARRIERS) & (diverse_alone | diverse_pooled)
+    sound = alone.is_sound | pooled.is_sound | ~common
+    covered = alone.is_carried & (alone.is_diverse | pooled.is_diverse)
     low, high = extras["first_order"]  # the levels of transitions that no anneal can cross
     return Checks(sound & (low < tables.levels) & (tables.levels < high), covered)
 
