@@ -4,6 +4,7 @@ import itertools
 
 import direct
 import exact
+import networkx as nx
 import numpy as np
 import pytest
 import qubos
@@ -53,6 +54,18 @@ def test_a_grid_of_towns_and_a_mesh_get_their_optima_unless_the_move_is_given():
     assert lp.problem("bipartition", size=200, edge_probability=0.02, move="swap").problem.guided is None
     assert lp.optimize(mesh(12, 50), **options)["best_energy"].min() == 12
     assert lp.optimize(lp.tsp(towns), methods="tau-eo", runs=4)["best_so_far"].min() < 1.1 * 144
+
+
+def test_the_first_split_of_a_mesh_is_nearly_straight():
+    problem, rng = mesh(30, 80).problem.guided, np.random.default_rng(0)
+    cuts = [problem.energy(problem.random_state(rng)) for _ in range(10)]
+    assert np.median(cuts) <= 1.2 * 30
+
+
+@pytest.mark.parametrize("graph", [nx.star_graph(200), nx.disjoint_union_all([nx.path_graph(2)] * 101)])
+def test_a_graph_that_cannot_be_merged_far_is_split_all_the_same(graph):
+    problem = lp.bipartition(graph).problem.guided
+    assert sorted(problem.random_state(np.random.default_rng(0))) == list(range(len(graph)))
 
 
 @given(st.integers(0, 2**32), st.sampled_from([3, 40, 10**9]))

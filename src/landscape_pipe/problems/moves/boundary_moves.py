@@ -2,7 +2,7 @@
 
 In a mesh nearly all nodes lie inside their side, where no swap can gain. So the moves draw mostly among the
 boundary nodes, which have a neighbour on the other side. And cooling from a random split leaves many domains,
-so runs start from one grown region, and stay below the temperature at which it melts.
+so runs start from a split by `coarsening`, and stay below the temperature at which it melts.
 
 The sides are called 0 and 1. A state lists the nodes of side 0 first.
 """
@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import dijkstra
 
 from landscape_pipe.core.jit import I64, U, inline
 from landscape_pipe.problems.base import Guided, Problem
 from landscape_pipe.problems.graph import Rows, rows
+from landscape_pipe.problems.moves.coarsening import first_split, melting_point
 from landscape_pipe.problems.moves.min_cut import improved
 from landscape_pipe.spaces.partitions import sides
 
@@ -33,7 +33,6 @@ ROUNDING = 1e-9  # relative error that a pull may gather in a run
 HOT = 0.75  # the start of the default schedule, in units of the melting point
 COLD = 0.2  # its end, in units of a light edge
 LIGHT_SHARE = 0.1  # of the edges are lighter than a light one
-LEAST_BRANCHING = 1.5  # keeps the melting point above zero on chains and trees
 # A default run has so many sweeps for each node, unless that exceeds the proposals; but never too few.
 SWEEPS_PER_NODE = 100
 MOST_PROPOSALS = 8e6
@@ -137,18 +136,13 @@ class BoundaryMoves(Guided):
         super().__init__(plain, plain.space.moves)
         self._matrix = matrix
         self.data = Graph(rows(matrix, np.float64), strengths=(1 - ROUNDING) * matrix.sum(axis=1))
-        self.temperatures = _ends_of_schedule(matrix)
+        self.temperatures = (HOT * melting_point(matrix), COLD * float(np.quantile(matrix.data, LIGHT_SHARE)))
         self.nanoseconds = 30 + 5 * np.diff(matrix.indptr).mean()  # a fixed cost, and one for each neighbour
         most_sweeps = max(MOST_PROPOSALS / self.size, LEAST_SWEEPS)
         self.sweeps = int(np.clip(SWEEPS_PER_NODE * self.size, LEAST_SWEEPS, most_sweeps))
 
     def random_state(self, rng: np.random.Generator) -> np.ndarray:
-        """Draw two nodes, and sort all by how much nearer they are to the first than to the second."""
-        centres = rng.choice(self.size, 2, replace=False)
-        to_first, to_second = dijkstra(self._matrix, indices=centres, unweighted=True)
-        # A node that cannot be reached counts as N steps away.
-        difference = np.minimum(to_first, self.size) - np.minimum(to_second, self.size)
-        return np.lexsort((to_first, difference)).astype(np.uint32)
+        return first_split(self._matrix, rng).astype(np.uint32)
 
     def settle(self, state: np.ndarray) -> np.ndarray:
         on_first_side = improved(self._matrix, sides(state) > 0)
@@ -169,16 +163,3 @@ class BoundaryMoves(Guided):
             cache[SLOT, boundary] = slots
             cache[side, self.size] = len(boundary)
         return cache
-
-
-def _ends_of_schedule(matrix: sparse.csr_array) -> tuple[float, float]:
-    """Choose the hot and the cold end of the default schedule.
-
-    A cut is a ferromagnet with J = w / 2. By Bethe's estimate it melts where tanh(J / T) = 1 / b. The
-    branching b = ⟨d (d − 1)⟩ / ⟨d⟩ is the mean number of further edges at the end of an edge.
-    """
-    degrees = np.diff(matrix.indptr)
-    branching = max(degrees @ (degrees - 1.0) / degrees.sum(), LEAST_BRANCHING)
-    mean_weight = float(np.mean(matrix.data))
-    light_weight = float(np.quantile(matrix.data, LIGHT_SHARE))
-    return HOT * mean_weight / 2 / np.arctanh(1 / branching), COLD * light_weight
