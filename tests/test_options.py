@@ -143,18 +143,16 @@ def test_density(method):
     assert_heeded(lp.density, lp.problem("lattice", size=4), base, changes, method)
 
 
-@pytest.mark.parametrize("method", OPTIMISERS)
+@pytest.mark.parametrize("method", long_except(OPTIMISERS, *set(OPTIMISERS) - {"lin-kernighan"}))
 def test_optimize(method, monkeypatch):
     changes = [{key: value} for key, value in OPTIMIZE.items()] + [{"schedule": [9, 8]}]
     changes[2] |= {"sweeps": None}
     monkeypatch.setattr(branch_and_bound, "WORK", 10.0)  # a search that ends finds the optimum from any start
-    assert_heeded(
-        lp.optimize,
-        lp.problem("lattice", size=8),
-        {"methods": method, "sweeps": 6, "runs": 4},
-        changes,
-        method,
-    )
+    instance, base = lp.problem("lattice", size=8), {"methods": method, "sweeps": 6, "runs": 4}
+    if method == "lin-kernighan":  # its first descent alone takes some hundred sweeps
+        instance, base = lp.problem("tsp", size=64), base | {"sweeps": 3000}
+        changes[list(OPTIMIZE).index("start")] = {"start": np.arange(64)}
+    assert_heeded(lp.optimize, instance, base, changes, method)
 
 
 def test_joint():

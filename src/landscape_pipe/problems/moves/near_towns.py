@@ -18,6 +18,8 @@ class Map(NamedTuple):
 
     towns: Towns
     candidates: np.ndarray
+    lengths: np.ndarray
+    """The distance to each candidate."""
 
 
 def map_of(towns: Towns, points: np.ndarray | None) -> Map:
@@ -38,14 +40,39 @@ def map_of(towns: Towns, points: np.ndarray | None) -> Map:
         nearest, starts, linked = _neighbours_from_points(points)
     else:
         nearest, starts, linked = _neighbours_from_table(towns.values)
-    candidates = np.zeros((len(towns.values), CANDIDATES), np.int32)
-    for town in range(len(candidates)):
-        near = nearest[town].tolist()
-        across_gaps = _by_distance(towns, town, linked[starts[town] : starts[town + 1]].tolist())
+    size = len(towns.values)
+    owners = np.repeat(np.arange(size), np.diff(starts))
+    linked = linked[np.lexsort((distances(towns, owners, linked), owners))]
+    candidates = np.zeros((size, CANDIDATES), np.int32)
+    for town, near in enumerate(nearest.tolist()):
+        across_gaps = linked[starts[town] : starts[town + 1]].tolist()
         in_order_of_choice = dict.fromkeys([*near[:ALWAYS_CANDIDATES], *across_gaps, *near])
-        chosen = [other for other in in_order_of_choice if other != town][:CANDIDATES]
-        candidates[town] = np.resize(_by_distance(towns, town, chosen), CANDIDATES)
-    return Map(towns, candidates)
+        chosen = [other for other in in_order_of_choice if other != town]
+        candidates[town] = (chosen * CANDIDATES)[:CANDIDATES]
+    lengths = distances(towns, np.repeat(np.arange(size), CANDIDATES), candidates.ravel()).reshape(size, -1)
+    by_length = np.argsort(lengths, axis=1, kind="stable")
+    return Map(towns, np.take_along_axis(candidates, by_length, 1), np.take_along_axis(lengths, by_length, 1))
+
+
+def distances(towns: Towns, tails: np.ndarray, heads: np.ndarray) -> np.ndarray:
+    """Compute the distances between many pairs of towns.
+
+    Args:
+        towns: The coordinates and their metric, or a table.
+        tails: One town of each pair.
+        heads: The other.
+
+    Returns:
+        A distance for each pair.
+    """
+    lengths = np.zeros(len(tails))
+    jit.compiled(_fill_lengths)(towns, tails.astype(np.int64), heads.astype(np.int64), lengths)
+    return lengths
+
+
+def _fill_lengths(towns: Towns, tails: np.ndarray, heads: np.ndarray, lengths: np.ndarray) -> None:
+    for k in range(len(lengths)):
+        lengths[k] = distance(towns, tails[k], heads[k])
 
 
 def nearest_neighbour_tour(town_map: Map, first: int) -> np.ndarray:
@@ -104,9 +131,3 @@ def _neighbours_from_table(table: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     tree = minimum_spanning_tree(positive)
     both_ways = (tree + tree.T).tocsr()
     return nearest, both_ways.indptr, both_ways.indices
-
-
-def _by_distance(towns: Towns, town: int, others: list[int]) -> list[int]:
-    if towns.metric == TABLE:  # which spares compiling `distance` for a call from Python
-        return sorted(others, key=lambda other: towns.values[town, other])
-    return sorted(others, key=lambda other: distance(towns, town, other))

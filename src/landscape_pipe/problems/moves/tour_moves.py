@@ -12,7 +12,7 @@ import numpy as np
 from landscape_pipe.core.jit import I64, U, inline
 from landscape_pipe.problems.base import Guided, Problem
 from landscape_pipe.problems.metrics import Towns, distance
-from landscape_pipe.problems.moves.near_towns import Map, map_of, nearest_neighbour_tour
+from landscape_pipe.problems.moves.near_towns import Map, distances, map_of, nearest_neighbour_tour
 
 # The types of move, with the tour that each leaves, read from t1 towards where t2 was.
 NOTHING = -1  # the drawn towns give no tour
@@ -45,7 +45,18 @@ LEAST_SWEEPS = 1000
 
 
 @inline
-def _next_town(tour: np.ndarray, places: np.ndarray, town: int, direction: int) -> int:
+def next_town(tour: np.ndarray, places: np.ndarray, town: int, direction: int) -> int:
+    """Find a town's neighbour in the tour.
+
+    Args:
+        tour: The state.
+        places: Its cache.
+        town: The town.
+        direction: +1 or −1.
+
+    Returns:
+        The neighbour.
+    """
     place = places[town] + direction
     return I64(tour[0 if place == len(tour) else place])  # the place −1 is the last
 
@@ -63,20 +74,37 @@ def _drawn_move(town_map: Map, tour: np.ndarray, places: np.ndarray, a: int, b: 
     direction = 1 - 2 * (bits & 1)
     move_type = bits >> TYPE_BITS
     t2 = I64(a)
-    t1 = _next_town(tour, places, t2, -direction)
+    t1 = next_town(tour, places, t2, -direction)
     t3 = I64(town_map.candidates[t2, RANKS[(bits >> T3_BITS) & FOUR_BITS]])
     # With t4 before t3, the tour can be closed at once. With t4 after it, t2…t3 has become a ring, which the
     # third cut must open.
-    t4 = _next_town(tour, places, t3, direction if move_type >= SEGMENT_MOVED else -direction)
-    if t3 == t1 or t4 == t2 or t3 == _next_town(tour, places, t2, direction):
+    t4 = next_town(tour, places, t3, direction if move_type >= SEGMENT_MOVED else -direction)
+    if t3 == t1 or t4 == t2 or t3 == next_town(tour, places, t2, direction):
         return NOTHING, t1, t2, t3, t4, t1, t1
     if move_type == TWO_BONDS:
         return move_type, t1, t2, t3, t4, t1, t1
 
     t5 = I64(town_map.candidates[t4, RANKS[(bits >> T5_BITS) & FOUR_BITS]])
+    return with_third_cut(tour, places, (move_type, t1, t2, t3, t4, t5, t5), direction)
+
+
+@inline
+def with_third_cut(tour: np.ndarray, places: np.ndarray, move: Move, direction: int) -> Move:
+    """Complete a move of three bonds.
+
+    Args:
+        tour: The state.
+        places: Its cache.
+        move: With any t6.
+        direction: That from t1 to t2.
+
+    Returns:
+        The move with the t6 that its type needs. Its type is `NOTHING` if it gives no tour.
+    """
+    move_type, t1, t2, t3, t4, t5, _ = move
     steps_to_t5 = _steps_between(tour, places, t2, t5, direction)
     before_t3 = steps_to_t5 < _steps_between(tour, places, t2, t3, direction)
-    t6 = _next_town(tour, places, t5, direction if before_t3 and move_type != SEGMENTS_TURNED else -direction)
+    t6 = next_town(tour, places, t5, direction if before_t3 and move_type != SEGMENTS_TURNED else -direction)
     gives_tour = (t5 != t3 and t5 != t1 and t6 != t4) if move_type == TWICE_TWO else (before_t3 and t6 != t1)
     return move_type if gives_tour else NOTHING, t1, t2, t3, t4, t5, t6
 
@@ -93,12 +121,20 @@ def _change_of_length(towns: Towns, move: Move) -> float:
 
 
 @inline
-def _reverse_path(tour: np.ndarray, places: np.ndarray, before: int, first: int, last: int) -> None:
-    """Reverse the path from `first`, which follows `before`, to `last`; or the rest, if that is shorter."""
+def reverse_path(tour: np.ndarray, places: np.ndarray, before: int, first: int, last: int) -> None:
+    """Reverse a path of the tour; or the rest, if that is shorter.
+
+    Args:
+        tour: The state, which is changed.
+        places: Its cache, which is changed too.
+        before: The town next to `first` that is not on the path.
+        first: One end of the path.
+        last: Its other end.
+    """
     size = len(tour)
     left = I64(places[first])
     right = I64(places[last])
-    if _next_town(tour, places, before, 1) != first:
+    if next_town(tour, places, before, 1) != first:
         left, right = right, left
     length = right - left + 1
     if right < left:  # the path runs over the end of the list
@@ -121,20 +157,28 @@ def _reverse_path(tour: np.ndarray, places: np.ndarray, before: int, first: int,
 
 
 @inline
-def _make_move(tour: np.ndarray, places: np.ndarray, move: Move) -> None:
-    """Make any move as one, two or three reversals."""
+def make_move(tour: np.ndarray, places: np.ndarray, move: Move, undo: bool) -> None:
+    """Make any move as one, two or three reversals.
+
+    Args:
+        tour: The state, which is changed.
+        places: Its cache, which is changed too.
+        move: The move.
+        undo: Whether to take the move back instead, if it was the last one made.
+    """
     move_type, t1, t2, t3, t4, t5, t6 = move
-    if move_type in (TWO_BONDS, TWICE_TWO):
-        _reverse_path(tour, places, t1, t2, t4)
-        if move_type == TWICE_TWO:
-            _reverse_path(tour, places, t1, t4, t6)
+    if move_type == SEGMENT_MOVED:
+        count, reversals = 3, ((t1, t2, t3), (t1, t3, t6), (t3, t5, t2))
     elif move_type == SEGMENTS_TURNED:
-        _reverse_path(tour, places, t1, t2, t6)
-        _reverse_path(tour, places, t2, t5, t3)
-    elif move_type == SEGMENT_MOVED:
-        _reverse_path(tour, places, t1, t2, t3)
-        _reverse_path(tour, places, t1, t3, t6)
-        _reverse_path(tour, places, t3, t5, t2)
+        count, reversals = 2, ((t1, t2, t6), (t2, t5, t3), (t1, t1, t1))
+    else:
+        count = 0 if move_type == NOTHING else 1 if move_type == TWO_BONDS else 2
+        reversals = ((t1, t2, t4), (t1, t4, t6), (t1, t1, t1))
+    for k in range(count):
+        before, first, last = reversals[count - 1 - k if undo else k]
+        if undo:
+            first, last = last, first
+        reverse_path(tour, places, before, first, last)
 
 
 @inline
@@ -144,7 +188,7 @@ def _delta(town_map: Map, tour: np.ndarray, places: np.ndarray, a: int, b: int) 
 
 @inline
 def _apply(town_map: Map, tour: np.ndarray, places: np.ndarray, a: int, b: int) -> None:
-    _make_move(tour, places, _drawn_move(town_map, tour, places, a, b))
+    make_move(tour, places, _drawn_move(town_map, tour, places, a, b), False)
 
 
 class NeighbourMoves(Guided):
@@ -179,18 +223,16 @@ class NeighbourMoves(Guided):
 
 def _usual_bond(towns: Towns, tour: np.ndarray) -> float:
     """Find the mean length of a tour's bonds, such that a few jumps between clusters do not dominate it."""
-    pairs = zip(tour[:SAMPLED_BONDS], np.roll(tour, 1)[:SAMPLED_BONDS], strict=True)
-    bonds = np.sort([distance(towns, town, before) for town, before in pairs])
-    capped = np.minimum(bonds, 10 * np.quantile(bonds, 0.9))
-    floor = min(bonds.min(), 0)  # a table may hold negative distances
-    return float(np.mean(capped - floor)) or 1.0
+    bonds = distances(towns, tour[:SAMPLED_BONDS], np.roll(tour, 1)[:SAMPLED_BONDS])
+    bonds -= min(bonds.min(), 0)  # a table may hold negative distances
+    return float(np.minimum(bonds, 10 * np.quantile(bonds, 0.9)).mean()) or 1.0
 
 
 @inline
 def _bonds_of(town_map: Map, tour: np.ndarray, places: np.ndarray, town: int) -> tuple[float, float]:
     """Return the lengths of the bond behind a town and of that ahead of it."""
-    behind = distance(town_map.towns, town, _next_town(tour, places, town, -1))
-    ahead = distance(town_map.towns, town, _next_town(tour, places, town, 1))
+    behind = distance(town_map.towns, town, next_town(tour, places, town, -1))
+    ahead = distance(town_map.towns, town, next_town(tour, places, town, 1))
     return behind, ahead
 
 
@@ -200,8 +242,8 @@ def _move_cutting_longer_bond(town_map: Map, tour: np.ndarray, places: np.ndarra
     behind, ahead = _bonds_of(town_map, tour, places, a)
     direction = -1 if ahead > behind else 1
     t2 = I64(a)
-    t1 = _next_town(tour, places, t2, -direction)
-    kept_neighbour = _next_town(tour, places, t2, direction)
+    t1 = next_town(tour, places, t2, -direction)
+    kept_neighbour = next_town(tour, places, t2, direction)
     t3 = -1
     free_candidates = 0
     for town in town_map.candidates[t2]:
@@ -210,7 +252,7 @@ def _move_cutting_longer_bond(town_map: Map, tour: np.ndarray, places: np.ndarra
             free_candidates += 1
     move_type = NOTHING if t3 < 0 else TWO_BONDS
     t3 = max(t3, 0)  # even a move that does nothing names valid towns
-    t4 = _next_town(tour, places, t3, -direction)
+    t4 = next_town(tour, places, t3, -direction)
     return move_type, t1, t2, t3, t4, t1, t1
 
 
@@ -222,7 +264,7 @@ def _extremal_delta(town_map: Map, tour: np.ndarray, places: np.ndarray, a: int,
 @inline
 def _extremal_apply(town_map: Map, tour: np.ndarray, places: np.ndarray, a: int, b: int) -> None:
     move = _move_cutting_longer_bond(town_map, tour, places, a, b)
-    _make_move(tour, places, move)
+    make_move(tour, places, move, False)
     # The end of the cache lists the towns whose fitness has changed.
     _type, t1, t2, t3, t4, _t5, _t6 = move
     places[-4] = t1
@@ -234,9 +276,7 @@ def _extremal_apply(town_map: Map, tour: np.ndarray, places: np.ndarray, a: int,
 @inline
 def _fitness(town_map: Map, tour: np.ndarray, places: np.ndarray, town: int, _: int) -> float:
     behind, ahead = _bonds_of(town_map, tour, places, town)
-    shortest = distance(town_map.towns, town, town_map.candidates[town, 0])
-    second_shortest = distance(town_map.towns, town, town_map.candidates[town, 1])
-    return shortest + second_shortest - (behind + ahead)
+    return town_map.lengths[town, 0] + town_map.lengths[town, 1] - (behind + ahead)
 
 
 class UnfitTowns(NeighbourMoves):

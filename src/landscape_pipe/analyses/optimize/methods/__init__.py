@@ -21,6 +21,7 @@ OPTIMISERS: Registry[type["Optimiser"]] = Registry(
         "tau-eo": "tau_eo:TauEo",
         "fta": "fta:FitnessThreshold",
         "tabu": "tabu:Tabu",
+        "lin-kernighan": "lin_kernighan:LinKernighan",
         "population": "population:PopulationAnnealing",
         "parallel-tempering": "parallel_tempering:ParallelTempering",
         "genetic": "genetic:Genetic",

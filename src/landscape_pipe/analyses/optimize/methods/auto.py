@@ -3,7 +3,7 @@
 If the user gives no length, the `entrants` hold a race; see `race`. A given length leaves no time for that,
 so a rule decides. `genetic` wins where walkers differ in separate clusters. Tabu search wins behind
 penalties, where an anneal freezes before the costs are felt. On small dense problems either that or annealing
-may win, so a short duel decides. Atoms get `fta`, and all else is annealed.
+may win, so a short duel decides. Atoms get `fta`, tours `lin-kernighan`, and all else is annealed.
 `python -m validation qubo auto` has the evidence.
 """
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from landscape_pipe.analyses.optimize.methods import OPTIMISERS
 from landscape_pipe.analyses.optimize.methods.genetic import Genetic
+from landscape_pipe.analyses.optimize.methods.lin_kernighan import LinKernighan
 from landscape_pipe.analyses.optimize.methods.sa import SimulatedAnnealing
 from landscape_pipe.analyses.optimize.optimiser import Optimiser
 from landscape_pipe.analyses.optimize.request import Request
@@ -76,6 +77,8 @@ def entrants(problem: Problem) -> dict[str, int]:
     """
     if isinstance(problem, SmoothProblem):
         return {"fta": 0}
+    if LinKernighan.suits(problem):
+        return {"lin-kernighan": 0}
     first_rounds = {"sa": 0}
     if isinstance(problem, SpinModel):
         if _has_penalties(problem) or _is_dense(problem):
@@ -98,6 +101,8 @@ def choose(request: Request) -> str:
     problem = request.problem
     if isinstance(problem, SmoothProblem):
         return "fta"
+    if LinKernighan.suits(problem):
+        return "lin-kernighan"
     if not isinstance(problem, SpinModel):
         return "sa"
     if suits_genetic(request):
