@@ -40,6 +40,16 @@ STORES |= {stage.schema.store: stage.schema for analysis in ANALYSES.values() fo
 
 # Nearly every store has these, so the manual explains them once.
 LABELS = {"name", "size", "variables", "system_index", "system_name", "system_size", "system_variables"}
+# Only the package reads these, to compute further results from a store. Their `long_name` explains them.
+BOOKKEEPING = {
+    "density.zarr": {
+        *("fingerprint", "levels", "replicas", "blocks", "local_chains", "spectrum"),
+        *("record", "level_record", "level_record_shift", "bin_moments", "bin_moments_shift"),
+        *("scaling_shift", "limit_latent_heat_fitted", "limit_ground_entropy_fitted"),
+    },
+    "joint.zarr": {"bin_moments"},
+    "relaxation.zarr": {"fingerprint"},
+}
 
 
 def explanation(model: type[BaseModel], key: str) -> str:
@@ -125,7 +135,7 @@ def variables_table(store: str) -> str:
     rows_by_dimensions: dict[str, list[list[str]]] = {}
     for name, variable in variables.items():
         quantities = {name.removesuffix("_err"), name.removeprefix("average_")} - {name}
-        if name in LABELS or quantities & variables.keys():
+        if name in LABELS | BOOKKEEPING.get(store, set()) or quantities & variables.keys():
             continue
         label = f"`{name}`"
         if f"{name}_err" in variables:
