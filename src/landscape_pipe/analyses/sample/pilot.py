@@ -15,7 +15,8 @@ from landscape_pipe.core.deadline import Deadline
 from landscape_pipe.core.identity import generator
 from landscape_pipe.kernels.populations import Sweeper
 from landscape_pipe.sampling.exchanges import PAYING_SHARE
-from landscape_pipe.sampling.pilot import GLASSY_RANGE, MOST_SWEEPS, SLOW_SWEEPS, Pilot, PilotSegment, stride
+from landscape_pipe.sampling.limited_pilot import LimitedPilot
+from landscape_pipe.sampling.pilot import GLASSY_RANGE, MOST_SWEEPS, SLOW_SWEEPS, Pilot, stride
 from landscape_pipe.sampling.population import Start
 from landscape_pipe.statistics.thresholds import EARLY_MELTING
 
@@ -28,8 +29,8 @@ PARTING_SHARE, FEWEST_PARTING_SWEEPS = 0.25, 16
 
 
 @dataclass(frozen=True)
-class SamplePilot(PilotSegment[Plan]):
-    """It stops at each wanted temperature. Its `steps` limit the cost of itself and of the first round.
+class SamplePilot(LimitedPilot[Plan]):
+    """It stops at each wanted temperature.
 
     It goes a little beyond the coldest, since a phase that is missed there still has some weight above.
     """
@@ -56,17 +57,8 @@ class SamplePilot(PilotSegment[Plan]):
             return next_end
         return min(beta + stride(beta, float(energies.std()) + 1e-300, plan.scales.step), next_end)
 
-    def turns_back(self, pilot: Pilot, energies: np.ndarray, sweeper: Sweeper) -> bool:
-        if len(pilot.betas) < 2:
-            return False
-        if self._has_arrived(pilot.betas[-1], energies):
-            return True
-        if (limit := self.limit_for_a_step(pilot)) > self.steps:
-            pilot.wanted = limit
-        return bool(pilot.wanted)
-
-    def _has_arrived(self, beta: float, energies: np.ndarray) -> bool:
-        plan = self.plan
+    def has_arrived(self, pilot: Pilot, energies: np.ndarray, sweeper: Sweeper) -> bool:
+        plan, beta = self.plan, pilot.betas[-1]
         if beta < self._ends[-1]:
             return False
         if np.isfinite(plan.betas).all():
@@ -74,14 +66,8 @@ class SamplePilot(PilotSegment[Plan]):
         in_lowest_level = np.mean(energies <= energies.min() + plan.tolerance)
         return bool(in_lowest_level >= IN_LOWEST_LEVEL and beta * plan.scales.warm > 1)
 
-    def limit_for_a_step(self, pilot: Pilot) -> int:
-        if len(pilot.betas) < 2 or pilot.means_back:  # it always makes one step, and always comes back
-            return pilot.needed
-        first_round = FIRST_ROUND_COST * sum(_first_sweeps(pilot)) * self.proposals_a_sweep
-        return max(pilot.needed, 2 * pilot.steps + first_round)
-
-    def finished(self, state: Pilot) -> bool:
-        return state.population is None
+    def first_round(self, pilot: Pilot) -> int:
+        return FIRST_ROUND_COST * sum(_first_sweeps(pilot)) * self.proposals_a_sweep
 
 
 def slow_betas(pilot: Pilot) -> list[float]:

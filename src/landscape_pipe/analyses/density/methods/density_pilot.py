@@ -12,7 +12,8 @@ from landscape_pipe.analyses.density.methods.extent import SIZES, Sizing
 from landscape_pipe.analyses.density.plan import Plan
 from landscape_pipe.kernels.populations import Sweeper
 from landscape_pipe.sampling.annealer import COOLING, HEATING
-from landscape_pipe.sampling.pilot import Pilot, PilotSegment
+from landscape_pipe.sampling.limited_pilot import LimitedPilot
+from landscape_pipe.sampling.pilot import Pilot
 
 FROZEN = 0.7  # the share of walkers in the last level at which the anneal ends
 COLDEST = 3.0  # β times the temperature at which the probe saw a minimum freeze
@@ -21,39 +22,20 @@ TAIL = 6.0  # standard deviations of the energy that matter at a temperature
 
 
 @dataclass(frozen=True)
-class DensityPilot(PilotSegment[Plan]):
-    """The pilot of one side. Its `steps` limit the cost of itself and of the first round of populations.
-
-    Its depth is −E for cooling and E for heating, so that it always grows.
-    """
+class DensityPilot(LimitedPilot[Plan]):
+    """The pilot of one side. Its depth is −E for cooling and E for heating, so that it always grows."""
 
     smallest: int = SIZES[0]
     """The fewest walkers that those populations may have."""
 
-    def turns_back(self, pilot: Pilot, energies: np.ndarray, sweeper: Sweeper) -> bool:
-        if pilot.betas[-1] == 0:
-            return False
-        if self._has_arrived(pilot, energies, sweeper):
-            return True
-        if (limit := self.limit_for_a_step(pilot)) > self.steps:
-            pilot.wanted = limit
-        return bool(pilot.wanted)
-
-    def limit_for_a_step(self, pilot: Pilot) -> int:
-        if len(pilot.betas) < 2 or pilot.means_back:  # it always leaves T = ∞, and always comes back
-            return pilot.needed
-        first_round = Sizing(self.plan.problem, self.smallest).least_cost(pilot)
-        return max(pilot.needed, 2 * pilot.steps + first_round)
-
-    def finished(self, state: Pilot) -> bool:
-        return state.population is None
+    def first_round(self, pilot: Pilot) -> int:
+        return Sizing(self.plan.problem, self.smallest).least_cost(pilot)
 
     @property
     def seconds(self) -> float:
         return min(super().seconds, 1e-9 * self.nanoseconds * self.steps)
 
-    def _has_arrived(self, pilot: Pilot, energies: np.ndarray, sweeper: Sweeper) -> bool:
-        """Whether no budget would take it any further."""
+    def has_arrived(self, pilot: Pilot, energies: np.ndarray, sweeper: Sweeper) -> bool:
         plan, beta = self.plan, abs(pilot.betas[-1])
         depths = -self.side * energies
         deepest_level = plan.levels.index(-self.side * depths.max())

@@ -18,11 +18,7 @@ from landscape_pipe.analyses.density.estimate.ln_g import Estimate
 from landscape_pipe.analyses.density.estimate.sample import POPULATION, Sample
 from landscape_pipe.analyses.density.levels.counts import PER_LEVEL, Counts, total
 from landscape_pipe.analyses.density.methods.counting_anneal import Anneal, AnnealSegment, Schedule
-from landscape_pipe.analyses.density.methods.extent import (
-    FIRST_ROUND,
-    PER_DOUBLING,
-    schedule_for,
-)
+from landscape_pipe.analyses.density.methods.extent import FIRST_ROUND, PER_DOUBLING, schedule_for
 from landscape_pipe.analyses.density.methods.sampler import Choice, Sampler
 from landscape_pipe.analyses.density.plan import Plan
 from landscape_pipe.kernels.populations import WALKERS
