@@ -1,5 +1,8 @@
 """Many instances in one result: the key `systems`, and lists of problems in Python."""
 
+from pathlib import Path
+
+import mean_field
 import numpy as np
 import pytest
 import xarray as xr
@@ -165,6 +168,17 @@ def test_the_other_analyses_take_lists():
 def test_what_cannot_be_one_study_is_refused(call, message):
     with pytest.raises(lp.LandscapeError, match=message):
         call()
+
+
+def test_plugins_with_different_observables_share_no_density(tmp_path):
+    renamed = tmp_path / "renamed.py"
+    renamed.write_text(Path(mean_field.__file__).read_text().replace('["m2"]', '["order"]'))
+    models = [
+        lp.problem("custom", module=module, size=8, parameters={"model": "3-spin"})
+        for module in (mean_field.__file__, renamed)
+    ]
+    with pytest.raises(lp.LandscapeError, match="different observables"):
+        lp.density(models)
 
 
 @pytest.mark.parametrize(

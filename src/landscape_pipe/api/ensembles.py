@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from landscape_pipe.analyses.base import Options
 from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.problems import KINDS
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.runtime.sources import name_by_size
 
@@ -42,14 +43,16 @@ def as_objectives(problems: Sequence[Instance]) -> list[Instance]:
 
 
 def check_together(problems: Sequence[Instance], options: Options) -> None:
-    """Raise a `LandscapeError` if problems of different kinds cannot share one result.
+    """Raise a `LandscapeError` if problems of different kinds or plug-ins cannot share one result.
 
     Args:
         problems: Those of one call.
         options: Those of its analysis.
     """
     first = problems[0]
-    for other in {problem.kind: problem for problem in problems if problem.kind != first.kind}.values():
+    of_other_kinds = {problem.kind: problem for problem in problems if problem.kind != first.kind}
+    plugins = [problem for problem in problems[1:] if KINDS[problem.kind].is_plugin]  # any two may differ
+    for other in (*of_other_kinds.values(), *plugins):
         options.check_together(first, other)
         if type(first.problem.space) is not type(other.problem.space):
             raise LandscapeError(

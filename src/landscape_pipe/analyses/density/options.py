@@ -110,7 +110,7 @@ class DensityOptions(TargetOrBudget):
             raise ValueError(f"density.{KAC_WARD_NEEDS}")
 
     def check_together(self, first: Instance, other: Instance) -> None:
-        if first.kind != other.kind and first.problem.observables != other.problem.observables:
+        if first.problem.observables != other.problem.observables:
             raise LandscapeError(
                 f"{first.name} and {other.name} have different observables, so they need a density each"
             )
