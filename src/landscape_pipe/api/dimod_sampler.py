@@ -1,34 +1,27 @@
 """Our annealer behind dimod's interface, so that it can stand in for dwave-samplers'."""
 
-import dataclasses
-import threading
+import math
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from numbers import Real
 from time import perf_counter_ns
-from typing import Literal
+from typing import Literal, cast
 
 import dimod
 import numpy as np
 from dask.system import CPU_COUNT
 from numpy.typing import ArrayLike
 
-from landscape_pipe.analyses.optimize import sweeping
-from landscape_pipe.analyses.optimize.methods.sa import SimulatedAnnealing
-from landscape_pipe.analyses.optimize.optimiser import Optimiser
-from landscape_pipe.analyses.optimize.options import OptimizeOptions
-from landscape_pipe.analyses.optimize.request import Request
-from landscape_pipe.api import arrays
-from landscape_pipe.core.deadline import Deadline
+from landscape_pipe.api.dimod_cooling import SCHEDULE_TYPES, Cooling, whole_number
+from landscape_pipe.api.dimod_reads import Reads
 from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.identity import generator, seed_from
-from landscape_pipe.runtime.explain import validate
-from landscape_pipe.sampling.annealing import Schedule
+from landscape_pipe.core.limits import MOST_EDGES, MOST_VARIABLES
+from landscape_pipe.problems.binary_model import quadratic_model
+from landscape_pipe.problems.spin_model import SpinModel
+from landscape_pipe.sampling import spin_kernels
+from landscape_pipe.sampling.annealing import OPTIMISER_POINTS, through_all_scales
+from landscape_pipe.sampling.spin_survey import survey
 
-SCHEDULE_TYPES = ("linear", "geometric", "custom")
-USUAL_SWEEPS = 1000  # of a run, as in dwave-samplers
-FEWEST_VARIABLES = 2  # of a problem; a smaller model is padded with free ones
-HOTTEST = 1e30  # the raw temperature that stands for β = 0, within the range of single precision
+MOST_READS = 10**6
 
 
 class DimodSampler(dimod.Sampler, dimod.Initialized):
@@ -103,40 +96,35 @@ class DimodSampler(dimod.Sampler, dimod.Initialized):
         begun = perf_counter_ns()
         self.remove_unknown_kwargs(**others)
         seed = seed_from(seed)
-        cooling = _Cooling.of(beta_range, beta_schedule, beta_schedule_type, num_sweeps, num_sweeps_per_beta)
-        reads = None if num_reads is None else _count("num_reads", num_reads, least=1)
-
-        padded = dimod.BinaryQuadraticModel(bqm, dtype=np.float64)
-        while padded.num_variables < FEWEST_VARIABLES:
-            padded.add_variable()
-        columns = [padded.variables.index(variable) for variable in bqm.variables]
+        cooling = Cooling.of(beta_range, beta_schedule, beta_schedule_type, num_sweeps, num_sweeps_per_beta)
+        count = None if num_reads is None else whole_number("num_reads", num_reads, least=1)
+        if count and count > MOST_READS:
+            raise LandscapeError(f"num_reads must be at most {MOST_READS:,}")
+        variables = list(bqm.variables)
+        problem = _problem_of(bqm, variables)
         starts = None
         if initial_states is not None:
-            given = self._initial_spins(bqm, initial_states, initial_states_generator, reads, seed)
-            reads = len(given)
-            starts = np.ones((reads, padded.num_variables), np.int8)
-            starts[:, columns] = given
+            given = self._initial_spins(bqm, initial_states, initial_states_generator, count, seed)
+            starts = np.ones((len(given), problem.size), np.int8)
+            starts[:, : len(variables)] = given
+        count = (count or 1) if starts is None else len(starts)
 
-        instance = arrays.from_dimod(padded)
-        keys = {
-            "runs": reads or 1,
-            "sweeps": max(cooling.sweeps, 1),
-            "order": "random" if randomize_order else "sequential",
-        }
-        request = Request(instance.problem, instance.stream(seed), validate(OptimizeOptions, keys))
-        annealer = SimulatedAnnealing.prepare("sa", request)
-        schedule = cooling.schedule(annealer.schedule, instance.problem.unit)
-        annealer = dataclasses.replace(annealer, schedule=schedule)
+        default = least_gain = None
+        if cooling.ends is None:  # the schedule is ours, so we optimise
+            step, least_gain, excitations = survey(problem, generator(seed, "survey"))
+            default = through_all_scales(excitations, step, problem.size, OPTIMISER_POINTS)
+        schedule, ends = cooling.schedule(default, problem.unit)
+        kernel = None if randomize_order else spin_kernels.choose(problem, count, q=1)
 
         prepared = perf_counter_ns()
-        spins = _anneal(annealer, request, starts, cooling)[:, columns]
+        reads = Reads(problem, schedule, count, starts, kernel, least_gain, seed)
+        spins = reads.make(CPU_COUNT)[:, : len(variables)]
         sampled = perf_counter_ns()
 
-        if beta_range is None:
-            beta_range = list(cooling.ends or _first_and_last_beta(schedule, instance.problem.unit))
+        beta_range = ends if beta_range is None else beta_range
         info = {"beta_range": beta_range, "beta_schedule_type": cooling.shape, "seed": seed}
         values = spins if bqm.vartype is dimod.SPIN else (spins + 1) // 2
-        found = dimod.SampleSet.from_samples_bqm((values, list(bqm.variables)), bqm, info=info)
+        found = dimod.SampleSet.from_samples_bqm((values, variables), bqm, info=info)
         found.info["timing"] = {
             "preprocessing_ns": prepared - begun,
             "sampling_ns": sampled - prepared,
@@ -162,139 +150,13 @@ class DimodSampler(dimod.Sampler, dimod.Initialized):
         return np.where(parsed.record.sample[:, columns] > 0, 1, -1)
 
 
-@dataclasses.dataclass(frozen=True)
-class _Cooling:
-    """What the user asked of the schedule."""
-
-    shape: str
-    """One of `SCHEDULE_TYPES`."""
-    sweeps: int
-    """Of a whole run."""
-    sweeps_per_beta: int
-    ends: tuple[float, float] | None
-    """The first and last β, or None if the schedule is left to us."""
-    listed: np.ndarray | None
-    """Each β of a custom schedule."""
-
-    @classmethod
-    def of(
-        cls,
-        beta_range: Sequence[float] | None,
-        beta_schedule: ArrayLike | None,
-        shape: str | None,
-        sweeps: int | None,
-        sweeps_per_beta: int,
-    ) -> "_Cooling":
-        """Read the keywords of `sample`, and refuse those that contradict each other."""
-        sweeps_per_beta = _count("num_sweeps_per_beta", sweeps_per_beta, least=1)
-        sweeps = None if sweeps is None else _count("num_sweeps", sweeps, least=0)
-        if shape not in (None, *SCHEDULE_TYPES):
-            raise LandscapeError(f"beta_schedule_type must be one of {', '.join(SCHEDULE_TYPES)}")
-        if shape is not None and (shape == "custom") != (beta_schedule is not None):
-            raise LandscapeError("beta_schedule goes with beta_schedule_type='custom', and only with that")
-        ends = None
-        if beta_range is not None:
-            given = _betas("beta_range", beta_range)
-            if len(given) != 2 or np.isinf(given).any():
-                raise LandscapeError("beta_range must be two finite numbers, the first β and the last")
-            first, last = given.tolist()
-            ends = (first, last)
-
-        if beta_schedule is not None:
-            listed = _betas("beta_schedule", beta_schedule)
-            total = len(listed) * sweeps_per_beta
-            listed_ends = (float(listed[0]), float(listed[-1]))
-            if sweeps not in (None, total):
-                raise LandscapeError(f"num_sweeps is {sweeps}, but beta_schedule makes {total}; leave it out")
-            if ends not in (None, listed_ends):
-                raise LandscapeError("beta_range differs from the ends of beta_schedule; leave it out")
-            return cls("custom", total, sweeps_per_beta, listed_ends, listed)
-
-        sweeps = USUAL_SWEEPS if sweeps is None else sweeps
-        if sweeps % sweeps_per_beta:
-            raise LandscapeError(f"num_sweeps, {sweeps}, must be a multiple of num_sweeps_per_beta")
-        if ends is not None and min(ends) == 0 < max(ends):
-            if shape == "geometric" and sweeps > sweeps_per_beta:
-                raise LandscapeError(
-                    "a geometric schedule cannot reach β = 0; use beta_schedule_type='linear'"
-                )
-            shape = shape or "linear"
-        return cls(shape or "geometric", sweeps, sweeps_per_beta, ends, None)
-
-    def schedule(self, default: Schedule, unit: float) -> Schedule:
-        """Make the schedule in raw temperatures. `default` is the annealer's, and `unit` the problem's."""
-        count = max(self.sweeps // self.sweeps_per_beta, 1)
-        first, last = self.ends or _first_and_last_beta(default, unit)
-        if self.listed is not None:
-            betas = self.listed
-        elif count == 1 or first == last:
-            betas = np.array([last])
-        elif self.shape == "linear":
-            betas = np.linspace(first, last, count)
-        elif self.ends is not None:
-            betas = np.geomspace(first, last, count)
-        else:  # our default schedule, in so many steps
-            temperatures = dataclasses.replace(default, sweeps=count)(np.arange(count))
-            return Schedule("steps", temperatures, self.sweeps)
-        return Schedule("steps", 1 / np.maximum(unit * betas, 1 / HOTTEST), default.sweeps)
-
-
-def _first_and_last_beta(schedule: Schedule, unit: float) -> list[float]:
-    """The ends of a schedule of raw temperatures, as physical β."""
-    return (1 / (unit * schedule.values[[0, -1]])).tolist()
-
-
-def _anneal(
-    annealer: Optimiser, request: Request, starts: np.ndarray | None, cooling: _Cooling
-) -> np.ndarray:
-    """Make the runs, and give their spins over (read, variable).
-
-    Batches of runs share the cores, and Ctrl-C ends them all.
-    """
-    problem = request.problem
-    reads = request.options.runs
-    batch_size = annealer.batch_size(problem)
-    cancelled = threading.Event()
-    deadline = Deadline(cancelled=cancelled)
-
-    def read_batch(first: int) -> list[np.ndarray | None]:
-        wanted = min(batch_size, reads - first)
-        count = batch_size if annealer.whole_batches else wanted
-        runs = []
-        for number in range(first, first + count):
-            start = starts[number] if starts is not None and number < reads else None
-            runs.append(annealer.begin(problem, request.stream, number, start))
-        if cooling.sweeps == 0:
-            return [run.walker.state for run in runs[:wanted]]
-        if cooling.ends is None:  # the schedule is ours, so we optimise
-            sweeping.complete(annealer, problem, runs, deadline)
-            return [run.minimum for run in runs[:wanted]]
-        sweeping.make_sweeps(annealer, problem, runs, deadline)
-        return [run.walker.state for run in runs[:wanted]]
-
-    pool = ThreadPoolExecutor(CPU_COUNT)
-    try:
-        batches = pool.map(read_batch, range(0, reads, batch_size))
-        return np.array([state for states in batches for state in states])
-    finally:
-        cancelled.set()
-        pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _count(name: str, given: object, least: int) -> int:
-    """Check that the keyword `name` is a whole number from `least` on."""
-    if not isinstance(given, Real) or not float(given).is_integer() or float(given) < least:
-        raise LandscapeError(f"{name} must be a whole number from {least} on, not {given!r}")
-    return int(float(given))
-
-
-def _betas(name: str, given: ArrayLike) -> np.ndarray:
-    """Check that the keyword `name` is a list of inverse temperatures."""
-    complaint = LandscapeError(f"{name} must be a list of numbers, none of them negative")
-    try:
-        betas = np.array(given, float)
-    except (TypeError, ValueError):
-        raise complaint from None
-    if betas.ndim != 1 or not len(betas) or not (betas >= 0).all():
-        raise complaint
-    return betas
+def _problem_of(bqm: dimod.BinaryQuadraticModel, variables: list[dimod.typing.Variable]) -> SpinModel:
+    """The model with its variables in that order. An empty one gets a free spin."""
+    if len(variables) > MOST_VARIABLES or bqm.num_interactions > MOST_EDGES:
+        raise LandscapeError(f"the limits are {MOST_VARIABLES:,} variables and {MOST_EDGES:,} interactions")
+    linear, (rows, columns, quadratic), offset = cast(tuple, bqm.to_numpy_vectors(variables))
+    biases, weights = np.asarray(linear if variables else [0], float), np.asarray(quadratic, float)
+    if not (np.isfinite(biases).all() and np.isfinite(weights).all() and math.isfinite(offset)):
+        raise LandscapeError("model: a bias or the offset is not a finite number")
+    edges = np.array([columns, rows], np.int32).T
+    return quadratic_model(bqm.vartype.name.lower(), edges, weights, biases, float(offset))

@@ -26,9 +26,9 @@ def adjacency(size: int, edges: np.ndarray, weights: np.ndarray) -> sparse.csr_a
         The matrix, with each node's neighbours in rising order.
     """
     tails, heads = edges.T
-    half = sparse.coo_array((weights, (tails, heads)), shape=(size, size))
-    matrix = sparse.csr_array(half + half.T)
-    matrix.sort_indices()
+    from_both_ends = np.concatenate([heads, tails]), np.concatenate([tails, heads])
+    matrix = sparse.coo_array((np.concatenate([weights, weights]), from_both_ends), shape=(size, size)).tocsr()
+    matrix.eliminate_zeros()
     return matrix
 
 

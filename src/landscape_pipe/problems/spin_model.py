@@ -154,15 +154,14 @@ class SpinModel(Problem):
         self._given_fields = np.zeros(size) if fields is None else fields
 
         raw, self.unit, self.discrete = in_raw_units(np.concatenate([couplings, self._given_fields]))
-        raw_couplings, raw_fields = np.split(raw, [len(couplings)])
+        raw_couplings, raw_fields = raw[: len(couplings)], raw[len(couplings) :]
         self._matrix = adjacency(size, edges, 4.0 * raw_couplings)  # 4J
         self._fields = 2.0 * raw_fields  # 2h
         self._dtype: type = np.float64  # of the local fields
         if self.discrete:
             self._take_level_spacing_as_unit()
-            strongest_field = (abs(self._matrix).sum(axis=1) / 2 + np.abs(self._fields)).max()
             largest_update = np.abs(self._matrix.data).max(initial=0)
-            self._dtype = narrowest_integer(max(strongest_field, largest_update))
+            self._dtype = narrowest_integer(max(self._strongest_field, largest_update))
         self.byte_deltas = self._dtype is np.int8
         self._padding = 0  # entries at the end of the cache that belong to no spin
         self._choose_flip()
@@ -172,12 +171,19 @@ class SpinModel(Problem):
 
         Any local field differs by multiples of the 4J from that in the state with all spins up.
         """
-        fields_if_all_up = self._matrix.sum(axis=1) / 2 + self._fields
+        fields_if_all_up = self._local_fields(np.ones(self.size))
         steps = np.concatenate([self._matrix.data, fields_if_all_up])
         spacing = int(np.gcd.reduce(steps.astype(np.int64))) or 1
         self._matrix.data = self._matrix.data / spacing
         self._fields = self._fields / spacing
         self.unit *= spacing
+
+    @cached_property
+    def _strongest_field(self) -> float:
+        """The largest local field that any state has."""
+        starts = self._matrix.indptr
+        summed = np.append(0, np.cumsum(np.abs(self._matrix.data), dtype=np.int64))
+        return float(((summed[starts[1:]] - summed[starts[:-1]]) / 2 + np.abs(self._fields)).max())
 
     def _choose_flip(self) -> None:
         """Set `data` and `apply` to the form that is fastest for this graph, and estimate what it costs."""
@@ -198,17 +204,21 @@ class SpinModel(Problem):
             self.data = FewNeighbours(neighbours.ravel(), updates.ravel(), (0,) * row_length)
             self.apply = _flip_few
             self.apply_if = _flip_few_if
+            self.flip_nanoseconds = mean_degree
             self.nanoseconds = overhead + mean_degree
         elif matrix.nnz > DENSE_ABOVE * self.size**2:
             # Rows are padded to whole vectors, so that the update has no scalar remainder.
             entry_bytes = np.dtype(self._dtype).itemsize
             self._padding = -self.size % (VECTOR_BYTES // entry_bytes)
-            self.data = np.pad(matrix.astype(self._dtype).toarray(), [(0, 0), (0, self._padding)])
+            self.data = np.zeros((self.size, self.size + self._padding), self._dtype)
+            self.data[np.repeat(np.arange(self.size), np.diff(matrix.indptr)), matrix.indices] = matrix.data
             self.apply = _flip_dense
+            self.flip_nanoseconds = 4 + self.size * entry_bytes / 100
             self.nanoseconds = overhead + 8 + self.size * entry_bytes / 40
         else:
             self.data = rows(matrix, self._dtype)
             self.apply = _flip_sparse
+            self.flip_nanoseconds = 4 + mean_degree / 2
             self.nanoseconds = overhead + 12 + mean_degree / 4
 
     @cached_property
@@ -229,11 +239,27 @@ class SpinModel(Problem):
     @cached_property
     def couplings(self) -> Couplings:
         """J and h for the kernels that move many walkers at once."""
-        dtype: type = np.float64
-        if self.discrete:
-            largest_sum = (abs(self._matrix).sum(axis=1) + 2 * np.abs(self._fields)).max()
-            dtype = narrowest_integer(max(largest_sum, 128))  # 16 bits at least
+        dtype = self._coupling_type
         return Couplings(*rows(self._matrix, dtype), (2 * self._fields).astype(dtype))
+
+    @property
+    def _coupling_type(self) -> type:
+        """Holds twice any local field, in 16 bits at least."""
+        return narrowest_integer(max(2 * self._strongest_field, 128)) if self.discrete else np.float64
+
+    @property
+    def coupling_bytes(self) -> int:
+        """The size of the weights in `couplings`."""
+        return self._matrix.nnz * np.dtype(self._coupling_type).itemsize
+
+    def range_of_terms(self) -> tuple[float, float]:
+        """Find the weakest and the strongest of all couplings and fields.
+
+        Returns:
+            By how much a flip changes each of the two terms, in raw units; 1 and 1 if there are no terms.
+        """
+        changes = np.abs(np.concatenate([self._matrix.data / 2, self._fields[self._fields != 0]]))
+        return (float(changes.min()), float(changes.max())) if len(changes) else (1.0, 1.0)
 
     def raw_energy(self, state: np.ndarray) -> float:
         # The matrix holds 4J, and each pair twice; the fields hold 2h.
@@ -275,8 +301,37 @@ class SpinModel(Problem):
         return 0.0
 
     def cache(self, state: np.ndarray) -> np.ndarray:
-        local_fields = self._matrix @ state / 2 + self._fields
-        return np.pad(local_fields.astype(self._dtype), (0, self._padding))
+        """Also takes many states, with a row for each, and gives their caches likewise."""
+        cache = np.zeros((*state.shape[:-1], self.size + self._padding), self._dtype)
+        cache[..., : self.size] = self._local_fields(state)
+        return cache
+
+    def _local_fields(self, state: np.ndarray) -> np.ndarray:
+        return (self._matrix @ state.T).T / 2 + self._fields
+
+    def flip_energies(self, states: np.ndarray, caches: np.ndarray) -> np.ndarray:
+        """Read off what every flip would cost.
+
+        Args:
+            states: With a row for each.
+            caches: Theirs.
+
+        Returns:
+            The raw ΔE over (state, site).
+        """
+        return np.multiply(states, caches[:, : self.size], dtype=float)
+
+    def energies(self, states: np.ndarray, caches: np.ndarray) -> np.ndarray:
+        """Do as `raw_energy` for many states whose caches are known.
+
+        Args:
+            states: With a row for each.
+            caches: Theirs.
+
+        Returns:
+            The raw energy of each.
+        """
+        return -(states * (caches[:, : self.size] + self._fields)).sum(axis=1) / 4
 
 
 def draw_couplings(rng: np.random.Generator, distribution: str, count: int) -> np.ndarray:

@@ -17,7 +17,8 @@ from landscape_pipe.sampling.probe import Excitations, Scales, probe
 STRONG = 16  # typical steps, from which excitations have a scale of their own
 LIVELY = 0.09  # heat capacity per variable from which another scale gets as much time as the main one
 HURRY = 0.01  # the time spent per ln T where nothing happens, relative to the main range
-SCHEDULE_POINTS = 1000  # temperatures that describe a default schedule
+SCHEDULE_POINTS = 1000  # temperatures that describe a default schedule ...
+OPTIMISER_POINTS = 128  # ... and those that are enough for an optimiser, whose whole run may take a millisecond
 
 FEWEST_SWEEPS = 1000  # of an anneal of the default length
 MOST_PROPOSALS = 1e7  # of such an anneal, unless that leaves fewer than `FEWEST_SWEEPS`
@@ -119,7 +120,9 @@ def walking_tolerance(problem: Problem, stream: str) -> float:
     return scales_of(problem, stream).rounding
 
 
-def through_all_scales(excitations: Excitations, step: float, size: int) -> np.ndarray:
+def through_all_scales(
+    excitations: Excitations, step: float, size: int, points: int = SCHEDULE_POINTS
+) -> np.ndarray:
     """Choose default temperatures, from where minima melt to below their smallest excitation.
 
     From melting to freezing they fall geometrically, and likewise wherever weaker or far stronger terms
@@ -129,6 +132,7 @@ def through_all_scales(excitations: Excitations, step: float, size: int) -> np.n
         excitations: The uphill ΔE from a few minima.
         step: The typical |ΔE| at T = ∞.
         size: The number of variables.
+        points: How many temperatures describe the schedule.
 
     Returns:
         Falling temperatures at evenly spaced times, for a `Schedule` of the shape "landscape".
@@ -141,10 +145,10 @@ def through_all_scales(excitations: Excitations, step: float, size: int) -> np.n
     hottest = max(strong.energies.max(initial=0) / 3, melting)
     # There, N variables hold about exp(−4) of the smallest excitation.
     coldest = min(excitations.energies.min(initial=np.inf) / (np.log(size) + 4), freezing)
-    grid = np.geomspace(hottest, coldest, SCHEDULE_POINTS)
+    grid = np.geomspace(hottest, coldest, points)
 
     heat_capacity = np.where(grid > melting, strong.heat_capacity(grid) / 2, excitations.heat_capacity(grid))
     in_main_range = (freezing <= grid) & (grid <= melting)
     time_per_point = np.where(in_main_range, 1, np.clip((heat_capacity / LIVELY) ** 3, HURRY, 1))
     time = np.cumsum(time_per_point)
-    return np.exp(np.interp(np.linspace(time[0], time[-1], SCHEDULE_POINTS), time, np.log(grid)))
+    return np.exp(np.interp(np.linspace(time[0], time[-1], points), time, np.log(grid)))

@@ -76,18 +76,20 @@ class Excitations:
     """How many moves of that kind one variable has on average."""
 
     @classmethod
-    def of(cls, changes: np.ndarray, weight: float) -> Self:
-        """Group a sample of moves, taking those within one per cent of each other together.
+    def of(cls, changes: np.ndarray, weight: float, resolution: float = 0.01) -> Self:
+        """Group a sample of moves, taking those of nearly equal ΔE together.
 
         Args:
             changes: The positive ΔE of each sampled move.
             weight: How many moves of one variable each of them stands for.
+            resolution: The share of their ΔE within which moves are taken together.
 
         Returns:
             The excitations, by rising energy.
         """
         changes = np.sort(changes)
-        _, firsts, counts = np.unique(np.rint(100 * np.log(changes)), return_index=True, return_counts=True)
+        groups = np.rint(1 / resolution * np.log(changes))
+        _, firsts, counts = np.unique(groups, return_index=True, return_counts=True)
         return cls(changes[firsts], weight * counts)
 
     def below(self, energy: float) -> float:
@@ -172,11 +174,22 @@ def typical_step(problem: Problem, rng: np.random.Generator) -> tuple[float, np.
     if not np.isfinite(energies).all():
         raise LandscapeError("the energy is not finite in some states")
     changes = np.abs(np.diff(energies))
-    beyond_rounding = changes[changes > 1e-14 * np.abs(energies).max()]
-    # A forbidden edge or a pinned spin must not set the scale for all the rest.
+    return problem.typical_step or step_among(changes, 1e-14 * np.abs(energies).max()), energies
+
+
+def step_among(changes: np.ndarray, rounding: float) -> float:
+    """Take the root mean square of some ΔE, such that a forbidden edge or a pinned spin does not set it.
+
+    Args:
+        changes: The |ΔE| of random moves at T = ∞.
+        rounding: Up to which they count as zero.
+
+    Returns:
+        The typical step, which is zero if all of them are.
+    """
+    beyond_rounding = changes[changes > rounding]
     limit = LARGEST_OVER_MEDIAN * float(np.median(beyond_rounding)) if len(beyond_rounding) else 0.0
-    root_mean_square = float(np.sqrt(np.mean(changes**2)))
-    return problem.typical_step or min(root_mean_square, limit), energies
+    return min(float(np.sqrt(np.mean(changes**2))), limit)
 
 
 def probe(problem: Problem, rng: np.random.Generator) -> Scales:

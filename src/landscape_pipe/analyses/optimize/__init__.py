@@ -18,7 +18,7 @@ from landscape_pipe.analyses.base import Analysis, Stage
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.analyses.optimize.variables import OPTIMIZATION
 
-METHOD_VERSION = 5  # raise when a change to problems or kernels alters the runs
+METHOD_VERSION = 6  # raise when a change to problems or kernels alters the runs
 
 ANALYSIS = Analysis(
     __name__,

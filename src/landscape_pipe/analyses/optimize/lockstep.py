@@ -54,7 +54,7 @@ class Lockstep:
             return None
         # Larger batches save calls, but leave fewer tasks for other cores.
         is_mostly_calls = FEWEST_RUNS * problem.size * sweeper_for(problem).nanoseconds(problem) < CALL
-        lockstep = cls(WALKERS if is_mostly_calls and wanted >= WALKERS else FEWEST_RUNS, request.scales.step)
+        lockstep = cls(WALKERS if is_mostly_calls and wanted >= WALKERS else FEWEST_RUNS, request.step)
         made = lockstep.runs * math.ceil(wanted / lockstep.runs)
         is_faster = made * lockstep.nanoseconds(problem) < wanted * SINGLE_PROPOSAL
         return lockstep if is_faster or request.options.order == "sequential" else None

@@ -190,6 +190,6 @@ class Race:
         if self.target is not None and self.target >= lowest.value:
             return Target.of(self._problem, Energy(self.target, rounding=0.0), tolerance)
         if self._problem.space.continuous:
-            tolerance = CONTINUOUS_AGREEMENT * self._defaults.scales.step
+            tolerance = CONTINUOUS_AGREEMENT * self._defaults.step
         # Runs that break hard clauses may agree too, since there may be no feasible state.
         return dataclasses.replace(Target.of(self._problem, lowest, tolerance), infeasible_from=np.inf)

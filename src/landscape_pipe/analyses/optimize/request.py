@@ -1,12 +1,15 @@
 """What an optimiser is asked to do on one instance, and the defaults that all methods share."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from landscape_pipe.analyses.optimize.shared_keys import PLAIN_SHAPES, SharedKeys
+from landscape_pipe.core.identity import generator
 from landscape_pipe.problems.base import Problem
+from landscape_pipe.problems.spin_model import SpinModel
 from landscape_pipe.sampling.annealing import (
     Schedule,
     excitations_of,
@@ -15,6 +18,7 @@ from landscape_pipe.sampling.annealing import (
     walking_tolerance,
 )
 from landscape_pipe.sampling.probe import Excitations, Scales
+from landscape_pipe.sampling.spin_survey import Survey, survey
 
 
 class Choice(NamedTuple):
@@ -41,17 +45,28 @@ class Request:
 
     @property
     def scales(self) -> Scales:
-        """The instance's typical |ΔE|, and the raw temperatures that follow from it."""
+        """The instance's typical energies and temperatures, in raw units."""
         return scales_of(self.problem, self.stream)
+
+    @property
+    def step(self) -> float:
+        """The typical |ΔE| at T = ∞."""
+        if isinstance(self.problem, SpinModel):
+            return _survey_of(self.problem, self.stream).step
+        return self.scales.step
 
     @property
     def excitations(self) -> Excitations:
         """The uphill ΔE of single moves from a few local minima."""
+        if isinstance(self.problem, SpinModel):
+            return _survey_of(self.problem, self.stream).excitations
         return excitations_of(self.problem, self.stream)
 
     @property
     def tolerance(self) -> float:
         """Raw energies closer than this count as equal while walking. Success is judged by a `Target`."""
+        if isinstance(self.problem, SpinModel) and not self.problem.grid:
+            return _survey_of(self.problem, self.stream).rounding
         return walking_tolerance(self.problem, self.stream)
 
     @property
@@ -85,3 +100,8 @@ class Request:
         """
         shape = self.options.schedule if self.options.schedule in PLAIN_SHAPES else "geometric"
         return Schedule(str(shape), np.array([start, end], float), self.sweeps)
+
+
+@lru_cache(maxsize=4)
+def _survey_of(problem: SpinModel, stream: str) -> Survey:
+    return survey(problem, generator(stream, "survey"))

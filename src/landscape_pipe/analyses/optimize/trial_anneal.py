@@ -64,7 +64,7 @@ def recombination_pays(problem: SpinModel, stream: str) -> bool:
         Whether trial exchanges recombine `PAYING_SHARE` of the spins.
     """
     request = Request(problem, stream, SharedKeys())
-    sweeper = sweeper_for(problem)(problem, request.scales.step, binned=True, walkers=FEWEST_WALKERS)
+    sweeper = sweeper_for(problem)(problem, request.step, binned=True, walkers=FEWEST_WALKERS)
     colder_half = itertools.islice(_anneal(sweeper, request), TEMPERATURES // 2, None)
     return bool(np.mean([recombined_share(sweeper, walkers) for _, walkers in colder_half]) >= PAYING_SHARE)
 
@@ -90,7 +90,7 @@ def thermodynamic_length(sweeper: Sweeper, request: Request) -> tuple[np.ndarray
 def _anneal(sweeper: Sweeper, request: Request) -> Iterator[tuple[float, Walkers]]:
     """Each raw temperature, with the walkers after their sweeps there."""
     schedule = dataclasses.replace(temperatures(request), sweeps=TEMPERATURES)
-    betas = inverse_temperatures(schedule(np.arange(TEMPERATURES)), request.scales.step).tolist()
+    betas = inverse_temperatures(schedule(np.arange(TEMPERATURES)), request.step).tolist()
     walkers = sweeper.start(generator(request.stream, "trial anneal"))
     sweeper.sweep(walkers, Sweeps(betas[0], FIRST_SWEEPS))
     for beta in betas:

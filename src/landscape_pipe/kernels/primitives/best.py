@@ -1,6 +1,6 @@
 """What an optimisation run remembers of the lowest energy that it has seen."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -26,6 +26,22 @@ class Best(NamedTuple):
     state: np.ndarray
     history: np.ndarray
     """Over (sweep, run): the lowest energy so far."""
+
+    @classmethod
+    def at(cls, states: np.ndarray, energies: np.ndarray, sweeps: int) -> Self:
+        """Begin the records of many runs.
+
+        Args:
+            states: Their first states, with a row for each.
+            energies: The raw energy of each.
+            sweeps: The length of the history.
+
+        Returns:
+            Those states as the best so far. Only equal energies count as a visit.
+        """
+        record = np.zeros((len(states), 3))
+        record[:, BEST] = energies
+        return cls(record, states.copy(), np.empty((sweeps, len(states))))
 
 
 @inline

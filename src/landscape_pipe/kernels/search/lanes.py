@@ -1,14 +1,11 @@
 """Many annealing runs on one spin problem at once, one in each SIMD lane (see `primitives.lanes`).
 
-All lanes go through the sites in order, but each has a random generator to itself. So the runs are
-independent, and a run's result does not depend on which others share the call.
+All lanes go through the sites in order (see `ordered`), but each has a random generator to itself. So the runs
+are independent, and a run's result does not depend on which others share the call.
 
-Every acceptance rule is put as an allowance: a random energy is drawn, and the flip is made if ΔE is no
-larger. For Metropolis it is −T ln u. Each step over the lanes is a loop by itself, because a fused one does
-not vectorise.
+Each step over the lanes is a loop by itself, because a fused one does not vectorise.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -26,24 +23,19 @@ from landscape_pipe.kernels.primitives.lanes import (
     next_bits,
 )
 from landscape_pipe.kernels.search.annealing import Cooling
+from landscape_pipe.kernels.search.ordered import SKIP_MASK, Runs, scale_allowances
 from landscape_pipe.problems.spin_model import Couplings, SpinModel
 
-FEW_RUNS = 16
-FEW_RUNS_MULTIPLE = 8
-"""Up to `FEW_RUNS` runs are padded to a multiple of this, and more to one of `LANE_MULTIPLE`."""
-SKIP_BITS = 5
-"""One in 2⁵ flips that leave the energy unchanged is skipped; else domain walls march in step for ever."""
-_SKIP_MASK = 2**SKIP_BITS - 1
 MOST_COPIED_SINGLY = 4
 """New best states after one sweep. More are copied in one pass over the sites, which spares the cache."""
 
 
-class Runs(NamedTuple):
-    """Many runs side by side. Callers have the runs on the first axis, and the kernel on the last."""
+class _Lanes(NamedTuple):
+    """The walkers side by side, with the lanes on the last axis."""
 
     spins: np.ndarray
     words: np.ndarray
-    """The four words of each run's random generator."""
+    """A lane's generator has four words of 32 bits, which are half of those of its run."""
     energies: np.ndarray
 
 
@@ -65,23 +57,21 @@ def anneal(problem: SpinModel, runs: Runs, cooling: Cooling, best: Best) -> None
 
     Args:
         problem: The couplings and fields.
-        runs: With the runs on the first axis of each array.
+        runs: Their walkers.
         cooling: The temperature of each sweep. Its `parameter` is q: 1 for Metropolis, −∞ for a threshold.
         best: Receives the lowest state of each run, and its history.
     """
     count = len(runs.spins)
-    multiple = LANE_MULTIPLE if count > FEW_RUNS else FEW_RUNS_MULTIPLE
-    run_of_lane = np.arange(count + -count % multiple) % count  # spare lanes repeat the first runs
+    run_of_lane = np.arange(count + -count % LANE_MULTIPLE) % count  # spare lanes repeat the first runs
     lanes = len(run_of_lane)
     dtype = problem.couplings.weights.dtype  # spins share it, so that they share the vectors' width
 
     def side_by_side(array: np.ndarray, kind: np.dtype | type) -> np.ndarray:
         return np.ascontiguousarray(array[run_of_lane].T, kind)
 
-    lane_runs = Runs(
-        side_by_side(runs.spins, dtype),
-        side_by_side(runs.words, np.uint32),
-        side_by_side(runs.energies, float),
+    words = runs.words.view(np.uint32)[:, :4]
+    lane_runs = _Lanes(
+        side_by_side(runs.spins, dtype), side_by_side(words, np.uint32), side_by_side(runs.energies, float)
     )
     lane_best = Best(side_by_side(best.record, float), side_by_side(best.state, dtype), best.history)
     scratch = _Scratch(
@@ -91,9 +81,8 @@ def anneal(problem: SpinModel, runs: Runs, cooling: Cooling, best: Best) -> None
         idle=np.zeros(lanes, dtype),
     )
     jit.compiled(_anneal)(problem.couplings, lane_runs, cooling, lane_best, scratch)
-    for given, result in zip(
-        (*runs, best.record, best.state), (*lane_runs, lane_best.record, lane_best.state), strict=True
-    ):
+    changed = (runs.spins, words, runs.energies, best.record, best.state)
+    for given, result in zip(changed, (*lane_runs, lane_best.record, lane_best.state), strict=True):
         given[:] = result.T[:count]
 
 
@@ -104,29 +93,21 @@ def _type_of_sums(dtype: np.dtype, size: int) -> type:
     return np.int32 if dtype == np.int16 and size < 2**16 else np.int64
 
 
-def _anneal(couplings: Couplings, runs: Runs, cooling: Cooling, best: Best, scratch: _Scratch) -> None:
+def _anneal(couplings: Couplings, runs: _Lanes, cooling: Cooling, best: Best, scratch: _Scratch) -> None:
     spins, words, energies = runs
     local, allowed, gained, idle = scratch
     lanes = U(len(local))
-    q = cooling.parameter
     generators = (words[0], words[1], words[2], words[3])
     widen_vectors()
     for sweep, temperature in enumerate(cooling.temperatures):
-        single = F32(temperature)
         for site in range(U(len(spins))):
             here = spins[site]
             local_fields(couplings, spins, site, local)
             for lane in range(lanes):
                 bits = next_bits(generators, lane)
-                allowed[lane] = F32(2) * single * exponential(bits)
-                idle[lane] = bits & U32(_SKIP_MASK) == 0
-            if q == -math.inf:  # threshold accepting
-                for lane in range(lanes):
-                    allowed[lane] = F32(2) * single
-            elif q != 1 and single > 0:  # the ΔE at which Tsallis's probability equals the same u
-                scale = 2 * temperature * (2 - q if q < 2 else 1) / (1 - q)
-                for lane in range(lanes):
-                    allowed[lane] = -scale * math.expm1((q - 1) * allowed[lane] / (2 * temperature))
+                allowed[lane] = exponential(bits)
+                idle[lane] = bits & U32(SKIP_MASK) == 0
+            scale_allowances(allowed, temperature, cooling.parameter, 2.0)
             for lane in range(lanes):
                 local[lane] *= here[lane]
             for lane in range(lanes):

@@ -6,7 +6,7 @@ spin's broken bonds sets the ΔE of its flip, and is added up in bitwise logic t
 
 The usual form shares one random number among the bits of a word, which correlates the runs. Here each bit
 compares a random number that is its alone with the acceptance probability, one binary digit at a time, so
-runs are independent. Sites are visited in order, and as in `lanes` one in 32 flips with ΔE = 0 is skipped.
+runs are independent. Sites are visited in order, and as `ordered` says, one in 32 flips with ΔE = 0 is skipped.
 """
 
 from typing import NamedTuple
@@ -18,8 +18,8 @@ from landscape_pipe.core.jit import U, inline
 from landscape_pipe.kernels.primitives.best import BEST, VISITS, Best
 from landscape_pipe.kernels.primitives.rng import Generators, advance, load_vectors, peek, store_vectors
 from landscape_pipe.kernels.primitives.simd import BITS, ONES, WORDS, Vector, add_three, get, put
-from landscape_pipe.kernels.search.lanes import SKIP_BITS, Runs
-from landscape_pipe.problems.base import Problem
+from landscape_pipe.kernels.search.annealing import Cooling
+from landscape_pipe.kernels.search.ordered import SKIP_BITS, Runs
 from landscape_pipe.problems.spin_model import SpinModel
 
 RUNS = BITS
@@ -77,7 +77,7 @@ def unpack(bits: np.ndarray) -> np.ndarray:
     return 1 - 2 * np.unpackbits(bits.view(np.uint8), axis=1, bitorder="little").view(np.int8).T
 
 
-def suits(problem: Problem) -> bool:
+def suits(problem: SpinModel) -> bool:
     """Tell whether this kernel can anneal a problem.
 
     Args:
@@ -86,19 +86,18 @@ def suits(problem: Problem) -> bool:
     Returns:
         True if all spins have four neighbours, or all six, with couplings of one size and no fields.
     """
-    if not isinstance(problem, SpinModel):
-        return False
     starts, _, couplings, fields = problem.couplings
-    return set(np.diff(starts)) in ({4}, {6}) and set(np.abs(couplings)) == {1} and not fields.any()
+    degrees = np.unique(np.diff(starts)).tolist()
+    return degrees in ([4], [6]) and bool((np.abs(couplings) == 1).all()) and not fields.any()
 
 
-def anneal(problem: SpinModel, runs: Runs, temperatures: np.ndarray, best: Best) -> None:
+def anneal(problem: SpinModel, runs: Runs, cooling: Cooling, best: Best) -> None:
     """Anneal `RUNS` runs in place under the Metropolis rule.
 
     Args:
         problem: One that this kernel `suits`.
-        runs: With the runs on the first axis. Every 64th lends its generator to the runs of its word.
-        temperatures: The raw temperature of each sweep.
+        runs: Their walkers. Every 64th lends its generator to the runs of its word.
+        cooling: The temperature of each sweep.
         best: Receives the lowest state of each run, and its history.
     """
     _, neighbours, couplings, _ = problem.couplings
@@ -106,12 +105,12 @@ def anneal(problem: SpinModel, runs: Runs, temperatures: np.ndarray, best: Best)
     # With b broken bonds a flip raises the raw energy by degree / 2 − b. Cases that cost nothing go unused.
     rises = (degree // 2 - np.arange(UPHILL)).clip(1)
     with np.errstate(divide="ignore"):
-        chances = np.exp(-rises / temperatures[:, None])
+        chances = np.exp(-rises / cooling.temperatures[:, None])
     odds = np.minimum(np.rint(chances * 2**DIGITS), 2**DIGITS - 1).astype(np.uint64)
 
     forward = np.flatnonzero(neighbours > np.arange(len(neighbours)) // degree).astype(np.uint64)
     lattice = _Lattice(neighbours, np.where(couplings < 0, ONES, U(0)), forward)
-    packed_runs = Runs(pack(runs.spins), runs.words[::64].T.copy(), runs.energies)
+    packed_runs = runs._replace(spins=pack(runs.spins), words=runs.words[::64].T.copy())
     packed_best = best._replace(state=pack(best.state))
     scratch = _Scratch(
         digits=np.zeros((DIGITS, UPHILL), np.uint64),
@@ -203,7 +202,7 @@ def _count_broken(
 
 def _anneal(lattice: _Lattice, runs: Runs, odds: np.ndarray, best: Best, scratch: _Scratch) -> None:
     """`odds` has the acceptance probabilities over (sweep, broken bonds), in units of 2^−`DIGITS`."""
-    bits, words, energies = runs
+    bits, _, words, energies = runs
     records, best_bits, history = best
     digits, planes, improved, broken = scratch
     rng = load_vectors(words)

@@ -61,7 +61,7 @@ class ParallelTempering(Optimiser):
     def prepare(cls, method: str, request: Request) -> Self:
         problem = request.problem.guided or request.problem
         exchanges = makes_exchanges(method, request)
-        draft = cls(method, temperatures(request), request.tolerance, request.scales.step, exchanges)
+        draft = cls(method, temperatures(request), request.tolerance, request.step, exchanges)
         draft = dataclasses.replace(draft, schedule=Schedule("steps", draft._ladder(problem, request), 1))
         return draft.lasting(request.length(draft.sweep_length(problem)) or affordable_sweeps(draft, problem))
 

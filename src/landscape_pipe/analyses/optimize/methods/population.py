@@ -48,7 +48,7 @@ class PopulationAnnealing(Optimiser):
     def prepare(cls, method: str, request: Request) -> Self:
         problem = request.problem.guided or request.problem
         exchanges = makes_exchanges(method, request)
-        draft = cls(method, temperatures(request), request.tolerance, request.scales.step, exchanges)
+        draft = cls(method, temperatures(request), request.tolerance, request.step, exchanges)
         return draft.lasting(request.length(draft.sweep_length(problem)) or affordable_sweeps(draft, problem))
 
     def settings(self, problem: Problem) -> dict[str, JsonValue]:

@@ -24,21 +24,16 @@ from landscape_pipe.analyses.optimize.runs import Run
 from landscape_pipe.core.jit import inline
 from landscape_pipe.core.sections import Number, Section
 from landscape_pipe.kernels.primitives.best import Best
-from landscape_pipe.kernels.search import annealing, lanes, packed
+from landscape_pipe.kernels.primitives.walker import Walker
+from landscape_pipe.kernels.search import annealing
+from landscape_pipe.kernels.search.ordered import Runs
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.spin_model import SpinModel
-from landscape_pipe.sampling.annealing import Schedule, through_all_scales
+from landscape_pipe.sampling import spin_kernels
+from landscape_pipe.sampling.annealing import OPTIMISER_POINTS, Schedule, through_all_scales
+from landscape_pipe.sampling.spin_kernels import SpinKernel
 
 SHARP_EXCESS = 1.5  # a sharp threshold is 1 + this times the temperature that lets the same moves pass
-
-PACKED_FROM = 256  # runs, from which a ±J lattice gets the kernel with one run in each bit
-# The runs of a batch in SIMD lanes.
-MOST_LANES = 128
-LANES_OF_LONG_RUNS = 64  # fewer, so that more cores find work
-LANES_OF_LARGE_PROBLEMS = 8  # if the spins of all runs would take more than `LANE_BYTES`
-LANE_BYTES = 2e7
-PER_PROPOSAL, PER_BYTE = 0.8, 0.03  # nanoseconds in a lane: fixed, and for each byte of a spin's couplings
-CACHED_SPINS, MOST_SLOWING = 5000, 6  # beyond so many the fixed part grows as √N, up to this factor
 
 
 @inline
@@ -96,9 +91,9 @@ def _default_temperatures(request: Request, ends_only: bool) -> np.ndarray:
     if problem.space.continuous:  # which never freezes; the last descent does the rest
         return np.geomspace(request.scales.warm, request.scales.cold / 4, 3)
     excitations = request.excitations
-    values = through_all_scales(excitations, request.scales.step, problem.size)
+    values = through_all_scales(excitations, request.step, problem.size, OPTIMISER_POINTS)
     if ends_only:
-        values[-1] = excitations.frozen_below(excitations.freezing_point(request.scales.step))
+        values[-1] = excitations.frozen_below(excitations.freezing_point(request.step))
     return values
 
 
@@ -127,10 +122,8 @@ class Tsallis(Optimiser):
     """Variables are visited in order, many runs at once, where a kernel can; else at random, run by run."""
 
     q: float = 1.0
-    sequential: bool = False
-    """Whether variables are visited in order, with one run in each SIMD lane."""
-    packed: bool = False
-    """Whether, beyond that, each run is one bit of a vector."""
+    spin_kernel: SpinKernel | None = None
+    """For a quadratic problem: the kernel that makes the sequential sweeps."""
     lockstep: Lockstep | None = None
     """For a problem that is not quadratic: how the kernel of its populations makes the sequential sweeps."""
 
@@ -157,8 +150,8 @@ class Tsallis(Optimiser):
         if options.order == "random":
             return cls(method, schedule, request.tolerance, q)
         if isinstance(request.problem, SpinModel):
-            in_bits = q == 1 and options.runs >= PACKED_FROM and packed.suits(request.problem)
-            return cls(method, schedule, request.tolerance, q, sequential=True, packed=in_bits)
+            kernel = spin_kernels.choose(request.problem, options.runs, q)
+            return cls(method, schedule, request.tolerance, q, spin_kernel=kernel)
         lockstep = Lockstep.choose(request) if q == 1 else None
         require(
             lockstep or options.order != "sequential",
@@ -166,11 +159,11 @@ class Tsallis(Optimiser):
             "cannot take order: sequential here. That applies to quadratic spin problems, and with sa also "
             "to Potts models, colourings, and sparse formulas and polynomials",
         )
-        return cls(method, schedule, request.tolerance, q, sequential=lockstep is not None, lockstep=lockstep)
+        return cls(method, schedule, request.tolerance, q, lockstep=lockstep)
 
     def settings(self, problem: Problem) -> dict[str, JsonValue]:
         settings = super().settings(problem)
-        settings["order"] = "sequential" if self.sequential else "random"
+        settings["order"] = "sequential" if self.together else "random"
         if "q" in self.Keys.model_fields:
             settings["q"] = self.q
         return settings | ends(self.schedule, problem)
@@ -178,71 +171,60 @@ class Tsallis(Optimiser):
     def nanoseconds(self, problem: Problem) -> float:
         if self.lockstep:
             return self.lockstep.nanoseconds(problem)
-        if self.sequential and isinstance(problem, SpinModel):
-            slowing = min(math.sqrt(max(problem.size / CACHED_SPINS, 1)), MOST_SLOWING)
-            return slowing * PER_PROPOSAL + PER_BYTE * problem.couplings.weights.nbytes / problem.size
+        if self.spin_kernel and isinstance(problem, SpinModel):
+            return spin_kernels.nanoseconds(self.spin_kernel, problem)
         return super().nanoseconds(problem)
 
     @property
     def together(self) -> bool:
-        return self.sequential
+        return bool(self.spin_kernel or self.lockstep)
 
     @property
     def whole_batches(self) -> bool:
-        return self.packed or self.lockstep is not None
+        return self.spin_kernel == "packed" or self.lockstep is not None
 
     def batch_size(self, problem: Problem) -> int:
-        if self.packed:
-            return packed.RUNS
         if self.lockstep:
             return self.lockstep.runs
-        one_by_one = super().batch_size(problem)
-        if not self.sequential:
-            return one_by_one
-        runs_are_long = one_by_one <= 2
-        size = LANES_OF_LONG_RUNS if runs_are_long else MOST_LANES
-        return LANES_OF_LARGE_PROBLEMS if problem.size * size > LANE_BYTES else size
+        if self.spin_kernel and isinstance(problem, SpinModel):
+            return spin_kernels.batch_size(self.spin_kernel, problem, self.schedule.sweeps)
+        return super().batch_size(problem)
 
     def begin(self, problem: Problem, stream: str, number: int, start: np.ndarray | None = None) -> Run:
         run = super().begin(problem, stream, number, start)
         if self.lockstep:
             self.lockstep.begin(problem, run, number, start)
-        elif self.sequential and not self.packed:  # a lane's generator has four words of 32 bits
-            run.walker.rng = run.walker.rng.view(np.uint32)[:4].copy()
         return run
 
     def sweep(self, problem: Problem, runs: list[Run], controls: np.ndarray, history: np.ndarray) -> None:
         cooling = annealing.Cooling(controls, problem.size, self.q)
         if self.lockstep:
             self.lockstep.sweep(problem, runs, controls, history)
-        elif self.sequential and isinstance(problem, SpinModel):
-            self._sweep_together(problem, runs, cooling, history)
+        elif self.spin_kernel and isinstance(problem, SpinModel):
+            _sweep_together(self.spin_kernel, problem, runs, cooling, history)
         else:
             (run,) = runs
             kernel = run.walker.bind(annealing.anneal, problem, cost=_cost)
             run.walker.energy = kernel(cooling, run.best(history))
 
-    def _sweep_together(
-        self, problem: SpinModel, runs: list[Run], cooling: annealing.Cooling, history: np.ndarray
-    ) -> None:
-        """Stack the runs into arrays, sweep them in one kernel call, and hand each its row back."""
-        walkers = lanes.Runs(
-            spins=np.array([run.walker.state for run in runs]),
-            words=np.array([run.walker.rng for run in runs]),
-            energies=np.array([run.walker.energy for run in runs]),
-        )
-        best = Best(
-            record=np.array([run.record for run in runs]),
-            state=np.array([run.best_state for run in runs]),
-            history=history,
-        )
-        if self.packed:
-            packed.anneal(problem, walkers, cooling.temperatures, best)
-        else:
-            lanes.anneal(problem, walkers, cooling, best)
-        for k, run in enumerate(runs):
-            run.walker.state = walkers.spins[k]
-            run.walker.rng = walkers.words[k]
-            run.walker.energy = float(walkers.energies[k])
-            run.record = best.record[k]
-            run.best_state = best.state[k]
+
+def _sweep_together(
+    kernel: SpinKernel, problem: SpinModel, runs: list[Run], cooling: annealing.Cooling, history: np.ndarray
+) -> None:
+    """Stack the runs into arrays, sweep them in one kernel call, and hand each its row back."""
+    walkers = Runs(
+        spins=np.array([run.walker.state for run in runs]),
+        caches=np.array([run.walker.cache for run in runs]),
+        words=np.array([run.walker.rng for run in runs]),
+        energies=np.array([run.walker.energy for run in runs]),
+    )
+    best = Best(
+        record=np.array([run.record for run in runs]),
+        state=np.array([run.best_state for run in runs]),
+        history=history,
+    )
+    spin_kernels.anneal(kernel, problem, walkers, cooling, best)
+    for k, run in enumerate(runs):
+        run.walker = Walker(walkers.spins[k], walkers.caches[k], float(walkers.energies[k]), walkers.words[k])
+        run.record = best.record[k]
+        run.best_state = best.state[k]

@@ -1,0 +1,73 @@
+"""Annealing runs on one spin problem, one after another, with the sites in order (see `ordered`).
+
+Each run keeps the local field of every spin. So a rejected flip costs one comparison, and only an accepted one
+visits the neighbours. The allowances of a whole sweep are drawn beforehand, in vector instructions.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from landscape_pipe.core import jit
+from landscape_pipe.core.intrinsics import widen_vectors
+from landscape_pipe.core.jit import U
+from landscape_pipe.kernels.primitives.allowances import PER_VECTOR, draw_allowances
+from landscape_pipe.kernels.primitives.best import BEST, Best, note_best
+from landscape_pipe.kernels.primitives.rng import advance, load, load_vectors, peek, store
+from landscape_pipe.kernels.primitives.simd import WORDS
+from landscape_pipe.kernels.primitives.walker import apply, delta
+from landscape_pipe.kernels.search.annealing import Cooling
+from landscape_pipe.kernels.search.ordered import SKIP_MASK, Runs, scale_allowances
+from landscape_pipe.problems.base import Data
+from landscape_pipe.problems.spin_model import SpinModel
+
+
+class _Scratch(NamedTuple):
+    seeds: np.ndarray
+    """The words of the eight generators of one sweep, which the run's generator draws."""
+    bits: np.ndarray
+    """The random bits of each site."""
+    allowed: np.ndarray
+    """The largest ΔE that is accepted at each site."""
+
+
+def anneal(problem: SpinModel, runs: Runs, cooling: Cooling, best: Best) -> None:
+    """Anneal any number of runs in place under Tsallis's rule.
+
+    Args:
+        problem: The couplings and fields.
+        runs: Their walkers.
+        cooling: The temperature of each sweep. Its `parameter` is q: 1 for Metropolis, −∞ for a threshold.
+        best: Receives the lowest state of each run, and its history.
+    """
+    padded = problem.size + -problem.size % PER_VECTOR
+    scratch = _Scratch(
+        seeds=np.empty(4 * WORDS, np.uint64),
+        bits=np.empty(padded + PER_VECTOR, np.uint32),
+        allowed=np.empty(padded, np.float32),
+    )
+    jit.compiled(_anneal, delta=problem.delta, apply=problem.apply)(problem.data, runs, cooling, best, scratch)
+
+
+def _anneal(data: Data, runs: Runs, cooling: Cooling, best: Best, scratch: _Scratch) -> None:
+    seeds, bits, allowed = scratch
+    widen_vectors()
+    for run in range(len(runs.energies)):
+        spins, cache, energy = runs.spins[run], runs.caches[run], runs.energies[run]
+        best_of_run = Best(best.record[run], best.state[run], best.history)
+        rng = load(runs.words[run])
+        for sweep, temperature in enumerate(cooling.temperatures):
+            for word in range(4 * WORDS):
+                seeds[word] = peek(rng)
+                rng = advance(rng)
+            draw_allowances(load_vectors(seeds), 0.0, bits, allowed)
+            scale_allowances(allowed, temperature, cooling.parameter, 1.0)
+            for site in range(U(len(spins))):
+                change = delta(data, spins, cache, site, 0)
+                if change <= allowed[site] and (change != 0) | (bits[site] & SKIP_MASK != 0):
+                    apply(data, spins, cache, site, 0)
+                    energy += change
+            note_best(energy, spins, best_of_run)
+            best.history[sweep, run] = best_of_run.record[BEST]
+        store(rng, runs.words[run])
+        runs.energies[run] = energy

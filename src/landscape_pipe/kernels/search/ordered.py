@@ -1,0 +1,75 @@
+"""What the three kernels share that anneal a spin problem by going through its sites in order.
+
+- `in_turn` makes one run after another, and pays only for the flips that it makes.
+- `lanes` makes 32 or more side by side, and pays for every neighbour of every site.
+- `packed` makes 512 side by side on a ±J lattice, one in each bit.
+
+In the first two, every acceptance rule is put as an allowance: a random energy is drawn, and the flip is made
+if ΔE is no larger. For Metropolis it is −T ln u.
+"""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from landscape_pipe.core.jit import U, inline
+from landscape_pipe.kernels.primitives.lanes import F32
+from landscape_pipe.problems.spin_model import SpinModel
+
+SKIP_BITS = 5
+"""One in 2⁵ flips that leave the energy unchanged is skipped; else domain walls march in step for ever."""
+SKIP_MASK = 2**SKIP_BITS - 1
+
+
+class Runs(NamedTuple):
+    """The walkers of many runs, with a row for each."""
+
+    spins: np.ndarray
+    caches: np.ndarray
+    """See `SpinModel.cache`. Only `in_turn` reads them and keeps them up to date."""
+    words: np.ndarray
+    """The four words of each run's random generator."""
+    energies: np.ndarray
+
+    @classmethod
+    def start(cls, problem: SpinModel, rng: np.random.Generator, count: int, first: np.ndarray | None) -> Self:
+        """Make the walkers of new runs, all at once.
+
+        Args:
+            problem: What they walk.
+            rng: For their states and their generators.
+            count: How many to make.
+            first: The spins of the first of them, with a row for each. The others begin at random.
+
+        Returns:
+            The runs.
+        """
+        spins = np.where(rng.random((count, problem.size), np.float32) < 0.5, np.int8(1), np.int8(-1))
+        if first is not None:
+            spins[: len(first)] = first
+        caches = problem.cache(spins)
+        return cls(spins, caches, rng.bit_generator.random_raw((count, 4)), problem.energies(spins, caches))
+
+
+@inline
+def scale_allowances(allowed: np.ndarray, temperature: float, q: float, unit: float) -> None:
+    """Turn random numbers −ln u into the largest ΔE that Tsallis's rule accepts with each u.
+
+    Args:
+        allowed: The numbers, in single precision. They are changed in place.
+        temperature: In raw units.
+        q: 1 for Metropolis, and −∞ for a threshold.
+        unit: How many of the kernel's units make one of raw energy.
+    """
+    scaled = F32(unit * temperature)
+    if q == -math.inf:
+        for k in range(U(len(allowed))):
+            allowed[k] = scaled
+    elif q == 1:
+        for k in range(U(len(allowed))):
+            allowed[k] *= scaled
+    else:
+        scale = scaled * (2 - q if q < 2 else 1) / (1 - q)
+        for k in range(U(len(allowed))):
+            allowed[k] = -scale * math.expm1((q - 1) * allowed[k])
