@@ -1,4 +1,4 @@
-"""The runs of `DimodSampler`: all walkers of a batch lie in a few arrays, and no Python goes over single runs."""
+"""The runs of `DimodSampler`. The walkers of a batch lie in a few arrays, which spares a loop in Python."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor

@@ -27,7 +27,9 @@ def adjacency(size: int, edges: np.ndarray, weights: np.ndarray) -> sparse.csr_a
     """
     tails, heads = edges.T
     from_both_ends = np.concatenate([heads, tails]), np.concatenate([tails, heads])
-    matrix = sparse.coo_array((np.concatenate([weights, weights]), from_both_ends), shape=(size, size)).tocsr()
+    matrix = sparse.coo_array(
+        (np.concatenate([weights, weights]), from_both_ends), shape=(size, size)
+    ).tocsr()
     matrix.eliminate_zeros()
     return matrix
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from landscape_pipe.core.aligned import VECTOR_BYTES, aligned_zeros
 from landscape_pipe.core.jit import I32, U, inline
 from landscape_pipe.problems.base import Data, Problem
 from landscape_pipe.problems.graph import Rows, adjacency, equal_rows, pattern, rows
@@ -22,7 +23,6 @@ MAGNETISATION = ("abs_m", "m2", "m4")
 """The observables |m|, m² and m⁴, where m is the magnetisation of a site."""
 FEW_NEIGHBOURS = 8  # up to this many a site, all rows get one length and the loop over a row unrolls
 DENSE_ABOVE = 0.15  # share of coupled pairs from which updating a whole row is faster
-VECTOR_BYTES = 64  # of the widest registers
 ALWAYS = -1  # as the last argument of `Problem.apply_if`
 
 
@@ -210,7 +210,7 @@ class SpinModel(Problem):
             # Rows are padded to whole vectors, so that the update has no scalar remainder.
             entry_bytes = np.dtype(self._dtype).itemsize
             self._padding = -self.size % (VECTOR_BYTES // entry_bytes)
-            self.data = np.zeros((self.size, self.size + self._padding), self._dtype)
+            self.data = aligned_zeros((self.size, self.size + self._padding), self._dtype)
             self.data[np.repeat(np.arange(self.size), np.diff(matrix.indptr)), matrix.indices] = matrix.data
             self.apply = _flip_dense
             self.flip_nanoseconds = 4 + self.size * entry_bytes / 100
@@ -307,6 +307,8 @@ class SpinModel(Problem):
         return cache
 
     def _local_fields(self, state: np.ndarray) -> np.ndarray:
+        if state.ndim == 2 and self.apply is _flip_dense:  # the product of two full matrices is far quicker
+            return (state.astype(float) @ self.data)[:, : self.size] / 2 + self._fields
         return (self._matrix @ state.T).T / 2 + self._fields
 
     def flip_energies(self, states: np.ndarray, caches: np.ndarray) -> np.ndarray:

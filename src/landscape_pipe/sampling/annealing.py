@@ -18,7 +18,7 @@ STRONG = 16  # typical steps, from which excitations have a scale of their own
 LIVELY = 0.09  # heat capacity per variable from which another scale gets as much time as the main one
 HURRY = 0.01  # the time spent per ln T where nothing happens, relative to the main range
 SCHEDULE_POINTS = 1000  # temperatures that describe a default schedule ...
-OPTIMISER_POINTS = 128  # ... and those that are enough for an optimiser, whose whole run may take a millisecond
+OPTIMISER_POINTS = 128  # ... and enough for an optimiser, whose whole run may take a millisecond
 
 FEWEST_SWEEPS = 1000  # of an anneal of the default length
 MOST_PROPOSALS = 1e7  # of such an anneal, unless that leaves fewer than `FEWEST_SWEEPS`

@@ -7,7 +7,7 @@ import math
 from typing import Literal
 
 from landscape_pipe.kernels.primitives.best import Best
-from landscape_pipe.kernels.primitives.lanes import LANE_MULTIPLE
+from landscape_pipe.kernels.primitives.lane_values import LANES
 from landscape_pipe.kernels.search import in_turn, lanes, packed
 from landscape_pipe.kernels.search.annealing import Cooling
 from landscape_pipe.kernels.search.ordered import Runs
@@ -16,18 +16,18 @@ from landscape_pipe.problems.spin_model import SpinModel
 SpinKernel = Literal["in turn", "lanes", "packed"]
 
 PACKED_FROM = 256  # runs
-MOST_RUNS = 128  # of a batch
-LONG_RUN = 2e7  # proposals, from which a batch has half as many, so that more cores find work
 BATCH_SECONDS = 0.1  # that make runs in turn worth a task
 MOST_LANE_SPINS = 2e7  # of a batch, for the sake of memory
 
 # Estimates of cost, in nanoseconds.
-PER_LANE, PER_BYTE = 0.8, 0.03  # of a proposal in a lane: fixed, and for each byte of a spin's couplings
-PER_LANE_SITE = 10  # of a site, whatever the number of lanes
+PER_LANE, PER_BYTE = 0.5, 0.006  # of a proposal in a lane: fixed, and for each byte of a spin's couplings
 PER_PROPOSAL_IN_TURN = 2.5  # with the share of mispredicted branches that an anneal has
-FLIPPED_SHARE = 0.12  # of the proposals of an anneal
+FLIPPED_SHARE = 0.05  # of `SpinModel.flip_nanoseconds` that an anneal pays for each proposal
 PER_SWEEP_IN_TURN = 40
-CACHED_SPINS, MOST_SLOWING = 5000, 6  # beyond so many, the fixed part in a lane grows as √N, up to this factor
+CACHED_SPINS, MOST_SLOWING = (
+    5000,
+    6,
+)  # beyond so many, `PER_LANE` grows as √N, up to this factor
 
 
 def choose(problem: SpinModel, runs: int, q: float) -> SpinKernel:
@@ -43,10 +43,8 @@ def choose(problem: SpinModel, runs: int, q: float) -> SpinKernel:
     """
     if q == 1 and runs >= PACKED_FROM and packed.suits(problem):
         return "packed"
-    lanes_used = min(runs, MOST_RUNS)
-    lanes_made = lanes_used + -lanes_used % LANE_MULTIPLE
-    in_lanes = (PER_LANE_SITE + lanes_made * nanoseconds("lanes", problem)) / lanes_used
-    fits = lanes_made * problem.size <= MOST_LANE_SPINS
+    in_lanes = nanoseconds("lanes", problem) * LANES / min(runs, LANES)
+    fits = LANES * problem.size <= MOST_LANE_SPINS
     return "lanes" if fits and in_lanes < nanoseconds("in turn", problem) else "in turn"
 
 
@@ -61,7 +59,9 @@ def nanoseconds(kernel: SpinKernel, problem: SpinModel) -> float:
         Nanoseconds of CPU time.
     """
     if kernel == "in turn":
-        return PER_PROPOSAL_IN_TURN + FLIPPED_SHARE * problem.flip_nanoseconds + PER_SWEEP_IN_TURN / problem.size
+        return (
+            PER_PROPOSAL_IN_TURN + FLIPPED_SHARE * problem.flip_nanoseconds + PER_SWEEP_IN_TURN / problem.size
+        )
     slowing = min(math.sqrt(max(problem.size / CACHED_SPINS, 1)), MOST_SLOWING)
     return slowing * PER_LANE + PER_BYTE * problem.coupling_bytes / problem.size
 
@@ -77,13 +77,12 @@ def batch_size(kernel: SpinKernel, problem: SpinModel, sweeps: int) -> int:
     Returns:
         The number of runs. The packed kernel makes no fewer.
     """
-    proposals = sweeps * problem.size
     if kernel == "packed":
         return packed.RUNS
     if kernel == "lanes":
-        return MOST_RUNS if proposals < LONG_RUN else MOST_RUNS // 2
-    worthwhile = BATCH_SECONDS / (1e-9 * nanoseconds(kernel, problem) * proposals)
-    return max(int(min(worthwhile, MOST_RUNS, MOST_LANE_SPINS / problem.size)), 1)
+        return LANES
+    worthwhile = BATCH_SECONDS / (1e-9 * nanoseconds(kernel, problem) * sweeps * problem.size)
+    return max(int(min(worthwhile, LANES, MOST_LANE_SPINS / problem.size)), 1)
 
 
 def anneal(kernel: SpinKernel, problem: SpinModel, runs: Runs, cooling: Cooling, best: Best) -> None:

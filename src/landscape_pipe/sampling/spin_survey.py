@@ -1,7 +1,7 @@
 """A look at a spin problem that costs a tenth of one usual anneal, for the defaults of optimisers.
 
-It answers what `probe` and `exploration` do for any problem. But a spin model holds the ΔE of all its flips in
-its cache, so a few random states and a few short anneals are enough. Energies are in raw units.
+It answers what `probe` and `exploration` do for any problem. But a spin model holds the ΔE of all its flips
+in its cache, so a few random states and a few short anneals are enough. Energies are in raw units.
 """
 
 from typing import NamedTuple

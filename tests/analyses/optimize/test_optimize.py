@@ -254,7 +254,7 @@ def test_the_landscape_schedule_serves_another_annealer():
 @pytest.mark.parametrize("keys", [{"size": 4}, {"size": 3, "dimensions": 3}], ids=["2d", "3d"])
 def test_packed_runs_are_independent_and_anneal_as_the_lanes_do(keys):
     instance, options = lp.problem("lattice", **keys), {"sweeps": 30, "schedule": [4, 2.5]}
-    assert direct.batches(instance, runs=1500, **options)[0].optimiser.packed
+    assert direct.batches(instance, runs=1500, **options)[0].optimiser.spin_kernel == "packed"
     one = lp.optimize(instance, runs=1500, **options).isel(instance=0)
     assert_energies_are_those_of_the_states(instance, one)
     other = lp.optimize(

@@ -15,10 +15,11 @@ from typing import NamedTuple
 import numpy as np
 
 from landscape_pipe.core import jit
+from landscape_pipe.core.aligned import aligned_zeros
 from landscape_pipe.core.jit import I64, U, inline
 from landscape_pipe.kernels.populations.base import Walkers
 from landscape_pipe.kernels.primitives.rng import Words, advance, fraction, load, peek, store
-from landscape_pipe.kernels.primitives.simd import WORDS, aligned_zeros, any_bit, get, put
+from landscape_pipe.kernels.primitives.simd import WORDS, any_bit, get, put
 from landscape_pipe.problems.spin_model import SpinModel
 
 FEWEST_SEEDS = 3.0

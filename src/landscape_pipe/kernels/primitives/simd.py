@@ -35,23 +35,6 @@ class Vector(Protocol):
     def __rshift__(self, other: int) -> "Vector": ...
 
 
-def aligned_zeros(shape: int | tuple[int, ...], dtype: type = np.float64) -> np.ndarray:
-    """Make a scratch array that begins at a cache line, so that no vector in it straddles two.
-
-    Args:
-        shape: As for `np.zeros`.
-        dtype: The type of its entries.
-
-    Returns:
-        An array of zeros.
-    """
-    line = BITS // 8  # bytes
-    length = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    memory = np.zeros(length + line, np.uint8)
-    start = -memory.ctypes.data % line
-    return memory[start : start + length].view(dtype).reshape(shape)
-
-
 class _VectorType(types.Type):
     """The type of a `Vector` for Numba."""
 

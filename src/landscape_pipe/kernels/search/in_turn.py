@@ -1,7 +1,7 @@
 """Annealing runs on one spin problem, one after another, with the sites in order (see `ordered`).
 
-Each run keeps the local field of every spin. So a rejected flip costs one comparison, and only an accepted one
-visits the neighbours. The allowances of a whole sweep are drawn beforehand, in vector instructions.
+Each run keeps the local field of every spin. So a rejected flip costs one comparison, and only an accepted
+one visits the neighbours. The allowances of a whole sweep are drawn beforehand, in vector instructions.
 """
 
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from landscape_pipe.core import jit
+from landscape_pipe.core.aligned import aligned_zeros
 from landscape_pipe.core.intrinsics import widen_vectors
 from landscape_pipe.core.jit import U
 from landscape_pipe.kernels.primitives.allowances import PER_VECTOR, draw_allowances
@@ -29,6 +30,8 @@ class _Scratch(NamedTuple):
     """The random bits of each site."""
     allowed: np.ndarray
     """The largest ΔE that is accepted at each site."""
+    cache: np.ndarray
+    """That of the run whose turn it is, aligned so that rows of a dense matrix are added to it quickly."""
 
 
 def anneal(problem: SpinModel, runs: Runs, cooling: Cooling, best: Best) -> None:
@@ -45,15 +48,20 @@ def anneal(problem: SpinModel, runs: Runs, cooling: Cooling, best: Best) -> None
         seeds=np.empty(4 * WORDS, np.uint64),
         bits=np.empty(padded + PER_VECTOR, np.uint32),
         allowed=np.empty(padded, np.float32),
+        cache=aligned_zeros(runs.caches.shape[1], runs.caches.dtype.type),
     )
-    jit.compiled(_anneal, delta=problem.delta, apply=problem.apply)(problem.data, runs, cooling, best, scratch)
+    jit.compiled(_anneal, delta=problem.delta, apply=problem.apply)(
+        problem.data, runs, cooling, best, scratch
+    )
 
 
 def _anneal(data: Data, runs: Runs, cooling: Cooling, best: Best, scratch: _Scratch) -> None:
-    seeds, bits, allowed = scratch
+    seeds, bits, allowed, cache = scratch
     widen_vectors()
     for run in range(len(runs.energies)):
-        spins, cache, energy = runs.spins[run], runs.caches[run], runs.energies[run]
+        spins, energy = runs.spins[run], runs.energies[run]
+        for site in range(U(len(cache))):
+            cache[site] = runs.caches[run, site]
         best_of_run = Best(best.record[run], best.state[run], best.history)
         rng = load(runs.words[run])
         for sweep, temperature in enumerate(cooling.temperatures):
@@ -69,5 +77,7 @@ def _anneal(data: Data, runs: Runs, cooling: Cooling, best: Best, scratch: _Scra
                     energy += change
             note_best(energy, spins, best_of_run)
             best.history[sweep, run] = best_of_run.record[BEST]
+        for site in range(U(len(cache))):
+            runs.caches[run, site] = cache[site]
         store(rng, runs.words[run])
         runs.energies[run] = energy

@@ -1,9 +1,7 @@
-"""Many annealing runs on one spin problem at once, one in each SIMD lane (see `primitives.lanes`).
+"""Up to 64 annealing runs on one spin problem at once, one in each SIMD lane (see `primitives.lane_values`).
 
-All lanes go through the sites in order (see `ordered`), but each has a random generator to itself. So the runs
-are independent, and a run's result does not depend on which others share the call.
-
-Each step over the lanes is a loop by itself, because a fused one does not vectorise.
+All lanes go through the sites in order (see `ordered`), but each has a random generator to itself. So the
+runs are independent, and a run's result does not depend on which others share the call.
 """
 
 from typing import NamedTuple
@@ -11,23 +9,20 @@ from typing import NamedTuple
 import numpy as np
 
 from landscape_pipe.core import jit
+from landscape_pipe.core.aligned import aligned_zeros
 from landscape_pipe.core.intrinsics import widen_vectors
-from landscape_pipe.core.jit import U, inline
+from landscape_pipe.core.jit import I64, U, inline
 from landscape_pipe.kernels.primitives.best import BEST, TOLERANCE, VISITS, Best
-from landscape_pipe.kernels.primitives.lanes import (
-    F32,
-    LANE_MULTIPLE,
-    U32,
-    exponential,
-    local_fields,
-    next_bits,
-)
+from landscape_pipe.kernels.primitives.lane_values import LANES, as_word, read, spread, where_set, write
+from landscape_pipe.kernels.primitives.lanes import U32, exponential, next_bits
 from landscape_pipe.kernels.search.annealing import Cooling
 from landscape_pipe.kernels.search.ordered import SKIP_MASK, Runs, scale_allowances
 from landscape_pipe.problems.spin_model import Couplings, SpinModel
 
 MOST_COPIED_SINGLY = 4
 """New best states after one sweep. More are copied in one pass over the sites, which spares the cache."""
+SITES_A_DRAW = 16
+"""For so many sites the random numbers are drawn at once."""
 
 
 class _Lanes(NamedTuple):
@@ -40,20 +35,18 @@ class _Lanes(NamedTuple):
 
 
 class _Scratch(NamedTuple):
-    """Working arrays with an entry for each lane. Their energies are doubled, as in `Couplings`."""
+    """Working arrays with a row for each site of a draw. Their energies are doubled, as in `Couplings`."""
 
-    local: np.ndarray
-    """The local field of one site, and then the energy change of its flip."""
+    bits: np.ndarray
+    """The lowest of the random bits. If all are 0, a flip that changes nothing is skipped."""
     allowed: np.ndarray
     """The largest change that is accepted."""
-    gained: np.ndarray
-    """The sum of the accepted changes in this sweep."""
-    idle: np.ndarray
-    """Whether to skip the flip if it changes nothing."""
+    no_gain: np.ndarray
+    """One row of zeros, in the type that holds the sum of a sweep's changes."""
 
 
 def anneal(problem: SpinModel, runs: Runs, cooling: Cooling, best: Best) -> None:
-    """Anneal many runs in place under Tsallis's rule.
+    """Anneal up to `LANES` runs in place under Tsallis's rule.
 
     Args:
         problem: The couplings and fields.
@@ -62,12 +55,13 @@ def anneal(problem: SpinModel, runs: Runs, cooling: Cooling, best: Best) -> None
         best: Receives the lowest state of each run, and its history.
     """
     count = len(runs.spins)
-    run_of_lane = np.arange(count + -count % LANE_MULTIPLE) % count  # spare lanes repeat the first runs
-    lanes = len(run_of_lane)
-    dtype = problem.couplings.weights.dtype  # spins share it, so that they share the vectors' width
+    run_of_lane = np.arange(LANES) % count  # spare lanes repeat the first runs
+    dtype = problem.couplings.weights.dtype.type  # spins share it, so that they share the vectors' width
 
-    def side_by_side(array: np.ndarray, kind: np.dtype | type) -> np.ndarray:
-        return np.ascontiguousarray(array[run_of_lane].T, kind)
+    def side_by_side(array: np.ndarray, kind: type) -> np.ndarray:
+        lanes = aligned_zeros((*array.shape[1:], LANES), kind)
+        lanes[:] = array[run_of_lane].T
+        return lanes
 
     words = runs.words.view(np.uint32)[:, :4]
     lane_runs = _Lanes(
@@ -75,10 +69,9 @@ def anneal(problem: SpinModel, runs: Runs, cooling: Cooling, best: Best) -> None
     )
     lane_best = Best(side_by_side(best.record, float), side_by_side(best.state, dtype), best.history)
     scratch = _Scratch(
-        local=np.zeros(lanes, dtype),
-        allowed=np.zeros(lanes, np.float32),
-        gained=np.zeros(lanes, _type_of_sums(dtype, problem.size)),
-        idle=np.zeros(lanes, dtype),
+        bits=aligned_zeros(SITES_A_DRAW * LANES, np.int32),
+        allowed=aligned_zeros(SITES_A_DRAW * LANES, np.float32),
+        no_gain=np.zeros(LANES, _type_of_sums(dtype, problem.size)),
     )
     jit.compiled(_anneal)(problem.couplings, lane_runs, cooling, lane_best, scratch)
     changed = (runs.spins, words, runs.energies, best.record, best.state)
@@ -86,39 +79,48 @@ def anneal(problem: SpinModel, runs: Runs, cooling: Cooling, best: Best) -> None
         given[:] = result.T[:count]
 
 
-def _type_of_sums(dtype: np.dtype, size: int) -> type:
+def _type_of_sums(dtype: type, size: int) -> type:
     """The narrowest type that holds a sum of `size` numbers of this type."""
-    if dtype.kind != "i":
+    if dtype is np.float64:
         return np.float64
-    return np.int32 if dtype == np.int16 and size < 2**16 else np.int64
+    return np.int32 if dtype is np.int16 and size < 2**16 else np.int64
 
 
 def _anneal(couplings: Couplings, runs: _Lanes, cooling: Cooling, best: Best, scratch: _Scratch) -> None:
+    starts, neighbours, weights, fields = couplings
     spins, words, energies = runs
-    local, allowed, gained, idle = scratch
-    lanes = U(len(local))
-    generators = (words[0], words[1], words[2], words[3])
+    bits, allowed, no_gain = scratch
     widen_vectors()
     for sweep, temperature in enumerate(cooling.temperatures):
+        gained = read(no_gain, 0)
         for site in range(U(len(spins))):
-            here = spins[site]
-            local_fields(couplings, spins, site, local)
-            for lane in range(lanes):
-                bits = next_bits(generators, lane)
-                allowed[lane] = exponential(bits)
-                idle[lane] = bits & U32(SKIP_MASK) == 0
-            scale_allowances(allowed, temperature, cooling.parameter, 2.0)
-            for lane in range(lanes):
-                local[lane] *= here[lane]
-            for lane in range(lanes):
-                spin, change = here[lane], local[lane]
-                flip = (F32(change) <= allowed[lane]) & ((change != 0) | (idle[lane] == 0))
-                here[lane] = -spin if flip else spin
-                gained[lane] += change if flip else 0
-        for lane in range(lanes):
-            energies[lane] += gained[lane] / 2
-            gained[lane] = 0
+            row = site % U(SITES_A_DRAW)
+            if row == 0:
+                drawn = LANES * min(SITES_A_DRAW, len(spins) - I64(site))
+                _draw(words, bits, allowed[:drawn])
+                scale_allowances(allowed[:drawn], temperature, cooling.parameter, 2.0)
+            local_field = spread(fields[site])
+            for bond in range(U(starts[site]), U(starts[site + U(1)])):
+                local_field += read(spins, neighbours[bond]) * weights[bond]
+            here = read(spins, site)
+            change = local_field * here
+            idle = as_word(change == 0) & as_word(read(bits, row) == 0)
+            rejected = as_word(change > read(allowed, row)) | idle
+            write(spins, site, where_set(rejected, here, here * -1))
+            gained = where_set(rejected, gained, gained + change)
+        write(energies, 0, read(energies, 0) + spread(0.5) * gained)
         _note_bests(energies, spins, best, sweep)
+
+
+@inline
+def _draw(words: np.ndarray, bits: np.ndarray, allowed: np.ndarray) -> None:
+    """Fill `allowed` with −ln u, row by row, each lane from its generator."""
+    generators = (words[0], words[1], words[2], words[3])
+    for first in range(U(0), U(len(allowed)), U(LANES)):
+        for lane in range(U(LANES)):
+            drawn = next_bits(generators, lane)
+            allowed[first + lane] = exponential(drawn)
+            bits[first + lane] = drawn & U32(SKIP_MASK)
 
 
 def note_bests(energies: np.ndarray, states: np.ndarray, best: Best, sweep: int) -> None:

@@ -1,7 +1,7 @@
 """What the three kernels share that anneal a spin problem by going through its sites in order.
 
 - `in_turn` makes one run after another, and pays only for the flips that it makes.
-- `lanes` makes 32 or more side by side, and pays for every neighbour of every site.
+- `lanes` makes 64 side by side, and pays for every neighbour of every site.
 - `packed` makes 512 side by side on a ±J lattice, one in each bit.
 
 In the first two, every acceptance rule is put as an allowance: a random energy is drawn, and the flip is made
@@ -33,7 +33,9 @@ class Runs(NamedTuple):
     energies: np.ndarray
 
     @classmethod
-    def start(cls, problem: SpinModel, rng: np.random.Generator, count: int, first: np.ndarray | None) -> Self:
+    def start(
+        cls, problem: SpinModel, rng: np.random.Generator, count: int, first: np.ndarray | None
+    ) -> Self:
         """Make the walkers of new runs, all at once.
 
         Args:

@@ -6,7 +6,7 @@ spin's broken bonds sets the ΔE of its flip, and is added up in bitwise logic t
 
 The usual form shares one random number among the bits of a word, which correlates the runs. Here each bit
 compares a random number that is its alone with the acceptance probability, one binary digit at a time, so
-runs are independent. Sites are visited in order, and as `ordered` says, one in 32 flips with ΔE = 0 is skipped.
+runs are independent. Sites are visited in order, and some flips with ΔE = 0 are skipped (see `ordered`).
 """
 
 from typing import NamedTuple

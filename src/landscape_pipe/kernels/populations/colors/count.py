@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from landscape_pipe.core.aligned import aligned_zeros
 from landscape_pipe.core.intrinsics import widen_vectors
 from landscape_pipe.core.jit import I64, U, inline
 from landscape_pipe.kernels.populations.base import Sweeps, note_walker
@@ -16,7 +17,6 @@ from landscape_pipe.kernels.populations.colors.energy import Terms, change_of, s
 from landscape_pipe.kernels.primitives.counter import Tables, note_observation
 from landscape_pipe.kernels.primitives.lane_values import LANES, largest, read, spread, where, write
 from landscape_pipe.kernels.primitives.levels import Grid, level_of
-from landscape_pipe.kernels.primitives.simd import aligned_zeros
 from landscape_pipe.kernels.primitives.walker import observe
 from landscape_pipe.kernels.primitives.waves import Meter, measure_lanes, note_powers
 from landscape_pipe.problems.base import Data

@@ -10,6 +10,7 @@ from typing import NamedTuple, Self, cast
 
 import numpy as np
 
+from landscape_pipe.core.aligned import aligned_zeros
 from landscape_pipe.core.intrinsics import widen_vectors
 from landscape_pipe.core.jit import U, inline
 from landscape_pipe.kernels.populations.base import willingness
@@ -18,7 +19,7 @@ from landscape_pipe.kernels.primitives.allowances import PER_VECTOR, draw_allowa
 from landscape_pipe.kernels.primitives.lane_values import LANES, read, where, write
 from landscape_pipe.kernels.primitives.lanes import F32, U32
 from landscape_pipe.kernels.primitives.rng import Generators, advance, load_vectors, peek, store_vectors
-from landscape_pipe.kernels.primitives.simd import BITS, aligned_zeros, put
+from landscape_pipe.kernels.primitives.simd import BITS, put
 
 U16 = cast(Callable[[float], int], np.uint16)
 

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from landscape_pipe.core import jit
+from landscape_pipe.core.aligned import aligned_zeros
 from landscape_pipe.core.jit import U
 from landscape_pipe.kernels.populations.base import WALKERS, Sweeper, Sweeps, Walkers
 from landscape_pipe.kernels.populations.colors.count import (
@@ -22,7 +23,7 @@ from landscape_pipe.kernels.populations.colors.energy import COLOR, Terms, chang
 from landscape_pipe.kernels.populations.colors.sweep import Chances, Draws, sweep
 from landscape_pipe.kernels.primitives.counter import Counter
 from landscape_pipe.kernels.primitives.lane_values import LANES
-from landscape_pipe.kernels.primitives.simd import WORDS, aligned_zeros
+from landscape_pipe.kernels.primitives.simd import WORDS
 from landscape_pipe.kernels.primitives.waves import Meter, measure_colors, measure_spin_ones
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.color_model import ColorModel

@@ -16,6 +16,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from landscape_pipe.core.aligned import aligned_zeros
 from landscape_pipe.core.jit import I64, U, inline
 from landscape_pipe.kernels.populations.packed.graph import FEW_NEIGHBOURS, MOST_NEIGHBOURS, Graph, broken_in
 from landscape_pipe.kernels.primitives.rng import Generators, advance, peek
@@ -23,7 +24,6 @@ from landscape_pipe.kernels.primitives.simd import (
     ONES,
     WORDS,
     Vector,
-    aligned_zeros,
     any_bit,
     get,
     put,

@@ -10,9 +10,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from landscape_pipe.core.aligned import aligned_zeros
 from landscape_pipe.core.jit import I64, U, inline
 from landscape_pipe.kernels.populations.packed.graph import FEW_NEIGHBOURS, MOST_NEIGHBOURS, Graph, broken_in
-from landscape_pipe.kernels.primitives.simd import BITS, WORDS, add_three, aligned_zeros, get, put
+from landscape_pipe.kernels.primitives.simd import BITS, WORDS, add_three, get, put
 
 # Feature b, below `MOST_NEIGHBOURS`, is that more than b bonds are broken.
 DOWN = MOST_NEIGHBOURS  # the feature that the spin is down

@@ -4,13 +4,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from landscape_pipe.core.aligned import aligned_zeros
 from landscape_pipe.core.jit import I32, I64, U, inline
 from landscape_pipe.kernels.populations.base import Sweeps, note_walker
 from landscape_pipe.kernels.populations.terms.sums import Sums, flip_changes
 from landscape_pipe.kernels.primitives.counter import Tables, note_observation
 from landscape_pipe.kernels.primitives.lane_values import LANES, read, spread, where, where_set, write
 from landscape_pipe.kernels.primitives.levels import Grid, level_of
-from landscape_pipe.kernels.primitives.simd import aligned_zeros
 from landscape_pipe.kernels.primitives.waves import Meter, note_powers
 from landscape_pipe.problems.spin_model import note_magnetisation
 

@@ -4,13 +4,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from landscape_pipe.core.aligned import aligned_zeros
 from landscape_pipe.core.jit import U, inline
 from landscape_pipe.kernels.populations.terms.sums import Sums, flip_changes, set_spins
 from landscape_pipe.kernels.primitives.allowances import PER_VECTOR, draw_allowances
 from landscape_pipe.kernels.primitives.lane_values import LANES, as_word, read
 from landscape_pipe.kernels.primitives.lanes import F32
 from landscape_pipe.kernels.primitives.rng import Generators
-from landscape_pipe.kernels.primitives.simd import aligned_zeros
 
 SHARING = 2
 """Walkers that use each random number, at different sites. Each still gets a new one at every step."""

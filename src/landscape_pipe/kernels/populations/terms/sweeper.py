@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from landscape_pipe.core import jit
+from landscape_pipe.core.aligned import aligned_zeros
 from landscape_pipe.core.intrinsics import widen_vectors
 from landscape_pipe.core.jit import U
 from landscape_pipe.core.limits import MOST_EDGES
@@ -28,7 +29,7 @@ from landscape_pipe.kernels.primitives.counter import Counter, Tables
 from landscape_pipe.kernels.primitives.lane_values import LANES, write
 from landscape_pipe.kernels.primitives.levels import Grid
 from landscape_pipe.kernels.primitives.rng import load_vectors, store_vectors
-from landscape_pipe.kernels.primitives.simd import ONES, WORDS, aligned_zeros, copy_bits
+from landscape_pipe.kernels.primitives.simd import ONES, WORDS, copy_bits
 from landscape_pipe.kernels.primitives.waves import Meter, measure_bits
 from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.higher_order import Terms
