@@ -73,16 +73,12 @@ class Populations(RoundsUntilTarget[Plan, Anneal], Sampler[Anneal]):
     sampler_name = "populations"
 
     def __init__(
-        self,
-        plan: Plan,
-        choice: Choice,
-        pilots: dict[int, Pilot],
-        courses: Mapping[int, Course] | None = None,
+        self, plan: Plan, choice: Choice, pilots: dict[int, Pilot], courses: Mapping[int, Course]
     ) -> None:
         super().__init__(plan, choice)
         self.pilots = pilots
         """Of each side that is annealed. With cooling alone, the upper half is its mirror image."""
-        self.courses = courses or {side: Course(len(pilot.betas)) for side, pilot in pilots.items()}
+        self.courses = courses
         self.blocks: dict[int, list[Block]] = {side: [] for side in pilots}
         self._proposals_a_sweep = plan.proposals_a_sweep
         self._schedules: dict[tuple[int, float], Schedule] = {}
