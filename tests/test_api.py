@@ -17,14 +17,14 @@ import landscape_pipe as lp
 from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.analyses.density import reanalysis
 from landscape_pipe.analyses.hardness import ranking
-from landscape_pipe.api import arrays
+from landscape_pipe.api import arrays, towns
 from landscape_pipe.runtime import sources
 from landscape_pipe.runtime.progress import StageProgress
 
 ANALYSIS_MODULES = [inspect.getmodule(getattr(lp, name)) for name in ANALYSES]
 
 
-@pytest.mark.parametrize("module", [*ANALYSIS_MODULES, arrays, ranking, reanalysis, sources])
+@pytest.mark.parametrize("module", [*ANALYSIS_MODULES, arrays, towns, ranking, reanalysis, sources])
 def test_the_examples_in_the_docstrings(module):
     failed, attempted = doctest.testmod(module)
     assert attempted
@@ -44,7 +44,7 @@ def test_every_key_of_a_section_is_a_keyword(name):
 
 
 PUBLIC_FUNCTIONS = [
-    name for name in lp.__all__ if inspect.getmodule(getattr(lp, name)) in (*ANALYSIS_MODULES, arrays)
+    name for name in lp.__all__ if inspect.getmodule(getattr(lp, name)) in (*ANALYSIS_MODULES, arrays, towns)
 ]
 
 

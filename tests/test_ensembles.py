@@ -12,7 +12,8 @@ from landscape_pipe.api.ensembles import as_study
 from landscape_pipe.core.deadline import NEVER
 from landscape_pipe.problems.variables import INSTANCES
 from landscape_pipe.runtime import executors, in_memory, instances, stage_job
-from landscape_pipe.runtime.stores import Draft, provenance
+from landscape_pipe.runtime.provenance import provenance
+from landscape_pipe.runtime.stores import Draft
 from landscape_pipe.runtime.tasks import execute
 from landscape_pipe.workflow import check
 from landscape_pipe.workflow.config import parse

@@ -21,10 +21,10 @@ From samples:
     `to_sampleset` for dimod.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.imports import import_module
 from landscape_pipe.core.version import PACKAGE_VERSION
 
 if TYPE_CHECKING:
@@ -38,10 +38,11 @@ if TYPE_CHECKING:
     from landscape_pipe.api.analyses.pareto import pareto
     from landscape_pipe.api.analyses.relaxation import relaxation
     from landscape_pipe.api.analyses.sample import sample
-    from landscape_pipe.api.arrays import bipartition, coloring, from_dimod, ising, maxcut, qubo, tsp
+    from landscape_pipe.api.arrays import bipartition, coloring, from_dimod, ising, maxcut, qubo
     from landscape_pipe.api.dimod_sampler import DimodSampler
     from landscape_pipe.api.reanalysis import thermodynamics
     from landscape_pipe.api.samples import effective_temperature, to_sampleset
+    from landscape_pipe.api.towns import tsp
     from landscape_pipe.problems.instance import Instance
     from landscape_pipe.runtime.sources import ensemble, problem
     from landscape_pipe.spaces.base import uniform
@@ -100,7 +101,7 @@ _MODULE_OF = {
     "sample": "api.analyses.sample",
     "thermodynamics": "api.reanalysis",
     "to_sampleset": "api.samples",
-    "tsp": "api.arrays",
+    "tsp": "api.towns",
     "uniform": "spaces.base",
 }
 

@@ -18,6 +18,7 @@ from landscape_pipe.problems.variables import INSTANCES
 from landscape_pipe.runtime import executors, in_memory, instances, runner, stores
 from landscape_pipe.runtime.checkpoints import Checkpoints
 from landscape_pipe.runtime.progress import Progress, StageProgress
+from landscape_pipe.runtime.provenance import provenance
 from landscape_pipe.runtime.tasks import Limits, Report, Task, execute, pack
 from landscape_pipe.sampling import round_tasks as rounds
 
@@ -108,7 +109,7 @@ def test_stored_instances_come_back_whole(tmp_path):
         for _ in range(2):  # a task may run twice
             more, longer = instances.append(draft, [one] * 9, lengths, Deadline(0))
         rows, lengths = rows + more, longer
-    for step in draft.writes(instances.table(rows), stores.provenance(1, {})) * 2 + [draft.commit] * 2:
+    for step in draft.writes(instances.table(rows), provenance(1, {})) * 2 + [draft.commit] * 2:
         step()
     for member, original in zip(instances.members(tmp_path), originals, strict=True):
         np.testing.assert_equal(dataclasses.asdict(member.source.load()), dataclasses.asdict(original))

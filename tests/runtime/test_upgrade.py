@@ -18,7 +18,7 @@ from running import NO_FIGURES, Project, assert_identical, new_proposals
 import landscape_pipe as lp
 from landscape_pipe.analyses import density
 from landscape_pipe.core.version import FORMAT_VERSION
-from landscape_pipe.runtime import stores
+from landscape_pipe.runtime.provenance import provenance
 from landscape_pipe.workflow import config, graph, upgrade
 
 RELEASES = {1: "0.1.0", 2: "0.2.0"}
@@ -55,7 +55,7 @@ def relabel(project, **changed):
     """Make the stores say that today's code wrote them, but for the `changed` attributes."""
     for step in steps(project):
         if step.writes_store and step.output.exists():
-            attributes = stores.provenance(1, {}, step.method_versions) | changed
+            attributes = provenance(1, {}, step.method_versions) | changed
             (step.output / ".zattrs").write_text(json.dumps(attributes))
 
 

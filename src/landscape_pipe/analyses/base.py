@@ -4,7 +4,6 @@ Snakemake imports this file and each analysis's `__init__` for every job. So the
 to load, and an `Analysis` imports its `stages.py` and `figures.py` only when they are needed.
 """
 
-import importlib
 import json
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 from pydantic import JsonValue, model_validator
 
 from landscape_pipe.core.errors import LandscapeError
+from landscape_pipe.core.imports import import_module
 from landscape_pipe.core.schema import Schema
 from landscape_pipe.core.sections import Section
 from landscape_pipe.problems.kind import Kind
@@ -214,7 +214,7 @@ class Analysis:
         Returns:
             The coroutine function, which takes a `Job` and publishes the stage's store.
         """
-        return getattr(importlib.import_module(f"{self.package}.stages"), stage.function)
+        return getattr(import_module(f"{self.package}.stages"), stage.function)
 
     def forecast(self, instance: "Instance", options: Options, seed: int, count: int) -> Cost:
         """Estimate the cost of the analysis, and refuse options that do not fit, as a run would.
@@ -228,9 +228,9 @@ class Analysis:
         Returns:
             The cost of all stages on all of them.
         """
-        return importlib.import_module(f"{self.package}.stages").forecast(instance, options, seed, count)
+        return import_module(f"{self.package}.stages").forecast(instance, options, seed, count)
 
     @property
     def chapter(self) -> "Chapter":
         """Its figures, tables and findings."""
-        return importlib.import_module(f"{self.package}.figures").CHAPTER
+        return import_module(f"{self.package}.figures").CHAPTER

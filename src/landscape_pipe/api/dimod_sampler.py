@@ -7,7 +7,6 @@ from typing import Literal, cast
 
 import dimod
 import numpy as np
-from dask.system import CPU_COUNT
 from numpy.typing import ArrayLike
 
 from landscape_pipe.api.dimod_cooling import SCHEDULE_TYPES, Cooling, whole_number
@@ -17,6 +16,7 @@ from landscape_pipe.core.identity import generator, seed_from
 from landscape_pipe.core.limits import MOST_EDGES, MOST_VARIABLES
 from landscape_pipe.problems.binary_model import quadratic_model
 from landscape_pipe.problems.spin_model import SpinModel
+from landscape_pipe.runtime.cores import usable_cores
 from landscape_pipe.sampling import spin_kernels
 from landscape_pipe.sampling.annealing import OPTIMISER_POINTS, through_all_scales
 from landscape_pipe.sampling.spin_survey import survey
@@ -118,7 +118,7 @@ class DimodSampler(dimod.Sampler, dimod.Initialized):
 
         prepared = perf_counter_ns()
         reads = Reads(problem, schedule, count, starts, kernel, least_gain, seed)
-        spins = reads.make(CPU_COUNT)[:, : len(variables)]
+        spins = reads.make(usable_cores())[:, : len(variables)]
         sampled = perf_counter_ns()
 
         beta_range = ends if beta_range is None else beta_range

@@ -19,9 +19,13 @@ from typing import ParamSpec, TypeVar, cast
 
 import llvmlite.binding as llvm
 import numba
+import numba.cpython.hashing  # gives LLVM the symbols that cached code needs for `hash`
 import numpy as np
 from numba._dispatcher import compute_fingerprint
+from numba.core import entrypoints
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.dispatcher import Dispatcher
+from numba.core.runtime import rtsys
 
 from landscape_pipe.core import stopwatch
 from landscape_pipe.core.code_identity import describe
@@ -156,6 +160,7 @@ def _through_the_cache(function: Function, types: tuple) -> Dispatcher:
         cached = cast(Dispatcher, _njit(function))
         cached.enable_caching()
         try:
+            _load_if_saved(cached, types)
             cached.compile(types)
         except Exception:  # reading a damaged file can raise almost anything
             if cached.signatures:  # only the saving has failed
@@ -168,6 +173,19 @@ def _through_the_cache(function: Function, types: tuple) -> Dispatcher:
     uncached = cast(Dispatcher, _njit(function))
     uncached.compile(types)
     return uncached
+
+
+@global_compiler_lock
+def _load_if_saved(cached: Dispatcher, types: tuple) -> None:
+    """Give a function its saved machine code, if there is any.
+
+    `compile` would do that too, but only after importing all that Numba needs to compile, which takes 0.1 s.
+    Saved code needs just the symbols of Numba's runtime and of its extensions.
+    """
+    rtsys.initialize(cached.targetctx)
+    entrypoints.init_all()
+    if saved := cached._cache._load_overload(types, cached.targetctx):  # type: ignore[attr-defined]
+        cached.add_overload(saved)
 
 
 def _type_key(arguments: tuple) -> Hashable:

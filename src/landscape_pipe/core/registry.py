@@ -1,12 +1,11 @@
 """Names that a config can use, and the code behind each."""
 
-import functools
-import pkgutil
 from collections.abc import Iterator, Mapping
 from typing import TypeVar, cast
 
+from landscape_pipe.core.imports import import_module
+
 T = TypeVar("T")
-_resolve = functools.cache(pkgutil.resolve_name)
 
 
 class Registry(Mapping[str, T]):
@@ -22,7 +21,8 @@ class Registry(Mapping[str, T]):
         self._entries = entries
 
     def __getitem__(self, name: str) -> T:
-        return cast(T, _resolve(f"{self._package}.{self._entries[name]}"))
+        file, _, attribute = self._entries[name].partition(":")
+        return cast(T, getattr(import_module(f"{self._package}.{file}"), attribute))
 
     def __contains__(self, name: object) -> bool:
         return name in self._entries

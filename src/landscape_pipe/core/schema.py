@@ -79,7 +79,10 @@ class Schema:
         for name in sorted(values, key=list(self.variables).index):
             declared = self.variables[name]
             attributes = {"long_name": declared.meaning}
-            arrays[name] = (declared.dims.split(), declared.array(values[name]), attributes)
+            # Without `fastpath`, xarray imports dask.array and sends each array of texts through pandas.
+            arrays[name] = xr.Variable(
+                declared.dims.split(), declared.array(values[name]), attributes, fastpath=True
+            )
         coordinates = [name for name in values if self.variables[name].coordinate]
         return xr.Dataset(arrays).set_coords(coordinates)
 

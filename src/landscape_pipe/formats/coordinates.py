@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from scipy import sparse
-from scipy.spatial.distance import squareform
 
 from landscape_pipe.core.limits import MOST_EDGES, MOST_TOWNS
 from landscape_pipe.formats import matrix
@@ -169,7 +169,7 @@ def _distances(text: Text, values: np.ndarray) -> np.ndarray:
             None,
             f"the matrix is asymmetric: {values[i, j]:g} from town {i + 1} to {j + 1}, {values[j, i]:g} back",
         )
-    return squareform(values, checks=False)
+    return scipy.spatial.distance.squareform(values, checks=False)
 
 
 def _given_columns(table: Table, given: list[str]) -> _Columns:

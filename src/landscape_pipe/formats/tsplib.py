@@ -5,7 +5,7 @@ from array import array
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import squareform
+import scipy
 
 from landscape_pipe.core.limits import MOST_EDGES, MOST_TOWNS
 from landscape_pipe.formats.text import Text, is_number
@@ -186,7 +186,7 @@ def _distances(file: _File) -> np.ndarray:
     if has_diagonal and len(np.unique(matrix.diagonal())) > 1:
         raise text.error(line, f"the diagonal is not constant; is the matrix really {layout}?")
     if triangle:
-        return squareform(matrix + matrix.T, checks=False)
+        return scipy.spatial.distance.squareform(matrix + matrix.T, checks=False)
     uneven = np.tril(matrix != matrix.T)
     if uneven.any():
         i, j = np.argwhere(uneven)[0]
@@ -194,4 +194,4 @@ def _distances(file: _File) -> np.ndarray:
             file.weight_lines[i * size + j],
             f"the matrix is asymmetric: {matrix[i, j]:g} from town {i + 1} to {j + 1}, {matrix[j, i]:g} back",
         )
-    return squareform(matrix, checks=False)
+    return scipy.spatial.distance.squareform(matrix, checks=False)

@@ -4,7 +4,6 @@ import asyncio
 import dataclasses
 import heapq
 import itertools
-import os
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 import numpy as np
 
 from landscape_pipe.core.errors import LandscapeError
-from landscape_pipe.runtime.slurm import granted
+from landscape_pipe.runtime.cores import usable_cores
 from landscape_pipe.runtime.tasks import Outcome, Report, Task, execute
 
 if TYPE_CHECKING:  # Dask is slow to import, and threads do without it
@@ -70,7 +69,7 @@ class Threads:
     """A thread for each core. Kernels release Python's lock, and a handle is the outcome itself."""
 
     def __init__(self) -> None:
-        self.threads = granted.within_the_job(_usable_cores())
+        self.threads = usable_cores()
         self._free_threads = self.threads
         self._pool = ThreadPoolExecutor(self.threads)
         self._cancelled = threading.Event()
@@ -109,13 +108,6 @@ class Threads:
         """Drop the waiting tasks. Running units save at their next look at the deadline."""
         self._cancelled.set()
         self._pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _usable_cores() -> int:
-    """The number of cores that this process may use, which under Slurm are fewer than the machine has."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 class OnDask:

@@ -19,9 +19,9 @@ from landscape_pipe.core.work import Future, side_by_side
 from landscape_pipe.problems.instance import Instance, Loadable
 from landscape_pipe.runtime.checkpoints import Checkpoints
 from landscape_pipe.runtime.executors import OnDask, Threads
+from landscape_pipe.runtime.provenance import provenance, resolved
 from landscape_pipe.runtime.runner import Runner
 from landscape_pipe.runtime.stage_job import StageJob
-from landscape_pipe.runtime.stores import provenance, resolved
 from landscape_pipe.runtime.tasks import Limits, single_threaded
 
 if TYPE_CHECKING:

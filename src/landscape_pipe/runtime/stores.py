@@ -5,7 +5,6 @@ A store grows as a `Draft` under a hidden name, and is renamed when it is comple
 
 import functools
 import itertools
-import json
 import shutil
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,66 +16,18 @@ import numcodecs
 import numpy as np
 import xarray as xr
 import zarr
-from pydantic import JsonValue
 
 from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.identity import ANY_UUID
 from landscape_pipe.core.schema import Row, Schema
-from landscape_pipe.core.version import FORMAT_VERSION, PACKAGE_VERSION
+from landscape_pipe.core.version import FORMAT_VERSION
 from landscape_pipe.runtime import shared_files
+from landscape_pipe.runtime.provenance import Attributes
 
 ZARR_FORMAT: Literal[2] = 2  # the one whose consolidated metadata is stable
 CHUNK_VALUES = 1 << 19  # in a chunk of a long variable
 PIECE_BYTES = 1e7  # any other variable that is larger is written in pieces, each a chunk
 COMPRESSORS = [numcodecs.Blosc("zstd", 3)]
-Attributes = dict[str, JsonValue]
-
-
-def provenance(seed: int, config: Mapping[str, object], method_versions: Sequence[int] = ()) -> Attributes:
-    """Say what wrote a store, and from which settings.
-
-    Args:
-        seed: The seed of the run.
-        config: The sections of the config that the store depends on.
-        method_versions: The versions of the methods that computed it.
-
-    Returns:
-        The attributes of the store.
-    """
-    return {
-        "format_version": FORMAT_VERSION,
-        "package_version": PACKAGE_VERSION,
-        "method_versions": list(method_versions),
-        "seed": seed,
-        "config": json.dumps(config),
-    }
-
-
-def resolved(options: dict[str, JsonValue], store: xr.Dataset) -> dict[str, JsonValue]:
-    """Fill in the defaults that were chosen only once the instances were seen.
-
-    Args:
-        options: The options of an analysis that had a value beforehand.
-        store: Its store. The variable `settings`, if there is one, has the choices for each instance.
-
-    Returns:
-        All options. One that differs between instances is a list.
-    """
-    choices: dict[str, list[JsonValue]] = {}
-    if "settings" in store:
-        for text in store["settings"].values.flat:
-            for key, value in json.loads(text).items():
-                choices.setdefault(key, []).append(value)
-    defaults: dict[str, JsonValue] = {}
-    for key, values in choices.items():
-        all_equal = values.count(values[0]) == len(values)
-        defaults[key] = values[0] if all_equal else values
-    if "method" in store.coords:
-        defaults["methods"] = store["method"].values.tolist()
-    if "temperature" in store.coords:
-        temperatures = store["temperature"].values.tolist()
-        defaults["temperatures"] = [t if t < np.inf else "Infinity" for t in temperatures]
-    return defaults | options
 
 
 @dataclass(frozen=True)

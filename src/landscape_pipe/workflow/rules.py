@@ -23,6 +23,7 @@ from landscape_pipe.problems.variables import INSTANCES
 from landscape_pipe.runtime import instances, sources, stores
 from landscape_pipe.runtime.checkpoints import CHECKPOINTS, Checkpoints
 from landscape_pipe.runtime.instances import InstanceRow
+from landscape_pipe.runtime.provenance import provenance, resolved
 from landscape_pipe.runtime.runner import Runner
 from landscape_pipe.runtime.stage_job import StageJob, joined
 from landscape_pipe.runtime.stores import Draft
@@ -172,8 +173,8 @@ def _store_writes(step: Step, draft: Draft, dataset: xr.Dataset, seed: int) -> l
     config = dict(step.settings)
     if step.analysis:
         section = step.analysis.name
-        config[section] = stores.resolved(cast(dict, config[section]), dataset)
-    return draft.writes(dataset, stores.provenance(seed, config, step.method_versions))
+        config[section] = resolved(cast(dict, config[section]), dataset)
+    return draft.writes(dataset, provenance(seed, config, step.method_versions))
 
 
 def _commit(step: Step, draft: Draft, stamps: list[tuple[Path, receipts.Stamp]]) -> None:

@@ -9,7 +9,7 @@ import math
 from typing import Literal
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 Rule = Literal["threshold", "boltzmann"]
 LARGEST_BETA = 600.0  # over the range of the energies; beyond it, weights would underflow
@@ -41,7 +41,9 @@ def chances(energies: np.ndarray, rule: Rule, eligible: int) -> np.ndarray:
 
     if eligible == len(energies):
         return at(0)
-    return at(LARGEST_BETA if surplus(LARGEST_BETA) >= 0 else brentq(surplus, 0, LARGEST_BETA, rtol=1e-3))
+    if surplus(LARGEST_BETA) >= 0:
+        return at(LARGEST_BETA)
+    return at(scipy.optimize.brentq(surplus, 0, LARGEST_BETA, rtol=1e-3))
 
 
 def draw_parents(

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from scipy.sparse.csgraph import minimum_spanning_tree
-from scipy.spatial import Delaunay, KDTree
 
 from landscape_pipe.core import jit
 from landscape_pipe.problems.metrics import TABLE, Towns, distance
@@ -116,11 +116,11 @@ def _is_flat(points: np.ndarray) -> bool:
 
 def _neighbours_from_points(points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each town's nearest towns, and the Delaunay triangulation of x and y as in `graph.pattern`."""
-    _, nearest = KDTree(points).query(points, min(CANDIDATES + 1, len(points)))
+    _, nearest = scipy.spatial.KDTree(points).query(points, min(CANDIDATES + 1, len(points)))
     plane = points[:, :2]
     normalised = (plane - plane.mean(axis=0)) / (np.ptp(plane, axis=0).max() or 1)
     # QJ shakes the points a little, so that those on one line or in one place are triangulated too.
-    starts, linked = Delaunay(normalised, qhull_options="QJ").vertex_neighbor_vertices
+    starts, linked = scipy.spatial.Delaunay(normalised, qhull_options="QJ").vertex_neighbor_vertices
     return nearest, starts, linked
 
 
