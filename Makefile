@@ -29,6 +29,7 @@ bench: .venv/.installed-dev  ## Speed beside the peers. Quick mode: make bench F
 	PYTHONPATH=.:tests/support $(BIN)/python benchmarks/samples.py $(FLAGS)
 	PYTHONPATH=tests/support $(BIN)/python benchmarks/equilibrium.py $(FLAGS)
 	$(BIN)/python benchmarks/counting.py $(FLAGS)
+	$(BIN)/python benchmarks/cuts.py $(FLAGS)
 	$(BIN)/python benchmarks/recording.py
 
 docs: tables  ## The manual's tables and figures. One figure only: make docs FLAGS=minima

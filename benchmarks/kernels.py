@@ -4,13 +4,10 @@ Our side includes setting up the runs and recording what the analyses record.
 """
 
 import contextlib
-import functools
 import io
-import math
 import os
 import sys
 import time
-from pathlib import Path
 from typing import NamedTuple
 
 import dimod
@@ -32,12 +29,6 @@ from landscape_pipe.kernels.walkers import metropolis
 from landscape_pipe.kernels.walkers.weighted import WeightedWalk
 
 QUICK = "--quick" in sys.argv
-DATA = Path(os.environ.get("LANDSCAPE_PIPE_DATA", Path(__file__).parents[2] / "shared" / "data"))
-BEST_CUTS = {"G11.txt": 564, "G1.txt": 11624, "t3g5_5555": 10933215}
-LENGTHS = {"G11.txt": (1000, 3000, 10_000), "G1.txt": (100, 300, 1000), "t3g5_5555": (30, 100, 300, 1000)}
-"""The sweeps of a run that each side may choose from."""
-LEAST_SUCCESSES = 5
-"""With fewer, a time to solution is too uncertain to give."""
 
 
 class Row(NamedTuple):
@@ -69,10 +60,9 @@ def dimod_model(instance):
     """The instance for the peers, with the same energies."""
     size, weights = instance.variables, instance.arrays["weights"]
     first, second = instance.arrays["edges"].T
-    scale = {"lattice": -1, "sk": size**-0.5, "maxcut": 0.5}[instance.kind]
-    offset = -weights.sum() / 2 if instance.kind == "maxcut" else 0
+    scale = {"lattice": -1, "sk": size**-0.5}[instance.kind]
     couplings = (first, second, scale * weights)
-    return dimod.BinaryQuadraticModel.from_numpy_vectors(np.zeros(size), couplings, offset, "SPIN")
+    return dimod.BinaryQuadraticModel.from_numpy_vectors(np.zeros(size), couplings, 0, "SPIN")
 
 
 def run_dwave(model, temperatures, runs, random_order=False):
@@ -222,44 +212,10 @@ def other_problems():
     yield Row("A Metropolis step, 13 atoms", "ns", metropolis_step("lennard-jones", 13), "plain Numba", plain)
 
 
-def time_to_solution(anneal, goal):
-    """The milliseconds to reach the goal with 99% confidence, from one batch of runs."""
-    begun = time.process_time()
-    energies = anneal()
-    seconds_a_run = (time.process_time() - begun) / len(energies)
-    successes = np.sum(energies <= goal + 1e-6)
-    if successes < LEAST_SUCCESSES:
-        return math.inf
-    chance = min(successes / len(energies), 0.99)
-    return 1e3 * seconds_a_run * max(1, math.log(0.01) / math.log1p(-chance))
-
-
-def solutions():
-    """Both sides get our schedule, and take the number of sweeps that suits them best."""
-    for file, cut in BEST_CUTS.items():
-        instance = lp.problem("maxcut", file=DATA / "maxcut" / file)
-        model = dimod_model(instance)
-        compile_kernel, _ = annealer(instance, 512, 2)
-        compile_kernel()
-        ours = math.inf
-        peers = {"dwave-samplers": math.inf, "OpenJij": math.inf}
-        for sweeps in LENGTHS[file]:
-            anneal, temperatures = annealer(instance, 512, sweeps)
-            ours = min(ours, time_to_solution(anneal, -cut))
-            runs = int(np.clip(2e8 / (sweeps * instance.variables), 64, 512))
-            for name, run in (("dwave-samplers", run_dwave), ("OpenJij", run_openjij)):
-                theirs = time_to_solution(functools.partial(run, model, temperatures, runs), -cut)
-                peers[name] = min(peers[name], theirs)
-        fastest = min(peers, key=peers.get)
-        yield Row(f"Best known cut of {file.removesuffix('.txt')}, 99%", "ms", ours, fastest, peers[fastest])
-
-
 def main():
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     parts = [annealing, single_walkers, populations, other_problems, extremal]
-    if DATA.is_dir() and not QUICK:
-        parts.append(solutions)
     print("| Work | Ours | Fastest peer | Ratio |\n|---|---|---|---|")
     for part in parts:
         for row in part():
