@@ -143,7 +143,9 @@ def test_density(method):
     assert_heeded(lp.density, lp.problem("lattice", size=4), base, changes, method)
 
 
-@pytest.mark.parametrize("method", long_except(OPTIMISERS, *set(OPTIMISERS) - {"lin-kernighan"}))
+@pytest.mark.parametrize(
+    "method", long_except(OPTIMISERS, *set(OPTIMISERS) - {"lin-kernighan", "basin-hopping"})
+)
 def test_optimize(method, monkeypatch):
     changes = [{key: value} for key, value in OPTIMIZE.items()] + [{"schedule": [9, 8]}]
     changes[2] |= {"sweeps": None}
@@ -152,6 +154,9 @@ def test_optimize(method, monkeypatch):
     if method == "lin-kernighan":  # its first descent alone takes some hundred sweeps
         instance, base = lp.problem("tsp", size=64), base | {"sweeps": 3000}
         changes[list(OPTIMIZE).index("start")] = {"start": np.arange(64)}
+    if method == "basin-hopping":
+        instance = lp.problem("lennard-jones", size=8)
+        changes[list(OPTIMIZE).index("start")] = {"start": 1.1 * np.indices((2, 2, 2)).T.ravel() - 0.55}
     assert_heeded(lp.optimize, instance, base, changes, method)
 
 

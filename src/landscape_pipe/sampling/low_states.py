@@ -116,18 +116,35 @@ def _tabu(problem: Problem, scales: Scales, walker: Walker, seconds: float) -> n
     return best_state
 
 
+def disturbed(
+    problem: SmoothProblem, state: np.ndarray, rng: np.random.Generator, shakes_all: bool
+) -> np.ndarray:
+    """Disturb a cluster, so that a descent may lead to another minimum.
+
+    Args:
+        problem: The particles.
+        state: Their positions, which stay as they are.
+        rng: The source of all random numbers.
+        shakes_all: Whether all move a little. Otherwise a loosely bound one moves to a place on the surface.
+
+    Returns:
+        The new positions.
+    """
+    particles = state.reshape(problem.size, -1).copy()
+    if shakes_all:
+        particles += rng.uniform(-SHAKE, SHAKE, particles.shape)
+    else:
+        loose = rng.choice(np.argsort(problem.shares(state))[-3:])
+        direction, centre = rng.standard_normal(particles.shape[1]), particles.mean(axis=0)
+        radius = np.linalg.norm(particles - centre, axis=1).max()
+        particles[loose] = centre + radius * direction / np.linalg.norm(direction)
+    return particles.ravel()
+
+
 def _hop(problem: SmoothProblem, lowest: LowState, seconds: float, rng: np.random.Generator) -> LowState:
-    """Move a loosely bound particle to another place on the surface, or shake them all, and descend."""
+    """Disturb the lowest cluster in both ways by turns, and descend."""
     for hop in range(int(1e9 * seconds / (SWEEPS_A_DESCENT * problem.size * problem.nanoseconds))):
-        particles = lowest.state.reshape(problem.size, -1).copy()
-        if hop % 2:
-            particles += rng.uniform(-SHAKE, SHAKE, particles.shape)
-        else:
-            loose = rng.choice(np.argsort(problem.shares(lowest.state))[-3:])
-            direction, centre = rng.standard_normal(particles.shape[1]), particles.mean(axis=0)
-            radius = np.linalg.norm(particles - centre, axis=1).max()
-            particles[loose] = centre + radius * direction / np.linalg.norm(direction)
-        state = problem.settle(particles.ravel())
+        state = problem.settle(disturbed(problem, lowest.state, rng, shakes_all=hop % 2 == 1))
         if problem.raw_energy(state) < lowest.energy:
             lowest = LowState(state, problem.raw_energy(state), HOPPING)
     return lowest

@@ -145,7 +145,7 @@ class Race:
         """Give the outcome, once `batches` plans no more.
 
         Returns:
-            The method and its length. If there was no round, `sa` or `fta` keeps at least its default length.
+            The method and its length. If there was no round, that is at least its default length.
         """
         if self.agreed:
             return self.agreed

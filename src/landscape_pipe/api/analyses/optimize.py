@@ -57,7 +57,7 @@ def optimize(
         problem: From `lp.problem`, `lp.ising`, `lp.tsp` or their like; or a list of them, for one result.
         methods: One name or several. Default: "sa", which is simulated annealing; for atoms "fta". The others
             are "auto", "steepest", "greedy", "ta", "tsallis", "stun", "eo", "tau-eo", "tabu", "population",
-            "parallel-tempering", "genetic", "lin-kernighan" and "branch-and-bound".
+            "parallel-tempering", "genetic", "lin-kernighan", "basin-hopping" and "branch-and-bound".
         runs: The number of independent runs of each method. Default: 64.
         sweeps: The length of a run, or a list of lengths among which to find the best. A sweep is one
             proposal for each variable. Default: 1,000 for most methods and problems; "auto" chooses its own.

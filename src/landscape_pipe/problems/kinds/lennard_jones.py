@@ -17,6 +17,7 @@ from landscape_pipe.formats.text import in_full
 from landscape_pipe.problems.base import SmoothProblem
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.problems.kind import Demand, Kind
+from landscape_pipe.problems.moves import quasi_newton
 from landscape_pipe.spaces.positions import Positions, displaced
 from landscape_pipe.spaces.vectors import Vector, vector_at
 
@@ -95,6 +96,29 @@ def _add_shares_and_gradient(positions: np.ndarray, gradient: np.ndarray, shares
                 gradient[3 * j + axis] -= derivative
 
 
+@reordered
+def _energy_and_gradient(positions: np.ndarray, gradient: np.ndarray) -> float:
+    """Compute the true potential. Each pair is met from both ends, so that the inner loop vectorises."""
+    total = 0.0
+    for atom in range(U(len(positions) // 3)):
+        x, y, z = vector_at(positions, atom, 3)
+        along_x = along_y = along_z = 0.0
+        for other in range(U(len(positions) // 3)):
+            other_x, other_y, other_z = vector_at(positions, other, 3)
+            dx, dy, dz = x - other_x, y - other_y, z - other_z
+            inverse_square = (other != atom) / (dx * dx + dy * dy + dz * dz + TINY_SQUARE)
+            inverse_sixth = inverse_square * inverse_square * inverse_square
+            total += 2 * inverse_sixth * (inverse_sixth - 1)
+            slope_over_r = 24 * inverse_sixth * (1 - 2 * inverse_sixth) * inverse_square
+            along_x += slope_over_r * dx
+            along_y += slope_over_r * dy
+            along_z += slope_over_r * dz
+        gradient[U(3) * atom] = along_x
+        gradient[U(3) * atom + U(1)] = along_y
+        gradient[U(3) * atom + U(2)] = along_z
+    return total
+
+
 class PairEnergy(SmoothProblem):
     """The sum of the pair potentials.
 
@@ -126,7 +150,7 @@ class PairEnergy(SmoothProblem):
 
     def settle(self, state: np.ndarray) -> np.ndarray:
         """Descend to the minimum of the free cluster and centre it. If that does not fit, keep the state."""
-        atoms = self.descend(state).reshape(-1, 3)
+        atoms = self._descend_with_line_search(state).reshape(-1, 3)
         atoms -= atoms.mean(axis=0)
         fits = np.linalg.norm(atoms, axis=1).max() <= self.space.radius
         return atoms.ravel() if fits else state
@@ -136,6 +160,9 @@ class PairEnergy(SmoothProblem):
         return shares
 
     def descend(self, state: np.ndarray) -> np.ndarray:
+        return quasi_newton.minimum(_energy_and_gradient, state)
+
+    def _descend_with_line_search(self, state: np.ndarray) -> np.ndarray:
         def energy_and_gradient(positions: np.ndarray) -> tuple[float, np.ndarray]:
             shares, gradient = self._shares_and_gradient(positions)
             return shares.sum(), gradient

@@ -22,6 +22,7 @@ OPTIMISERS: Registry[type["Optimiser"]] = Registry(
         "fta": "fta:FitnessThreshold",
         "tabu": "tabu:Tabu",
         "lin-kernighan": "lin_kernighan:LinKernighan",
+        "basin-hopping": "basin_hopping:BasinHopping",
         "population": "population:PopulationAnnealing",
         "parallel-tempering": "parallel_tempering:ParallelTempering",
         "genetic": "genetic:Genetic",

@@ -3,7 +3,7 @@
 If the user gives no length, the `entrants` hold a race; see `race`. A given length leaves no time for that,
 so a rule decides. `genetic` wins where walkers differ in separate clusters. Tabu search wins behind
 penalties, where an anneal freezes before the costs are felt. On small dense problems either that or annealing
-may win, so a short duel decides. Atoms get `fta`, tours `lin-kernighan`, and all else is annealed.
+may win, so a short duel decides. Atoms get `basin-hopping`, tours `lin-kernighan`, and all else is annealed.
 `python -m validation qubo auto` has the evidence.
 """
 
@@ -76,7 +76,7 @@ def entrants(problem: Problem) -> dict[str, int]:
         late, so that easy problems are done without them.
     """
     if isinstance(problem, SmoothProblem):
-        return {"fta": 0}
+        return {"basin-hopping": 0}
     if LinKernighan.suits(problem):
         return {"lin-kernighan": 0}
     first_rounds = {"sa": 0}
@@ -100,7 +100,7 @@ def choose(request: Request) -> str:
     """
     problem = request.problem
     if isinstance(problem, SmoothProblem):
-        return "fta"
+        return "basin-hopping"
     if LinKernighan.suits(problem):
         return "lin-kernighan"
     if not isinstance(problem, SpinModel):

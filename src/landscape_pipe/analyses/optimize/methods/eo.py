@@ -32,7 +32,7 @@ SWEEPS_IF_LARGE = 1000  # on the tours and graphs that an anneal walks with guid
 
 # The estimated cost of a step, in proposals of an anneal.
 STEP_COST = 25
-STEP_COST_AMONG_ATOMS = 1e4
+DESCENT_COST = 60  # for each atom
 
 # Once a run is under way, its ranking gets new edges after about so many steps, but no more often than this.
 STEPS_BETWEEN_EDGES = 2**18
@@ -109,7 +109,7 @@ class ExtremalOptimisation(Optimiser):
         return self.steps or super().proposals(problem)
 
     def nanoseconds(self, problem: Problem) -> float:
-        cost = STEP_COST_AMONG_ATOMS if isinstance(problem, SmoothProblem) else STEP_COST
+        cost = DESCENT_COST * problem.size if isinstance(problem, SmoothProblem) else STEP_COST
         return cost * problem.nanoseconds
 
     def batch_size(self, problem: Problem) -> int:
