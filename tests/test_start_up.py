@@ -17,6 +17,10 @@ CALLS = {
         "lp.DimodSampler().sample_ising({}, {(0, 1): -1, (0, 2): 1, (1, 2): -1}, num_reads=2, num_sweeps=10)",
         {"dask", "pandas", "xarray", *FOR_OTHER_PROBLEMS},
     ),
+    "density": (
+        "lp.density(lp.problem('lattice', size=3), methods='exact', temperatures=[1])",
+        {"dimod", "networkx", "landscape_pipe.analyses.optimize", "scipy.interpolate"},
+    ),
 }
 
 

@@ -10,7 +10,7 @@ Both come from g(E) and the means at each level, on a grid that resolves them, w
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+import scipy
 
 from landscape_pipe.analyses.density.record import ORDER_MOMENTS
 from landscape_pipe.analyses.density.thermal import peaks
@@ -153,9 +153,11 @@ class Curves:
             chi = instances.variables[0] * second
         tiny = np.finfo(float).tiny ** 0.25  # a small size may freeze into a state without this order
         binder = 1 - fourth / (3 * np.maximum(second, tiny) ** 2)
-        self.binder = CubicSpline(temperatures, binder, axis=1, extrapolate=False)
+        self.binder = scipy.interpolate.CubicSpline(temperatures, binder, axis=1, extrapolate=False)
         """Gives U over (version, temperature), or with a second argument one of its derivatives."""
-        self.ln_chi = CubicSpline(temperatures, np.log(np.maximum(chi, tiny)), axis=1, extrapolate=False)
+        self.ln_chi = scipy.interpolate.CubicSpline(
+            temperatures, np.log(np.maximum(chi, tiny)), axis=1, extrapolate=False
+        )
         """The same for ln χ."""
 
     def error(self, value: np.ndarray, replicas: np.ndarray) -> np.ndarray:
