@@ -11,7 +11,7 @@ from landscape_pipe.core.jit import inline
 from landscape_pipe.kernels.primitives.best import Best
 from landscape_pipe.kernels.primitives.walker import Walker
 from landscape_pipe.kernels.search import annealing, packed
-from landscape_pipe.kernels.search.descent import descend
+from landscape_pipe.kernels.search.descent import descend_state
 from landscape_pipe.kernels.search.ordered import Runs
 from landscape_pipe.problems.spin_model import SpinModel
 from landscape_pipe.sampling import spin_kernels
@@ -94,9 +94,7 @@ class Reads:
         """Descend from the few states that are no minima yet."""
         changes = self.problem.flip_energies(states, self.problem.cache(states))
         for k in np.flatnonzero(changes.min(axis=1) < -least_gain):
-            walker = Walker.at(self.problem, states[k])
-            descend(self.problem, walker, least_gain, DESCENT)
-            states[k] = walker.state
+            descend_state(self.problem, states[k], least_gain, DESCENT)
         return states
 
 

@@ -302,7 +302,7 @@ class SpinModel(Problem):
 
     def cache(self, state: np.ndarray) -> np.ndarray:
         """Also takes many states, with a row for each, and gives their caches likewise."""
-        cache = np.zeros((*state.shape[:-1], self.size + self._padding), self._dtype)
+        cache: np.ndarray = np.zeros((*state.shape[:-1], self.size + self._padding), self._dtype)
         cache[..., : self.size] = self._local_fields(state)
         return cache
 

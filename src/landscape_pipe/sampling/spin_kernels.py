@@ -20,10 +20,10 @@ BATCH_SECONDS = 0.1  # that make runs in turn worth a task
 MOST_LANE_SPINS = 2e7  # of a batch, for the sake of memory
 
 # Estimates of cost, in nanoseconds.
-PER_LANE, PER_BYTE = 0.5, 0.006  # of a proposal in a lane: fixed, and for each byte of a spin's couplings
-PER_PROPOSAL_IN_TURN = 2.5  # with the share of mispredicted branches that an anneal has
-FLIPPED_SHARE = 0.05  # of `SpinModel.flip_nanoseconds` that an anneal pays for each proposal
-PER_SWEEP_IN_TURN = 40
+PER_LANE, PER_BYTE = 0.75, 0.009  # of a proposal in a lane: fixed, and for each byte of a spin's couplings
+PER_PROPOSAL_IN_TURN = 3.5  # with the share of mispredicted branches that an anneal has
+FLIPPED_SHARE = 0.07  # of `SpinModel.flip_nanoseconds` that an anneal pays for each proposal
+PER_SWEEP_IN_TURN = 60
 CACHED_SPINS, MOST_SLOWING = (
     5000,
     6,

@@ -6,7 +6,8 @@ A study passes through these files:
 - `optimiser` says what a method provides. Each method is a file in `methods`.
 - `batches` cuts the runs into work units, and `sweeping` takes them through their sweeps.
 - `lockstep` lets the kernels of populations anneal many runs at once.
-- `race` lets `auto` choose, and `trial_anneal` tells whether to recombine states.
+- In a `contest`, `auto` tries several methods: a `hunt` for the user's target, or else a `race`.
+- `trial_anneal` tells whether to recombine states.
 - `crossing` and `selection` are the parts of `genetic`.
 - `summary` judges the runs on one instance by a `target`, with the formulas of `success`.
 - `dataset` joins the instances, and `figures` reports them.

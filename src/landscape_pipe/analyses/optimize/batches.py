@@ -94,6 +94,7 @@ def plan(
     designed: Schedule | None = None,
     timed: Mapping[str, Sequence[int]] | None = None,
     choice: Choice | None = None,
+    finished: str | None = None,
 ) -> list[Batch]:
     """Plan all runs on one instance, or raise a `LandscapeError` if the options do not fit it.
 
@@ -104,6 +105,7 @@ def plan(
         designed: The landscape schedule, if that was asked for.
         timed: With the option `seconds`: the methods to run, and the sweeps that `timing` found for each.
         choice: The outcome of the race of `auto`, if there was one.
+        finished: A method whose runs have been made already.
 
     Returns:
         The batches, by method, then by the length of a run, then by the numbers of the runs.
@@ -118,6 +120,8 @@ def plan(
 
     batches = []
     for method in timed or options.methods_for(instance.kind):
+        if method == finished:
+            continue
         prepared = OPTIMISERS[method].prepare(method, request)
         if not options.has_length:
             _require_affordable(method, prepared, instance, options)

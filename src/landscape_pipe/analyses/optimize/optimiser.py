@@ -21,7 +21,7 @@ from landscape_pipe.core.identity import generator
 from landscape_pipe.core.sections import Section
 from landscape_pipe.kernels.primitives.best import BEST, TOLERANCE, WATCH_STEPS_UP_TO
 from landscape_pipe.kernels.primitives.walker import Walker
-from landscape_pipe.kernels.search.descent import descend
+from landscape_pipe.kernels.search.descent import descend_state
 from landscape_pipe.kernels.walkers.metropolis import walk
 from landscape_pipe.problems.base import Guided, Problem
 from landscape_pipe.sampling.annealing import Schedule
@@ -281,11 +281,11 @@ class Optimiser(ABC):
         state = run.best_state.copy()
         with_each_kind_of_move = [problem, problem.plain] if isinstance(problem, Guided) else [problem]
         for variant in with_each_kind_of_move:
-            walker = Walker.start(variant, generator(run.best_state), state)  # moves `state` in place
             if not variant.space.listed:
+                walker = Walker.start(variant, generator(run.best_state), state)  # moves `state` in place
                 walk(variant, walker, QUENCH_BETA, min(QUENCH_TRIES * variant.space.ways, LONGEST_QUENCH))
             elif not (isinstance(variant, Guided) and variant.space.pairs):  # a guided cut only settles
-                descend(variant, walker, self.tolerance / FRESH_PRECISION, DESCENT)
+                descend_state(variant, state, self.tolerance / FRESH_PRECISION, DESCENT)
             state = variant.settle(state)
         run.minimum = state
 

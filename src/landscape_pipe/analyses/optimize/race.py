@@ -1,15 +1,13 @@
-"""How `auto` chooses a method and a length, if the user gives no length.
+"""How `auto` chooses a method and a length, if the user gives no length and there is no `hunt`.
 
 It holds a race in rounds. In each, every method makes a few runs of equal cost, and each round costs four
 times as much as the one before. The race ends as soon as half the runs of one method agree on the lowest
 energy so far. That method then makes the real runs, at that length. If none ever do, the method that led in
 the last round gets what is left of the budget.
 
-All costs are estimates by fixed rules, so the outcome is reproducible. The runs of the race are not reported,
-since a result that ends a race is luckier than others.
+The runs of the race are not reported, since a result that ends a race is luckier than others.
 """
 
-import bisect
 import dataclasses
 from dataclasses import dataclass
 from typing import Self
@@ -17,39 +15,35 @@ from typing import Self
 import numpy as np
 
 from landscape_pipe.analyses.optimize.batches import Batch, batches_of
-from landscape_pipe.analyses.optimize.methods import OPTIMISERS, auto
-from landscape_pipe.analyses.optimize.optimiser import Optimiser
-from landscape_pipe.analyses.optimize.request import Choice, Request
-from landscape_pipe.analyses.optimize.runs import Run, minima_of
+from landscape_pipe.analyses.optimize.contest import (
+    AGREEING_SHARE,
+    BUDGET_SECONDS,
+    DEFAULT_RUNS,
+    FEWEST_SWEEPS,
+    Contest,
+    entrants_for,
+)
+from landscape_pipe.analyses.optimize.methods import auto
+from landscape_pipe.analyses.optimize.request import Choice
+from landscape_pipe.analyses.optimize.runs import Run
 from landscape_pipe.analyses.optimize.shared_keys import SharedKeys
 from landscape_pipe.analyses.optimize.target import Target
-from landscape_pipe.core.limits import MOST_STEPS
-from landscape_pipe.problems.base import Problem
 from landscape_pipe.problems.instance import Loadable
 from landscape_pipe.problems.rounding import Energy
 
-BUDGET_SECONDS = 120.0  # for the race and the default number of runs
-DEFAULT_RUNS = SharedKeys.model_fields["runs"].default
 GROWTH = 4  # of the cost of a run, from round to round
 LONGEST_RUN_SECONDS = 0.6  # in a round
 RUNS = 16  # of a method in a round, or one batch if it makes only whole ones
 FIRST_RUN = 2**20  # the number of the first of them, beyond those of any real run
 DEAREST_TURN_SECONDS = 10.0  # a method whose runs would take longer together sits out, unless it leads
-FEWEST_SWEEPS = 100  # of a run; so does one that can afford fewer
 FINALISTS = 2  # the last method of a round leaves the race, unless there are only so many
-AGREEING_SHARE = 1 / 2
 JUDGED_SHARE = 1 / 4  # of its runs, the lowest, by whose mean a method is ranked
-CONTINUOUS_AGREEMENT = 1e-3  # of the typical |ΔE|, within which states of continuous variables agree
 
 
 @dataclass(frozen=True)
-class Race:
+class Race(Contest):
     """The state of a race between two rounds."""
 
-    source: Loadable
-    seed: int
-    entrants: dict[str, int]
-    """The methods that are still in it, the leader first, with the round in which each enters."""
     target: float | None
     """The user's. Runs that reach it agree."""
     run_seconds: float
@@ -77,11 +71,10 @@ class Race:
         Returns:
             The race.
         """
-        entrants = auto.entrants(source.load().problem)
-        if options.start is not None:
-            entrants = {name: first for name, first in entrants.items() if "start" in OPTIMISERS[name].reads}
-        race = cls(source, seed, entrants, options.target, run_seconds=0.0)
-        return dataclasses.replace(race, run_seconds=race._seconds(race._prepared(race._leader)))
+        race = cls(
+            source, seed, SharedKeys(), entrants_for(source.load().problem, options), options.target, 0.0
+        )
+        return dataclasses.replace(race, run_seconds=race.seconds(race.prepared(race.leader)))
 
     def batches(self) -> list[Batch]:
         """Plan the next round.
@@ -93,13 +86,13 @@ class Race:
             return []
         batches = []
         for name in [name for name, first_round in self.entrants.items() if first_round <= self.rounds]:
-            optimiser = self._costing(name, self.run_seconds)
-            count = optimiser.batch_size(optimiser.walked(self._problem)) if optimiser.whole_batches else RUNS
+            optimiser = self.costing(self.prepared(name), self.run_seconds)
+            count = optimiser.batch_size(optimiser.walked(self.problem)) if optimiser.whole_batches else RUNS
             is_worthwhile = (
                 optimiser.schedule.sweeps >= FEWEST_SWEEPS
                 and count * self.run_seconds <= DEAREST_TURN_SECONDS
             )
-            if is_worthwhile or name == self._leader:
+            if is_worthwhile or name == self.leader:
                 batches += batches_of(self.source, self.seed, optimiser, range(FIRST_RUN, FIRST_RUN + count))
         return batches
 
@@ -113,12 +106,10 @@ class Race:
         Returns:
             The race before its next round.
         """
-        found: dict[str, list[Energy]] = {}
-        for batch, runs in zip(batches, finished, strict=True):
-            found.setdefault(batch.optimiser.method, []).extend(map(self._problem.evaluate, minima_of(runs)))
+        found = self.energies(batches, finished)
         lowest = min(min(energies) for energies in found.values())
         lowest = min(lowest, self.lowest or lowest)
-        goal = self._goal(lowest, batches[0].optimiser.tolerance)
+        goal = self._goal(lowest)
         agreeing = {name: float(goal.is_met_by(*np.transpose(found[name])).mean()) for name in found}
 
         def standing(name: str) -> tuple[float, float]:
@@ -141,7 +132,7 @@ class Race:
             agreed=Choice(surest, sweeps, is_agreed=True) if agreeing[surest] >= AGREEING_SHARE else None,
         )
 
-    def choice(self) -> Choice:
+    def outcome(self) -> Choice:
         """Give the outcome, once `batches` plans no more.
 
         Returns:
@@ -149,47 +140,17 @@ class Race:
         """
         if self.agreed:
             return self.agreed
-        name, left = self._leader, BUDGET_SECONDS - self.spent
+        name, left = self.leader, BUDGET_SECONDS - self.spent
         if "genetic" not in self.raced:  # the problem is too large for that, but the real runs are longer
-            timed = dataclasses.replace(self._defaults, options=SharedKeys(seconds=left))
+            timed = dataclasses.replace(self.request, options=SharedKeys(seconds=left))
             name = "genetic" if auto.suits_genetic(timed) else name
-        sweeps = self._costing(name, left / DEFAULT_RUNS).schedule.sweeps
-        if name == self._leader and not self.rounds:
-            sweeps = max(sweeps, self._prepared(name).schedule.sweeps)
+        sweeps = self.costing(self.prepared(name), left / DEFAULT_RUNS).schedule.sweeps
+        if name == self.leader and not self.rounds:
+            sweeps = max(sweeps, self.prepared(name).schedule.sweeps)
         return Choice(name, sweeps, is_agreed=False)
 
-    @property
-    def _problem(self) -> Problem:
-        return self.source.load().problem
-
-    @property
-    def _leader(self) -> str:
-        return next(iter(self.entrants))
-
-    @property
-    def _defaults(self) -> Request:
-        return Request(self._problem, self.source.load().stream(self.seed), SharedKeys())
-
-    def _prepared(self, name: str) -> Optimiser:
-        return OPTIMISERS[name].prepare(name, self._defaults)
-
-    def _seconds(self, optimiser: Optimiser) -> float:
-        return optimiser.seconds(optimiser.walked(self._problem))
-
-    def _costing(self, name: str, seconds: float) -> Optimiser:
-        """The method with the shortest runs that cost so much."""
-        optimiser = self._prepared(name)
-        lengths = range(1, int(MOST_STEPS) // 100)
-        place = bisect.bisect_left(
-            lengths, seconds, key=lambda sweeps: self._seconds(optimiser.lasting(sweeps))
-        )
-        return optimiser.lasting(lengths[place])
-
-    def _goal(self, lowest: Energy, tolerance: float) -> Target:
+    def _goal(self, lowest: Energy) -> Target:
         """What a run must reach in order to agree."""
         if self.target is not None and self.target >= lowest.value:
-            return Target.of(self._problem, Energy(self.target, rounding=0.0), tolerance)
-        if self._problem.space.continuous:
-            tolerance = CONTINUOUS_AGREEMENT * self._defaults.step
-        # Runs that break hard clauses may agree too, since there may be no feasible state.
-        return dataclasses.replace(Target.of(self._problem, lowest, tolerance), infeasible_from=np.inf)
+            return Target.of(self.problem, Energy(self.target, rounding=0.0), self.request.tolerance)
+        return self.agreement(lowest)

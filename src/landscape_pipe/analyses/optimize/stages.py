@@ -5,6 +5,7 @@ For a landscape schedule it also reads the study's density and relaxation times.
 
 import functools
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import xarray as xr
@@ -14,9 +15,11 @@ from landscape_pipe.analyses.base import Cost
 from landscape_pipe.analyses.job import Job, Member, Writes
 from landscape_pipe.analyses.optimize import dataset, schedules
 from landscape_pipe.analyses.optimize.batches import Batch, plan
+from landscape_pipe.analyses.optimize.contest import BUDGET_SECONDS, DEFAULT_RUNS
+from landscape_pipe.analyses.optimize.hunt import Catch, Hunt
 from landscape_pipe.analyses.optimize.methods import auto
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
-from landscape_pipe.analyses.optimize.race import BUDGET_SECONDS, DEFAULT_RUNS, Race
+from landscape_pipe.analyses.optimize.race import Race
 from landscape_pipe.analyses.optimize.request import Choice
 from landscape_pipe.analyses.optimize.runs import Run
 from landscape_pipe.analyses.optimize.summary import FinishedRuns, summarise
@@ -27,6 +30,8 @@ from landscape_pipe.core.work import Future, Part, side_by_side
 from landscape_pipe.problems import KINDS
 from landscape_pipe.problems.instance import Instance
 from landscape_pipe.sampling.annealing import Schedule
+
+C = TypeVar("C", Race, Hunt)
 
 BYTES_PER_RUN = 2000  # on disk, apart from its states
 BYTES_PER_VARIABLE = 12  # of those states
@@ -54,26 +59,35 @@ async def _optimize_instance(
     member = job.members[index]
     designed = await job.call("design", _design, measured, index, member) if measured else None
     timed = await _timed_lengths(job, index, designed) if job.options.seconds else None
-    choice = await _race(job, member, designed) if _has_race(job.options) else None
-    batches = await job.call("plan", plan, member.source, job.seed, job.options, designed, timed, choice)
+    choice = catch = None
+    if _has_contest(job.options):
+        await job.call(
+            "plan", plan, member.source, job.seed, job.options, designed
+        )  # refuses what does not fit
+        if job.options.target is None or job.options.stop is False:
+            choice = await job.call("plan", Race.outcome, await _contest(job, member, Race))
+        else:
+            catch = await job.call("plan", Hunt.outcome, await _contest(job, member, Hunt))
+    hunted = "auto" if catch else None
+    batches = await job.call(
+        "plan", plan, member.source, job.seed, job.options, designed, timed, choice, hunted
+    )
     finished = [runs async for piece in job.complete_each("runs", batches) for runs in piece]
-    return await job.call("rank", _summarise, batches, finished, job.options, designed, choice)
+    arguments = (member, job.seed, job.options, designed, choice, catch)
+    return await job.call("rank", _summarise, batches, finished, *arguments)
 
 
-def _has_race(options: OptimizeOptions) -> bool:
+def _has_contest(options: OptimizeOptions) -> bool:
     return "auto" in (options.methods or []) and not options.has_length
 
 
-async def _race(
-    job: Job[OptimizeOptions], member: Member, designed: Future[Schedule] | None
-) -> Future[Choice]:
-    """Let `auto` choose its method and length on one instance."""
-    await job.call("plan", plan, member.source, job.seed, job.options, designed)  # refuses what does not fit
-    race = await job.call("plan", Race.begin, member.source, job.seed, job.options)
-    while (batches := await job.call("plan", Race.batches, race)).length:
+async def _contest(job: Job[OptimizeOptions], member: Member, kind: type[C]) -> Future[C]:
+    """Hold the rounds of a race or a hunt on one instance."""
+    contest = await job.call("plan", kind.begin, member.source, job.seed, job.options)
+    while (batches := await job.call("plan", kind.batches, contest)).length:
         finished = [runs async for piece in job.complete_each("race", batches) for runs in piece]
-        race = await job.call("rank", Race.after, race, batches, finished)
-    return await job.call("plan", Race.choice, race)
+        contest = await job.call("rank", kind.after, contest, batches, finished)
+    return contest
 
 
 async def _timed_lengths(
@@ -109,7 +123,7 @@ def forecast(instance: Instance, options: OptimizeOptions, seed: int, count: int
     seconds = 0.0
     for batch in plan(instance, seed, options):
         each = batch.optimiser.seconds(batch.optimiser.walked(instance.problem))
-        if batch.optimiser.method == "auto" and _has_race(options):  # the most that it may choose
+        if batch.optimiser.method == "auto" and _has_contest(options):  # the most that it may choose
             each = max(each, BUDGET_SECONDS / min(options.runs, DEFAULT_RUNS))
         runs += len(batch.numbers)
         seconds += len(batch.numbers) * each
@@ -137,22 +151,27 @@ def _design(measured: list[xr.Dataset], index: int, member: Member) -> Schedule:
 def _summarise(
     batches: list[Batch],
     finished: list[list[Run]],
+    member: Member,
+    seed: int,
     options: OptimizeOptions,
     designed: Schedule | None,
     choice: Choice | None,
+    catch: Catch | None,
 ) -> Row:
     """Join the batches of each method and length, and judge them."""
-    instance = batches[0].source.load()
-    seed = batches[0].seed
-    by_method: dict[str, dict[int, FinishedRuns]] = {}
+    instance = member.source.load()
+    by_method: dict[str, dict[int, FinishedRuns]] = {name: {} for name in options.methods_for(instance.kind)}
     for batch, runs in zip(batches, finished, strict=True):
         optimiser = batch.optimiser
-        by_length = by_method.setdefault(optimiser.method, {})
+        by_length = by_method[optimiser.method]
         by_length.setdefault(optimiser.schedule.sweeps, FinishedRuns(optimiser, [])).runs.extend(runs)
-    for optimiser, runs in by_method.get("auto", {}).values():
-        runs[:] = auto.with_guesses(instance, seed, optimiser, runs)
-        if choice and not choice.is_agreed:
-            runs[:] = auto.with_child(instance, seed, runs)
+    if catch:
+        by_method["auto"][catch.optimiser.schedule.sweeps] = FinishedRuns(catch.optimiser, list(catch.runs))
+    if not (catch and catch.is_hit):
+        for optimiser, runs in by_method.get("auto", {}).values():
+            runs[:] = auto.with_guesses(instance, seed, optimiser, runs)
+            if catch or (choice and not choice.is_agreed):
+                runs[:] = auto.with_child(instance, seed, runs)
     table = [list(by_length.values()) for by_length in by_method.values()]
     return summarise(instance, table, options, designed)
 

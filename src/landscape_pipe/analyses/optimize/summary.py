@@ -44,6 +44,7 @@ BEATEN = "O3 is unknown, because runs went below the target"
 STOPPED = "runs stopped at the target, so only O4 is known; for the others, set stop: false"
 UNCONFIRMED = "only one run found the lowest energy, so it says nothing of success; give target, or more runs"
 INFEASIBLE = "every run breaks hard clauses, so the time has only a lower limit"
+FEW = "auto ended its hunt after a few runs, which the others repeat; for all of them, set stop: false"
 SEARCH = "one search, whose effort is not counted in proposals"
 
 
@@ -88,6 +89,8 @@ class _Outcome:
     """Of their best states."""
     minima: _Energies
     """After their last descents."""
+    are_repeated: bool
+    """Whether fewer runs were made than the user asked for, so that they stand for the others too."""
 
 
 def summarise(
@@ -140,13 +143,14 @@ def summarise(
 
 
 def _outcome(finished: FinishedRuns, count: int, evaluate: _Evaluator) -> _Outcome:
-    """Evaluate the states of `count` runs. A single search stands for all of them."""
-    runs = finished.runs * count if finished.optimiser.is_search else finished.runs
+    """Evaluate the states of `count` runs. If there are fewer, they are repeated."""
+    runs = [finished.runs[number % len(finished.runs)] for number in range(count)]
     return _Outcome(
         finished.optimiser,
         runs,
         best=evaluate(run.best_state for run in runs),
         minima=evaluate(minima_of(runs)),
+        are_repeated=finished.optimiser.is_search or len(finished.runs) < count,
     )
 
 
@@ -193,7 +197,7 @@ def _best_length(problem: Problem, lengths: list[_Outcome], target: Target) -> i
 def _success(problem: Problem, lengths: list[_Outcome], best: int, target: Target, unconfirmed: bool) -> Row:
     """One method's chance of success and time to solution, at its `best` length and at each."""
     chance, efforts = _chances_and_efforts(problem, lengths, target)
-    if unconfirmed or lengths[best].optimiser.is_search:
+    if unconfirmed or lengths[best].are_repeated:
         unknown = np.full(len(lengths), np.nan)
         chance = success.Interval(unknown, unknown, unknown)
     times = success.times(chance.value, efforts)
@@ -238,8 +242,8 @@ def _objectives(outcome: _Outcome, evaluate: _Evaluator, target: Target, unconfi
 
     # Each cause that holds, with the objectives that it withholds. The first is given as the reason.
     causes: dict[str, list[str]] = {}
-    if optimiser.is_search:
-        causes[SEARCH] = OBJECTIVES
+    if outcome.are_repeated:
+        causes[SEARCH if optimiser.is_search else FEW] = OBJECTIVES
     if unconfirmed:
         causes[UNCONFIRMED] = ["O2", "O3", "O4"]
     if not (outcome.minima.values < problem.infeasible_from).any():

@@ -1,6 +1,6 @@
 """The method `auto`: the strongest optimiser for the problem.
 
-If the user gives no length, the `entrants` hold a race; see `race`. A given length leaves no time for that,
+If the user gives no length, the `entrants` compete in a `contest`. A given length leaves no time for that,
 so a rule decides. `genetic` wins where walkers differ in separate clusters. Tabu search wins behind
 penalties, where an anneal freezes before the costs are felt. On small dense problems either that or annealing
 may win, so a short duel decides. Atoms get `basin-hopping`, tours `lin-kernighan`, and all else is annealed.
