@@ -4,10 +4,11 @@ import dimod
 import networkx as nx
 import numpy as np
 import pytest
-from dwave.samplers import SimulatedAnnealingSampler
+from dwave.samplers import SimulatedAnnealingSampler, SteepestDescentSolver
 from scipy.stats import chisquare
 
 import landscape_pipe as lp
+from landscape_pipe.api import dimod_reads
 
 GLASS = dimod.generators.ran_r(1, nx.grid_2d_graph(4, 4, periodic=True), seed=0)
 sample = lp.DimodSampler().sample
@@ -112,3 +113,22 @@ def test_without_betas_it_optimises_and_tells_its_range(keys):
 def test_bad_keywords_are_refused(keys, message):
     with pytest.raises(lp.LandscapeError, match=message):
         sample(GLASS, **keys)
+
+
+@pytest.mark.parametrize("bias", [np.nan, np.inf])
+def test_a_bias_that_is_no_number_is_refused(bias):
+    with pytest.raises(lp.LandscapeError, match="not a finite number"):
+        sample(dimod.BQM({"a": 1}, {("a", "b"): bias}, 0, "SPIN"))
+
+
+@pytest.mark.parametrize(
+    "keys", [{"num_reads": 3}, {"num_reads": 150}, {"num_reads": 3, "randomize_order": True}]
+)
+def test_reads_do_not_depend_on_how_their_sweeps_are_cut(keys, monkeypatch):
+    model = dimod.generators.uniform(nx.random_regular_graph(12, 100, seed=1), "BINARY", -1, 1, seed=1)
+    whole = sample(model, num_sweeps=20, seed=7, **keys)
+    monkeypatch.setattr(dimod_reads, "STRIDE", 1)
+    np.testing.assert_array_equal(sample(model, num_sweeps=20, seed=7, **keys).record, whole.record)
+    assert len(whole.aggregate()) > 1
+    descended = SteepestDescentSolver().sample(model, initial_states=whole)
+    assert not descended.record.num_steps.any()

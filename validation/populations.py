@@ -152,7 +152,8 @@ def choice():
     one = lp.density(
         landscapes.blume_capel(12, 1.625), temperatures=[3], max_proposals=2e10, target_error=0.5
     ).squeeze()
-    yield f"Blume-Capel model in pairs of spins: {one['sampler_reason'].item()}", one["sampler"] == "walkers"
+    reason = one["sampler_reason"].item()
+    yield f"Blume-Capel model in pairs of spins: {reason}", "first-order transition" in reason
 
 
 def solved(name, seed):

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import exact
 import numpy as np
+from scipy import sparse
 
 import landscape_pipe as lp
 
@@ -44,3 +45,18 @@ def _solve(couplings, fields, width, temperatures):
         lowest = energies.min(axis=0)
         ways = (ways.reshape(2, -1, 1) * (energies <= lowest + 1e-9)).sum(axis=0)
     return ln_z, lowest.min(), np.log(ways[lowest <= lowest.min() + 1e-9].sum())
+
+
+def gaussian_strip(length, field=0.3, seed=0, width=6):
+    """A Gaussian glass in random fields, and its ground energy by dynamic programming over the rows."""
+    rng = np.random.default_rng(seed)
+    across, along, h = (rng.normal(size=(length, width)) for _ in range(3))
+    across[:, -1] = along[-1] = 0
+    h *= field
+    rows = exact.all_spins(width)
+    lowest = np.zeros(len(rows))
+    for k in range(length):
+        lowest = lowest - (rows * np.roll(rows, -1, axis=1)) @ across[k] - rows @ h[k]
+        lowest = (lowest[:, None] - (rows * along[k]) @ rows.T).min(axis=0)
+    couplings = sparse.diags_array([across.ravel()[:-1], along.ravel()[:-width]], offsets=[1, width])
+    return lp.ising(couplings.tocoo(), h.ravel()), lowest.min()

@@ -1,6 +1,6 @@
 """Which kernel anneals the runs on a spin problem with its sites in order, in what batches, and at what cost.
 
-`kernels.search.ordered` tells the three apart. All follow the same rule, but with other random numbers.
+`kernels.search.ordered` tells the three apart. Only the packed one gives other runs than the rest.
 """
 
 import math

@@ -17,7 +17,8 @@ from landscape_pipe.sampling.probe import GATHERED_ROUNDING, STIFFEST, Excitatio
 
 SEEN_SPINS = 2000  # in all anneals together ...
 MOST_ANNEALS = 8  # ... unless that takes more than so many
-SWEEPS = 64  # of each
+SWEEPS = 64  # of each ...
+QUENCH_SWEEPS = 2  # ... of which so many at the end are at T = 0
 WIDEST_RANGE = 1e12  # of their temperatures
 RESOLUTION = 0.1  # excitations within this share of each other are taken together
 
@@ -49,6 +50,7 @@ def survey(problem: SpinModel, rng: np.random.Generator) -> Survey:
     largest = max(hot.max(), largest_term)
     coldest = max(smallest_term / 4, largest / WIDEST_RANGE)
     temperatures = largest * (coldest / largest) ** (np.arange(SWEEPS) / (SWEEPS - 1))
+    temperatures[-QUENCH_SWEEPS:] = 0
     best = Best.at(runs.spins, runs.energies, SWEEPS)
     in_turn.anneal(problem, runs, Cooling(temperatures, problem.size, 1.0), best)
 

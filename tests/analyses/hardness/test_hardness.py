@@ -4,6 +4,7 @@ import dataclasses
 import re
 import runpy
 
+import dimod
 import direct
 import numpy as np
 import pandas as pd
@@ -163,3 +164,12 @@ def test_the_config_of_the_page_gives_the_same(tmp_path, monkeypatch):
     assert written["ln_minima"].notna().all()
     assert (folder / "figures/hardness_and_time_to_solution.pdf").exists()
     assert "<h3>Hardness</h3>" in (project.output / "report.html").read_text()
+
+
+def test_a_huge_offset_leaves_the_hardness_as_it_is():
+    def hardness(offset):
+        rng = np.random.default_rng(0)
+        model = dimod.BQM(rng.normal(size=10), np.triu(rng.normal(size=(10, 10)), 1), offset, "SPIN")
+        return lp.density(lp.from_dimod(model), target_error=0.3)["hardness"].item()
+
+    assert [hardness(1e12), hardness(-3e12)] == pytest.approx([hardness(0.0)] * 2, rel=0.3)

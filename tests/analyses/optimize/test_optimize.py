@@ -61,7 +61,7 @@ def test_methods_find_the_optimum_and_report_what_they_found(name):
 @pytest.mark.parametrize(
     "keys",
     [{"kind": "sk", "size": 60, "couplings": "gaussian"}, {"kind": "tsp", "size": 30}],
-    ids=["lanes", "general"],
+    ids=["in order", "general"],
 )
 @pytest.mark.parametrize(("q", "limit"), [(1 - 1e-9, "sa"), (1 + 1e-9, "sa"), (-1e9, "ta")])
 def test_tsallis_has_annealing_and_threshold_accepting_as_limits(keys, q, limit):
@@ -95,13 +95,30 @@ def test_lanes_are_independent_and_sample_what_the_general_kernel_does(weights):
         assert abs(np.corrcoef(final[1:], final[:-1])[0, 1]) < 0.1
 
 
-@pytest.mark.parametrize("method", ["sa", "stun", "tau-eo", "tabu", "population", "genetic"])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"kind": "lattice", "size": 5},
+        {"kind": "lattice", "size": 6, "couplings": "gaussian", "field": 0.3},
+        {"kind": "sk", "size": 37, "couplings": "gaussian"},
+    ],
+)
+def test_runs_in_turn_make_the_flips_that_they_make_in_lanes(keys):
+    instance, options = lp.problem(**keys), {"methods": ["sa", "ta", "tsallis"], "sweeps": 3}
+    kernels = [direct.batches(instance, runs=runs, **options)[0].optimiser.spin_kernel for runs in (4, 64)]
+    assert kernels == ["in turn", "lanes"]
+    few, many = (lp.optimize(instance, runs=runs, temperature_range=[1, 2], **options) for runs in (4, 64))
+    np.testing.assert_array_equal(few["final_state"], many["final_state"].isel(run=slice(4)))
+    assert len(np.unique(many["final_state"][0, 0], axis=0)) > 50
+
+
+@pytest.mark.parametrize("method", ["sa", "ta", "stun", "tau-eo", "tabu", "population", "genetic"])
 def test_a_run_depends_neither_on_its_batch_nor_on_where_it_is_cut(method):
     (batch,) = direct.batches(
         lp.problem("lattice", size=6, couplings="gaussian"),
         methods=method,
         sweeps=60,
-        runs=4 if method in ("tabu", "population", "genetic") else 20,
+        runs=4 if method in ("ta", "tabu", "population", "genetic") else 20,  # ta in turn, and sa in lanes
     )
     whole, pieces = direct.finish(batch), None
     for count in (2, 4):

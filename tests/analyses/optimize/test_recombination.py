@@ -9,6 +9,7 @@ import pytest
 import xarray as xr
 from running import untimed
 from scipy import sparse
+from strips import gaussian_strip
 
 import landscape_pipe as lp
 from landscape_pipe.analyses.optimize import race, selection, stages
@@ -16,30 +17,13 @@ from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.core.codec import decode, encode
 from landscape_pipe.kernels.search import contraction
 
-WIDTH = 6
-
-
-def strip(length, field=0.3, seed=0):
-    """A Gaussian glass in random fields, and its ground energy by dynamic programming over the rows."""
-    rng = np.random.default_rng(seed)
-    across, along, h = (rng.normal(size=(length, WIDTH)) for _ in range(3))
-    across[:, -1] = along[-1] = 0
-    h *= field
-    rows = exact.all_spins(WIDTH)
-    lowest = np.zeros(len(rows))
-    for k in range(length):
-        lowest = lowest - (rows * np.roll(rows, -1, axis=1)) @ across[k] - rows @ h[k]
-        lowest = (lowest[:, None] - (rows * along[k]) @ rows.T).min(axis=0)
-    couplings = sparse.diags_array([across.ravel()[:-1], along.ravel()[:-WIDTH]], offsets=[1, WIDTH])
-    return lp.ising(couplings.tocoo(), h.ravel()), lowest.min()
-
 
 def settings(result):
     return json.loads(result["settings"].item())
 
 
 def test_a_contracted_model_holds_its_parents_and_has_their_energies():
-    problem, rng = strip(3)[0].problem, np.random.default_rng(1)
+    problem, rng = gaussian_strip(3)[0].problem, np.random.default_rng(1)
     model = contraction.in_doubles(problem.couplings)
     parents = [problem.random_state(rng)]
     parents += [
@@ -65,7 +49,7 @@ def test_a_contracted_model_holds_its_parents_and_has_their_energies():
 
 @pytest.mark.parametrize("field", [0, 0.3])
 def test_genetic_finds_a_ground_state_that_annealing_misses(field):
-    instance, ground = strip(200, field)
+    instance, ground = gaussian_strip(200, field)
     found = lp.optimize(instance, methods="genetic", runs=3).squeeze()
     assert found["best_energy"].min().item() == pytest.approx(ground)
     assert (found["best_so_far"][:, -1] < found["best_so_far"][:, 0]).all()
@@ -141,12 +125,12 @@ def test_the_coldest_rung_of_independent_runs_is_in_equilibrium(keys, exchanges)
 
 
 def test_the_ladder_follows_the_options():
-    instance, options = strip(10)[0], {"methods": "parallel-tempering", "sweeps": 4, "runs": 1}
+    instance, options = gaussian_strip(10)[0], {"methods": "parallel-tempering", "sweeps": 4, "runs": 1}
     ladder = settings(lp.optimize(instance, temperature_range=[0.5, 2], rungs=3, **options))["schedule"]
     assert ladder == pytest.approx([2, 1, 0.5])
     default = settings(lp.optimize(instance, **options))["schedule"]
     assert (np.diff(default) < 0).all()
-    assert len(settings(lp.optimize(strip(160)[0], **options))["schedule"]) > 3 * len(default)
+    assert len(settings(lp.optimize(gaussian_strip(160)[0], **options))["schedule"]) > 3 * len(default)
     with pytest.raises(lp.LandscapeError, match="either rungs, or a list"):
         lp.optimize(instance, schedule=[1, 2], rungs=3, **options)
     with pytest.raises(lp.LandscapeError, match="exchanges only on quadratic"):
@@ -155,7 +139,7 @@ def test_the_ladder_follows_the_options():
 
 @pytest.mark.parametrize(("method", "runs"), [("population", 4), ("parallel-tempering", 64)])
 def test_exchanges_are_made_in_a_plane_and_gain_there(method, runs):
-    instance, options = strip(100)[0], {"methods": method, "sweeps": 60, "runs": runs}
+    instance, options = gaussian_strip(100)[0], {"methods": method, "sweeps": 60, "runs": runs}
     default, without = lp.optimize(instance, **options), lp.optimize(instance, exchanges=False, **options)
     assert settings(default)["exchanges"]
     ours, theirs = (result.sel(objective="O5").squeeze() for result in (default, without))
@@ -170,7 +154,7 @@ def test_exchanges_are_made_in_a_plane_and_gain_there(method, runs):
 
 @pytest.mark.parametrize("method", ["genetic", "parallel-tempering", "population"])
 def test_runs_go_on_from_checkpoints_with_the_same_bits(method):
-    (batch,) = direct.batches(strip(20)[0], methods=method, sweeps=60, runs=2)
+    (batch,) = direct.batches(gaussian_strip(20)[0], methods=method, sweeps=60, runs=2)
     step = batch.advance(None, direct.HURRIED)
     while not step.result:
         step = batch.advance(decode(encode(step.state)), direct.HURRIED)
@@ -181,10 +165,10 @@ def test_runs_go_on_from_checkpoints_with_the_same_bits(method):
 
 
 def test_auto_goes_on_until_runs_agree(tmp_path):
-    easy = lp.optimize(strip(2)[0], methods="auto", runs=2)
+    easy = lp.optimize(gaussian_strip(2)[0], methods="auto", runs=2)
     assert (settings(easy)["chosen"], settings(easy)["sweeps"]) == ("sa", 1000)
 
-    instance, ground = strip(150)
+    instance, ground = gaussian_strip(150)
     found = lp.optimize(instance, methods="auto", runs=8, checkpoints=tmp_path)
     assert settings(found)["chosen"] == "genetic"
     assert found["best_energy"].min().item() == pytest.approx(ground)
@@ -193,13 +177,16 @@ def test_auto_goes_on_until_runs_agree(tmp_path):
 
 
 def test_auto_keeps_to_its_budget_and_then_crosses_all_runs(monkeypatch):
-    instance, ground = strip(300)
+    instance, ground = gaussian_strip(300)
     assert stages.forecast(instance, OptimizeOptions(methods="auto"), 1, 1).seconds == pytest.approx(120)
     monkeypatch.setattr(race, "BUDGET_SECONDS", 0.5)
     monkeypatch.setattr(race, "LONGEST_RUN_SECONDS", 0.005)
     found = lp.optimize(instance, methods="auto")
     (batch,) = direct.batches(instance, sweeps=settings(found)["sweeps"])
-    assert 0.4 < 64 * batch.optimiser.seconds(instance.problem) < 0.5
+    real, raced = (
+        batch.optimiser.lasting(n).seconds(instance.problem) for n in (settings(found)["sweeps"], 1000)
+    )
+    assert 64 * (real + raced) == pytest.approx(0.5, rel=0.01)
     best, second, *_ = np.sort(found["best_energy"].values.ravel())
     assert 0 <= best - ground + 1e-9 < (second - ground) / 10
     xr.testing.assert_identical(untimed(found), untimed(lp.optimize(instance, methods="auto")))
@@ -207,14 +194,14 @@ def test_auto_keeps_to_its_budget_and_then_crosses_all_runs(monkeypatch):
 
 def test_a_plane_too_large_for_a_race_gets_genetic(monkeypatch):
     monkeypatch.setattr(race, "LONGEST_RUN_SECONDS", 0)
-    plane, cube = strip(100)[0], lp.problem("lattice", size=8, dimensions=3, couplings="gaussian")
+    plane, cube = gaussian_strip(100)[0], lp.problem("lattice", size=8, dimensions=3, couplings="gaussian")
     races = [race.Race.begin(instance, 1, OptimizeOptions()) for instance in (plane, cube)]
-    assert [(each.batches(), each.choice().method) for each in races] == [([], "genetic"), ([], "sa")]
+    assert [(each.batches(), each.outcome().method) for each in races] == [([], "genetic"), ([], "sa")]
 
 
 def test_a_target_ends_the_race():
-    instance, ground = strip(300)
-    found = lp.optimize(instance, methods="auto", runs=2, target=0.9 * ground)
+    instance, ground = gaussian_strip(300)
+    found = lp.optimize(instance, methods="auto", runs=2, target=0.9 * ground, stop=False)
     assert (settings(found)["sweeps"], found["success"]) == (1000, 1)
 
 
@@ -228,4 +215,6 @@ def test_a_target_ends_the_race():
     ],
 )
 def test_with_a_length_auto_takes_genetic_where_that_allows_it(length, chosen):
-    assert type(direct.batches(strip(100)[0], methods="auto", **length)[0].optimiser).__name__ == chosen
+    assert (
+        type(direct.batches(gaussian_strip(100)[0], methods="auto", **length)[0].optimiser).__name__ == chosen
+    )

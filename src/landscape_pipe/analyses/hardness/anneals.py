@@ -119,7 +119,11 @@ class Anneals(WorkUnit[AnnealsProgress, Row]):
     @property
     def _tolerance(self) -> float:
         """Raw energies that are closer than this are one level."""
-        return self.scales.grid / 4 or max(self.scales.rounding, UNRESOLVED * self.temperatures[-1])
+        problem = self.instance.problem
+        of_offset = float(np.spacing(abs(problem.offset))) / problem.unit  # the goal was a physical energy
+        return self.scales.grid / 4 or max(
+            self.scales.rounding, UNRESOLVED * self.temperatures[-1], of_offset
+        )
 
     def _sweeper(self) -> Sweeper:
         problem = self.instance.problem

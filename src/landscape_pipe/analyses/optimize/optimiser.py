@@ -182,6 +182,17 @@ class Optimiser(ABC):
         """Whether a batch must be filled up. The surplus runs then wait in its checkpoint."""
         return False
 
+    def runs_for_one(self, problem: Problem) -> int:
+        """Tell how many runs take no longer than a single one.
+
+        Args:
+            problem: From `walked`.
+
+        Returns:
+            Their number.
+        """
+        return self.batch_size(problem) if self.whole_batches else 1
+
     def batch_size(self, problem: Problem) -> int:
         """Choose how many runs share a task. A run's result must not depend on its batch.
 

@@ -33,7 +33,7 @@ from landscape_pipe.problems.rounding import Energy
 
 GROWTH = 4  # of the cost of a run, from round to round
 LONGEST_RUN_SECONDS = 0.6  # in a round
-RUNS = 16  # of a method in a round, or one batch if it makes only whole ones
+RUNS = 16  # of a method in a round, unless more take no longer
 FIRST_RUN = 2**20  # the number of the first of them, beyond those of any real run
 DEAREST_TURN_SECONDS = 10.0  # a method whose runs would take longer together sits out, unless it leads
 FINALISTS = 2  # the last method of a round leaves the race, unless there are only so many
@@ -87,7 +87,7 @@ class Race(Contest):
         batches = []
         for name in [name for name, first_round in self.entrants.items() if first_round <= self.rounds]:
             optimiser = self.costing(self.prepared(name), self.run_seconds)
-            count = optimiser.batch_size(optimiser.walked(self.problem)) if optimiser.whole_batches else RUNS
+            count = max(optimiser.runs_for_one(optimiser.walked(self.problem)), RUNS)
             is_worthwhile = (
                 optimiser.schedule.sweeps >= FEWEST_SWEEPS
                 and count * self.run_seconds <= DEAREST_TURN_SECONDS

@@ -53,7 +53,7 @@ class SharedKeys(Options):
     Default: random states."""
     stop: bool | None = None
     """Whether a run ends as soon as it reaches a given `target`. Default: true for runs of over 1e6
-    proposals."""
+    proposals. `auto` without a length ends at its first hit, unless this is false."""
     schedule: Annotated[str | list[float], PlainValidator(_shape_or_temperatures)] = "geometric"
     """How to cool: geometric, linear, logarithmic, landscape, or a list of temperatures that share the sweeps
     equally. `fta` applies the first three to its ranks."""

@@ -1,8 +1,7 @@
-"""Random numbers for kernels that walk many copies of one problem side by side, one in each SIMD lane.
+"""A logarithm for kernels that work in SIMD lanes.
 
 A vector instruction of the CPU does the same to 8 to 64 numbers at once, its "lanes". The compiler vectorises
-a loop over the lanes only if it has no branch and calls no library function. That is why this file brings a
-random generator and a logarithm.
+a loop only if it has no branch and calls no library function, such as the usual logarithm.
 """
 
 import math
@@ -20,27 +19,6 @@ F32 = cast(Callable[[float], float], np.float32)
 
 _MANTISSA_BITS = 23  # of a single-precision number
 _SQRT_HALF = 0x3F3504F3  # the bits of √½ in single precision
-
-
-@inline
-def next_bits(words: tuple[np.ndarray, ...], lane: int) -> int:
-    """Advance the SFC32 generator of one lane.
-
-    Args:
-        words: The four words of the generators' states, each as an array over the lanes.
-        lane: Whose generator to advance.
-
-    Returns:
-        32 random bits.
-    """
-    first, second, third, counter = words
-    a, b, c = first[lane], second[lane], third[lane]
-    bits = U32(a + b + counter[lane])
-    counter[lane] += U32(1)
-    first[lane] = b ^ U32(b >> U32(9))
-    second[lane] = U32(c + U32(c << U32(3)))
-    third[lane] = U32((U32(c << U32(21)) | U32(c >> U32(11))) + bits)
-    return bits
 
 
 @inline

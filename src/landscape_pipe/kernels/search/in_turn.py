@@ -12,20 +12,18 @@ from landscape_pipe.core import jit
 from landscape_pipe.core.aligned import aligned_zeros
 from landscape_pipe.core.intrinsics import widen_vectors
 from landscape_pipe.core.jit import U
-from landscape_pipe.kernels.primitives.allowances import PER_VECTOR, draw_allowances
 from landscape_pipe.kernels.primitives.best import BEST, Best, note_best
-from landscape_pipe.kernels.primitives.rng import advance, load, load_vectors, peek, store
-from landscape_pipe.kernels.primitives.simd import WORDS
+from landscape_pipe.kernels.primitives.lanes import exponential
 from landscape_pipe.kernels.primitives.walker import apply, delta
 from landscape_pipe.kernels.search.annealing import Cooling
-from landscape_pipe.kernels.search.ordered import SKIP_MASK, Runs, scale_allowances
+from landscape_pipe.kernels.search.ordered import SKIP_MASK, Runs, after_sweep, bits_of_pair, scale_allowances
 from landscape_pipe.problems.base import Data
 from landscape_pipe.problems.spin_model import SpinModel
 
+SITES_A_VECTOR = 16  # whose random numbers fill one
+
 
 class _Scratch(NamedTuple):
-    seeds: np.ndarray
-    """The words of the eight generators of one sweep, which the run's generator draws."""
     bits: np.ndarray
     """The random bits of each site."""
     allowed: np.ndarray
@@ -43,32 +41,32 @@ def anneal(problem: SpinModel, runs: Runs, cooling: Cooling, best: Best) -> None
         cooling: The temperature of each sweep. Its `parameter` is q: 1 for Metropolis, −∞ for a threshold.
         best: Receives the lowest state of each run, and its history.
     """
-    padded = problem.size + -problem.size % PER_VECTOR
+    padded = problem.size + -problem.size % SITES_A_VECTOR
     scratch = _Scratch(
-        seeds=np.empty(4 * WORDS, np.uint64),
-        bits=np.empty(padded + PER_VECTOR, np.uint32),
+        bits=np.empty(padded, np.uint32),
         allowed=np.empty(padded, np.float32),
         cache=aligned_zeros(runs.caches.shape[1], runs.caches.dtype.type),
     )
-    jit.compiled(_anneal, delta=problem.delta, apply=problem.apply)(
-        problem.data, runs, cooling, best, scratch
-    )
+    kernel = jit.compiled(_anneal, delta=problem.delta, apply=problem.apply)
+    kernel(problem.data, runs, cooling, best, scratch)
 
 
 def _anneal(data: Data, runs: Runs, cooling: Cooling, best: Best, scratch: _Scratch) -> None:
-    seeds, bits, allowed, cache = scratch
+    bits, allowed, cache = scratch
+    pairs = bits.view(np.uint64)
     widen_vectors()
     for run in range(len(runs.energies)):
         spins, energy = runs.spins[run], runs.energies[run]
         for site in range(U(len(cache))):
             cache[site] = runs.caches[run, site]
         best_of_run = Best(best.record[run], best.state[run], best.history)
-        rng = load(runs.words[run])
+        counter = runs.words[run, 0]
         for sweep, temperature in enumerate(cooling.temperatures):
-            for word in range(4 * WORDS):
-                seeds[word] = peek(rng)
-                rng = advance(rng)
-            draw_allowances(load_vectors(seeds), 0.0, bits, allowed)
+            for pair in range(U(len(pairs))):
+                pairs[pair] = bits_of_pair(counter, pair)
+            counter = after_sweep(counter, len(spins))
+            for site in range(U(len(bits))):
+                allowed[site] = exponential(bits[site])
             scale_allowances(allowed, temperature, cooling.parameter, 1.0)
             for site in range(U(len(spins))):
                 change = delta(data, spins, cache, site, 0)
@@ -79,5 +77,5 @@ def _anneal(data: Data, runs: Runs, cooling: Cooling, best: Best, scratch: _Scra
             best.history[sweep, run] = best_of_run.record[BEST]
         for site in range(U(len(cache))):
             runs.caches[run, site] = cache[site]
-        store(rng, runs.words[run])
+        runs.words[run, 0] = counter
         runs.energies[run] = energy

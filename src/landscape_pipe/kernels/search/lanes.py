@@ -14,9 +14,9 @@ from landscape_pipe.core.intrinsics import widen_vectors
 from landscape_pipe.core.jit import I64, U, inline
 from landscape_pipe.kernels.primitives.best import BEST, TOLERANCE, VISITS, Best
 from landscape_pipe.kernels.primitives.lane_values import LANES, as_word, read, spread, where_set, write
-from landscape_pipe.kernels.primitives.lanes import U32, exponential, next_bits
+from landscape_pipe.kernels.primitives.lanes import U32, exponential
 from landscape_pipe.kernels.search.annealing import Cooling
-from landscape_pipe.kernels.search.ordered import SKIP_MASK, Runs, scale_allowances
+from landscape_pipe.kernels.search.ordered import SKIP_MASK, Runs, after_sweep, bits_of_pair, scale_allowances
 from landscape_pipe.problems.spin_model import Couplings, SpinModel
 
 MOST_COPIED_SINGLY = 4
@@ -29,8 +29,7 @@ class _Lanes(NamedTuple):
     """The walkers side by side, with the lanes on the last axis."""
 
     spins: np.ndarray
-    words: np.ndarray
-    """A lane's generator has four words of 32 bits, which are half of those of its run."""
+    counters: np.ndarray
     energies: np.ndarray
 
 
@@ -63,9 +62,9 @@ def anneal(problem: SpinModel, runs: Runs, cooling: Cooling, best: Best) -> None
         lanes[:] = array[run_of_lane].T
         return lanes
 
-    words = runs.words.view(np.uint32)[:, :4]
+    counters = runs.words[:, 0]
     lane_runs = _Lanes(
-        side_by_side(runs.spins, dtype), side_by_side(words, np.uint32), side_by_side(runs.energies, float)
+        side_by_side(runs.spins, dtype), side_by_side(counters, np.uint64), side_by_side(runs.energies, float)
     )
     lane_best = Best(side_by_side(best.record, float), side_by_side(best.state, dtype), best.history)
     scratch = _Scratch(
@@ -74,7 +73,7 @@ def anneal(problem: SpinModel, runs: Runs, cooling: Cooling, best: Best) -> None
         no_gain=np.zeros(LANES, _type_of_sums(dtype, problem.size)),
     )
     jit.compiled(_anneal)(problem.couplings, lane_runs, cooling, lane_best, scratch)
-    changed = (runs.spins, words, runs.energies, best.record, best.state)
+    changed = (runs.spins, counters, runs.energies, best.record, best.state)
     for given, result in zip(changed, (*lane_runs, lane_best.record, lane_best.state), strict=True):
         given[:] = result.T[:count]
 
@@ -88,7 +87,7 @@ def _type_of_sums(dtype: type, size: int) -> type:
 
 def _anneal(couplings: Couplings, runs: _Lanes, cooling: Cooling, best: Best, scratch: _Scratch) -> None:
     starts, neighbours, weights, fields = couplings
-    spins, words, energies = runs
+    spins, counters, energies = runs
     bits, allowed, no_gain = scratch
     widen_vectors()
     for sweep, temperature in enumerate(cooling.temperatures):
@@ -97,7 +96,7 @@ def _anneal(couplings: Couplings, runs: _Lanes, cooling: Cooling, best: Best, sc
             row = site % U(SITES_A_DRAW)
             if row == 0:
                 drawn = LANES * min(SITES_A_DRAW, len(spins) - I64(site))
-                _draw(words, bits, allowed[:drawn])
+                _draw(counters, site, bits, allowed[:drawn])
                 scale_allowances(allowed[:drawn], temperature, cooling.parameter, 2.0)
             local_field = spread(fields[site])
             for bond in range(U(starts[site]), U(starts[site + U(1)])):
@@ -108,19 +107,23 @@ def _anneal(couplings: Couplings, runs: _Lanes, cooling: Cooling, best: Best, sc
             rejected = as_word(change > read(allowed, row)) | idle
             write(spins, site, where_set(rejected, here, here * -1))
             gained = where_set(rejected, gained, gained + change)
+        for lane in range(U(LANES)):
+            counters[lane] = after_sweep(counters[lane], len(spins))
         write(energies, 0, read(energies, 0) + spread(0.5) * gained)
         _note_bests(energies, spins, best, sweep)
 
 
 @inline
-def _draw(words: np.ndarray, bits: np.ndarray, allowed: np.ndarray) -> None:
-    """Fill `allowed` with −ln u, row by row, each lane from its generator."""
-    generators = (words[0], words[1], words[2], words[3])
-    for first in range(U(0), U(len(allowed)), U(LANES)):
+def _draw(counters: np.ndarray, first_site: int, bits: np.ndarray, allowed: np.ndarray) -> None:
+    """Fill `allowed` with −ln u, with a row for each site from the first on, which is an even one."""
+    for row in range(U(0), U(len(allowed) // LANES), U(2)):
         for lane in range(U(LANES)):
-            drawn = next_bits(generators, lane)
-            allowed[first + lane] = exponential(drawn)
-            bits[first + lane] = drawn & U32(SKIP_MASK)
+            drawn = bits_of_pair(counters[lane], (first_site + row) // U(2))
+            bits[row * U(LANES) + lane] = drawn
+            bits[(row + U(1)) * U(LANES) + lane] = drawn >> U(32)
+    for k in range(U(len(allowed))):
+        allowed[k] = exponential(U32(bits[k]))
+        bits[k] &= SKIP_MASK
 
 
 def note_bests(energies: np.ndarray, states: np.ndarray, best: Best, sweep: int) -> None:

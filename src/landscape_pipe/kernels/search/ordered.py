@@ -5,7 +5,9 @@
 - `packed` makes 512 side by side on a ±J lattice, one in each bit.
 
 In the first two, every acceptance rule is put as an allowance: a random energy is drawn, and the flip is made
-if ΔE is no larger. For Metropolis it is −T ln u.
+if ΔE is no larger. For Metropolis it is −T ln u. The numbers u are those of SplitMix64 (Steele, Lea and
+Flood 2014), which hashes a counter. So they can be drawn for many sites at once or for many runs at once, and
+a run makes the same flips in both kernels.
 """
 
 import math
@@ -16,10 +18,12 @@ import numpy as np
 from landscape_pipe.core.jit import U, inline
 from landscape_pipe.kernels.primitives.lanes import F32
 from landscape_pipe.problems.spin_model import SpinModel
+from landscape_pipe.spaces.base import scramble
 
 SKIP_BITS = 5
 """One in 2⁵ flips that leave the energy unchanged is skipped; else domain walls march in step for ever."""
 SKIP_MASK = 2**SKIP_BITS - 1
+COUNTER_STEP = 0x9E3779B97F4A7C15  # 2⁶⁴ over the golden ratio
 
 
 class Runs(NamedTuple):
@@ -29,7 +33,7 @@ class Runs(NamedTuple):
     caches: np.ndarray
     """See `SpinModel.cache`. Only `in_turn` reads them and keeps them up to date."""
     words: np.ndarray
-    """The four words of each run's random generator."""
+    """The four words of each run's random generator. Except in `packed`, the first serves as its counter."""
     energies: np.ndarray
 
     @classmethod
@@ -52,6 +56,34 @@ class Runs(NamedTuple):
             spins[: len(first)] = first
         caches = problem.cache(spins)
         return cls(spins, caches, rng.bit_generator.random_raw((count, 4)), problem.energies(spins, caches))
+
+
+@inline
+def bits_of_pair(counter: int, pair: int) -> int:
+    """Draw the random bits of two sites in one sweep.
+
+    Args:
+        counter: The run's, at the start of the sweep.
+        pair: k for the sites 2k and 2k + 1.
+
+    Returns:
+        64 bits. The lower half is for the first site.
+    """
+    return scramble(counter + U(pair) * U(COUNTER_STEP))
+
+
+@inline
+def after_sweep(counter: int, size: int) -> int:
+    """Use up the random bits of one sweep.
+
+    Args:
+        counter: A run's.
+        size: The number of sites.
+
+    Returns:
+        The counter for its next sweep.
+    """
+    return counter + U((size + 1) // 2) * U(COUNTER_STEP)
 
 
 @inline

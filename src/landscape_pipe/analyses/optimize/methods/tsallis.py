@@ -183,6 +183,9 @@ class Tsallis(Optimiser):
     def whole_batches(self) -> bool:
         return self.spin_kernel == "packed" or self.lockstep is not None
 
+    def runs_for_one(self, problem: Problem) -> int:
+        return self.batch_size(problem) if self.spin_kernel == "lanes" else super().runs_for_one(problem)
+
     def batch_size(self, problem: Problem) -> int:
         if self.lockstep:
             return self.lockstep.runs
