@@ -137,7 +137,7 @@ def test_the_ladder_follows_the_options():
         lp.optimize(lp.problem("labs", size=10), exchanges=True, **options)
 
 
-@pytest.mark.parametrize(("method", "runs"), [("population", 4), ("parallel-tempering", 64)])
+@pytest.mark.parametrize(("method", "runs"), [("population", 8), ("parallel-tempering", 64)])
 def test_exchanges_are_made_in_a_plane_and_gain_there(method, runs):
     instance, options = gaussian_strip(100)[0], {"methods": method, "sweeps": 60, "runs": runs}
     default, without = lp.optimize(instance, **options), lp.optimize(instance, exchanges=False, **options)

@@ -83,7 +83,8 @@ def entrants(problem: Problem) -> dict[str, int]:
     if isinstance(problem, SpinModel):
         if _has_penalties(problem) or _is_dense(problem):
             first_rounds["tabu"] = 0
-        first_rounds["genetic"] = 1
+        if not _is_dense(problem):  # where all spins hang together, there are no regions to recombine
+            first_rounds["genetic"] = 1
     if sweeper_for(problem) is not ScalarSweeper:
         first_rounds |= {"population": 2, "parallel-tempering": 2}
     return first_rounds
