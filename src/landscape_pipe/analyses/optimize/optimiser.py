@@ -25,6 +25,7 @@ from landscape_pipe.kernels.search.descent import descend_state
 from landscape_pipe.kernels.walkers.metropolis import walk
 from landscape_pipe.problems.base import Guided, Problem
 from landscape_pipe.sampling.annealing import Schedule
+from landscape_pipe.spaces.vectors import Vectors
 
 # Estimates of cost, which decide how runs are cut into tasks.
 WORTHWHILE = 5e7  # cheap proposals that make a batch of runs worth a task
@@ -292,7 +293,9 @@ class Optimiser(ABC):
         state = run.best_state.copy()
         with_each_kind_of_move = [problem, problem.plain] if isinstance(problem, Guided) else [problem]
         for variant in with_each_kind_of_move:
-            if not variant.space.listed:
+            if isinstance(variant.space, Vectors):
+                pass  # they settle faster along their local fields than by drawn moves
+            elif not variant.space.listed:
                 walker = Walker.start(variant, generator(run.best_state), state)  # moves `state` in place
                 walk(variant, walker, QUENCH_BETA, min(QUENCH_TRIES * variant.space.ways, LONGEST_QUENCH))
             elif not (isinstance(variant, Guided) and variant.space.pairs):  # a guided cut only settles
