@@ -23,7 +23,8 @@ validate: .venv/.installed-dev  ## Long statistical checks. Resumes where it sto
 	$(if $(FLAGS),,$(BIN)/pytest --long --stepwise)
 
 bench: .venv/.installed-dev  ## Speed beside the peers. Quick mode: make bench FLAGS=--quick
-	$(BIN)/python -m pip install --quiet --constraint envs/pins.txt openjij peapods pyapproxmc pyganak
+	$(INSTALL) '.[bench]'
+	PYTHONPATH=tests/support $(BIN)/python -m benchmarks.calls $(FLAGS)
 	PYTHONPATH=tests/support $(BIN)/python benchmarks/kernels.py $(FLAGS)
 	PYTHONPATH=tests/support $(BIN)/python benchmarks/density.py $(FLAGS)
 	PYTHONPATH=.:tests/support $(BIN)/python benchmarks/samples.py $(FLAGS)

@@ -22,7 +22,7 @@ QUICK = "--quick" in sys.argv
 FORMULAS = [(100, 3.5), (300, 3.0)]
 """The variables, and the clauses for each of them."""
 if not QUICK:
-    FORMULAS = [(100, 3.0), (100, 3.5), (150, 3.5), (200, 3.25), (300, 3.0), (300, 3.5)]
+    FORMULAS = [(100, 3.0), (100, 3.5), (150, 3.5), (300, 3.0)]
 PEER_SECONDS = 5 if QUICK else 20
 """Of CPU time, for each peer and formula."""
 TOLERANCES = {"Ganak": 0.0, "ApproxMC": math.log(1.8)}

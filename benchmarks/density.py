@@ -12,7 +12,7 @@ import numpy as np
 
 import landscape_pipe as lp
 
-SEEDS = 3 if "--quick" in sys.argv else 16
+SEEDS = 3 if "--quick" in sys.argv else 6
 RIVALS = {
     "long walkers": {"walkers": 4, "proposals": 1e9},
     "Wang-Landau 1/t": {"methods": "wang-landau-1/t", "proposals": 1e9},

@@ -1,6 +1,6 @@
 """Time the calls that people make, each beside its fastest peer, on one core.
 
-    PYTHONPATH=tests/support python -m benchmarks.calls [--list] [NAME ...]
+    PYTHONPATH=tests/support python -m benchmarks.calls [--list] [--quick] [NAME ...]
 
 With names, only the rows whose names contain one of them are run. `rows.py` says how a row is timed.
 """
@@ -21,12 +21,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="NAME")
     parser.add_argument("--list", action="store_true", help="print the names of the rows")
+    parser.add_argument("--quick", action="store_true", help="leave out the large inputs")
     arguments = parser.parse_args()
     rows = [row for part in (quadratic, searches, thermal, structure, processes) for row in part.rows()]
     for name in arguments.names:
         if not any(name in row.name for row in rows):
             parser.error(f"no row has {name} in its name; see --list")
     rows = [row for row in rows if any(name in row.name for name in arguments.names or [""])]
+    rows = [row for row in rows if not (arguments.quick and "-large" in row.name)]
     if arguments.list:
         print(*(row.name for row in rows), sep="\n")
         return

@@ -17,13 +17,14 @@ from benchmarks.calls.models import SEED
 from benchmarks.calls.rows import Row, Side
 
 PAUSE = 0.05  # seconds between two looks at a command's processes
-RING = "{(k, (k + 1) % 20): (-1) ** (k // 3) for k in range(20)}"
-OPTIMIZE = f"import landscape_pipe as lp; print(lp.optimize(lp.ising({RING}))['best_energy'].values.min())"
-SAMPLE = f"print(Sampler().sample_ising({{}}, {RING}, num_reads=64, seed=1).first.energy)"
+BONDS = "{(j, k): (-1) ** (j * k // 3) for k in range(20) for j in range(k)}"
+ISING = f"lp.ising({{pair: -bias for pair, bias in {BONDS}.items()}})"
+OPTIMIZE = f"import landscape_pipe as lp; print(lp.optimize({ISING})['best_energy'].values.min())"
+SAMPLE = f"print(Sampler().sample_ising({{}}, {BONDS}, num_reads=64, seed=1).first.energy)"
 OUR_SAMPLER = f"from landscape_pipe import DimodSampler as Sampler; {SAMPLE}"
 DWAVE = f"from dwave.samplers import SimulatedAnnealingSampler as Sampler; {SAMPLE}"
 STUDIES = [
-    ("tiny", "A tiny study: 32×32 ±J, density with 1e7 proposals", 32, "density", {"proposals": 10**7}),
+    ("tiny", "A tiny study: 32×32 ±J, density with 4e7 proposals", 32, "density", {"proposals": 4e7}),
     ("density", "16×16 ±J, density by default", 16, "density", {}),
     ("optimize", "32×32 ±J, optimize by default", 32, "optimize", {}),
 ]
@@ -65,12 +66,12 @@ def rows():
     def row(name, work, ours, peer, seeds):
         return Row(name, work, ours, [peer], seeds=seeds, clock=lambda: commands.seconds)
 
-    dwave, ring = script("dwave-samplers", DWAVE, commands), "64 runs on 20 spins; lowest energy"
+    dwave, work = script("dwave-samplers", DWAVE, commands), "64 runs on 20 spins; lowest energy"
     yield row(
-        "start-optimize", f"Import and `optimize`, {ring}", script("ours", OPTIMIZE, commands), dwave, 3
+        "start-optimize", f"Import and `optimize`, {work}", script("ours", OPTIMIZE, commands), dwave, 3
     )
     ours = script("ours", OUR_SAMPLER, commands)
-    yield row("start-sampler", f"Import and `DimodSampler`, {ring}", ours, dwave, 3)
+    yield row("start-sampler", f"Import and `DimodSampler`, {work}", ours, dwave, 3)
     ours = script("ours", OUR_SAMPLER, commands, is_compiled=False)
     yield row("start-uncompiled", "The same in a new installation", ours, dwave, 1)
 

@@ -51,7 +51,7 @@ def rows():
     for scale, size, chance in (("small", 30, 0.3), ("large", 1000, 0.02)):
         yield coloring(f"optimize-coloring-{scale}", nx.gnp_random_graph(size, chance, SEED))
     for scale, size, seeds in (("small", 60, 5), ("large", 1000, 2)):
-        yield tours(f"optimize-tsp-{scale}", rng.random((size, 2)), seeds)
+        yield from tours(f"optimize-tsp-{scale}", rng.random((size, 2)), seeds)
     for scale, size in (("small", 300), ("large", 10_000)):
         yield from bipartitions(f"optimize-bipartition-{scale}", rng.random((size, 2)))
     for scale, size in (("small", 13), ("large", 40)):
@@ -84,7 +84,7 @@ def coloring(name, graph):
 
 
 def tours(name, points, seeds):
-    """The goal is that of one run of LKH with its default, which is a trial for each town."""
+    """By default, a run of LKH makes as many trials as there are towns."""
     places = (f"{town} {x:.0f} {y:.0f}\n" for town, (x, y) in enumerate(LKH_SCALE * points, 1))
     file = f"TYPE : TSP\nDIMENSION : {len(points)}\nEDGE_WEIGHT_TYPE : EUC_2D\nNODE_COORD_SECTION\n"
     file += "".join(places)
@@ -96,9 +96,12 @@ def tours(name, points, seeds):
         visited = points[np.array(_elkai.solve_problem(keys, file)) - 1]
         return np.linalg.norm(visited - np.roll(visited, 1, axis=0), axis=1).sum()
 
-    peer = Side("LKH", solve, [1, len(points) // 30, len(points) // 5, len(points)], needs="elkai")
-    ours = optimiser(lp.tsp(points), 1, doubling(100, 1_024_000), methods="auto")
-    return Row(name, f"`auto`, {len(points):,} towns; length of one run", ours, [peer], PEERS_BEST, seeds)
+    size = len(points)
+    ours = optimiser(lp.tsp(points), 1, doubling(100, 256_000), methods="auto")
+    goals = (("", [1], "the first trial"), ("-best", [1, size // 10, size], "a whole run"))
+    for suffix, trials, words in goals:
+        work = f"`auto`, {size:,} towns, as short as {words} of LKH; length"
+        yield Row(name + suffix, work, ours, [Side("LKH", solve, trials, needs="elkai")], PEERS_BEST, seeds)
 
 
 def bipartitions(name, points):

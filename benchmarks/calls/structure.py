@@ -22,7 +22,7 @@ STEPS = 100  # of a schedule
 
 def rows():
     yield small_minima(generated("sk", size=16, couplings="gaussian"))
-    yield chain_minima(np.random.default_rng(SEED).normal(size=99))
+    yield chain_minima(np.random.default_rng(SEED).normal(size=49))
     yield small_front(objectives(16))
     yield large_front(objectives(100))
     tree = lp.problem("tree", energies=[3, 2, 2.2, 1, 0.5, 0, 1.2])
@@ -96,7 +96,7 @@ def chain_minima(couplings):
 
     peer = Side("plain Numba Wang-Landau 1/t in the unstable spins", wang_landau, doubling(1e6, 1e9))
     work = f"A Gaussian chain of {size} spins; error of ln of the number of minima"
-    return Row("minima-large", work, Side("ours", ours, (0.2, 0.1, 0.05, 0.025)), [peer], goal=0.05)
+    return Row("minima-large", work, Side("ours", ours, (0.2, 0.05)), [peer], goal=0.05)
 
 
 def _ln_minima(instance, seed, **keys):
