@@ -20,3 +20,10 @@ def test_it_sees_weak_terms_beside_strong_ones():
     excitations = survey(problem, generator(2)).excitations
     np.testing.assert_allclose(excitations.energies * problem.unit, [2e-3, 2e6])
     np.testing.assert_allclose(excitations.weights, [1 / 3, 2 / 3])
+
+
+def test_the_caches_of_many_states_are_rounded_as_that_of_one():
+    rng = np.random.default_rng(0)
+    problem = lp.ising(np.triu(rng.normal(size=(777, 777)), 1)).problem
+    states = rng.choice(np.array([-1, 1], np.int8), (3, problem.size))
+    np.testing.assert_array_equal(problem.cache(states), [problem.cache(state) for state in states])

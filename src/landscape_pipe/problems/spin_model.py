@@ -307,7 +307,8 @@ class SpinModel(Problem):
         return cache
 
     def _local_fields(self, state: np.ndarray) -> np.ndarray:
-        if state.ndim == 2 and self.apply is _flip_dense:  # the product of two full matrices is far quicker
+        # The product of two full matrices is far quicker, but its rounding depends on the number of threads.
+        if state.ndim == 2 and self.apply is _flip_dense and self.discrete:
             return (state.astype(float) @ self.data)[:, : self.size] / 2 + self._fields
         return (self._matrix @ state.T).T / 2 + self._fields
 
