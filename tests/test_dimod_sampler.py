@@ -127,7 +127,7 @@ def test_a_bias_that_is_no_number_is_refused(bias):
 def test_reads_do_not_depend_on_how_their_sweeps_are_cut(keys, monkeypatch):
     model = dimod.generators.uniform(nx.random_regular_graph(12, 100, seed=1), "BINARY", -1, 1, seed=1)
     whole = sample(model, num_sweeps=20, seed=7, **keys)
-    monkeypatch.setattr(dimod_reads, "STRIDE", 1)
+    monkeypatch.setattr(dimod_reads, "STRIDE_NANOSECONDS", 1)
     np.testing.assert_array_equal(sample(model, num_sweeps=20, seed=7, **keys).record, whole.record)
     assert len(whole.aggregate()) > 1
     descended = SteepestDescentSolver().sample(model, initial_states=whole)

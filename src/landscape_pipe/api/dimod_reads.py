@@ -18,7 +18,7 @@ from landscape_pipe.sampling import spin_kernels
 from landscape_pipe.sampling.annealing import Schedule
 from landscape_pipe.sampling.spin_kernels import SpinKernel
 
-STRIDE = 2**26  # proposals of one kernel call, after which Ctrl-C is heard
+STRIDE_NANOSECONDS = 5e7  # the estimated cost of one kernel call, after which Ctrl-C is heard
 LONGEST_HISTORY = 2**20  # sweeps times runs of one call
 DESCENT = 2 * 10**8  # flips that the last descent may try
 
@@ -70,7 +70,10 @@ class Reads:
         runs = Runs.start(self.problem, generator(self.seed, "reads", first), count, starts)
 
         sweeps = self.schedule.sweeps
-        stride = max(min(STRIDE // self.problem.size, LONGEST_HISTORY) // count, 1)
+        each = (
+            spin_kernels.nanoseconds(self.kernel, self.problem) if self.kernel else self.problem.nanoseconds
+        )
+        stride = max(int(min(STRIDE_NANOSECONDS / (each * self.problem.size), LONGEST_HISTORY) / count), 1)
         best = Best.at(runs.spins, runs.energies, min(stride, sweeps))
         for done in range(0, sweeps, stride):
             if self._cancelled.is_set():
