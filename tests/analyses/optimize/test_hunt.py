@@ -10,7 +10,7 @@ from running import untimed
 from strips import gaussian_strip
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.optimize import hunt
+from landscape_pipe.analyses.optimize import figures, hunt
 
 
 def chosen(result):
@@ -58,3 +58,22 @@ def test_its_runs_begin_at_the_users_start():
     solved = lp.optimize(instance, methods="auto", target=ground + 1e-9)
     again = lp.optimize(instance, methods="auto", target=ground + 1e-9, start=solved)
     assert (chosen(again), again["success"].item()) == ("sa", 1)
+
+
+def test_a_start_that_runs_cannot_leave_does_not_end_it():
+    size = 40  # a ferromagnet whose field makes the start the higher of its two deep minima
+    instance = lp.ising(np.triu(np.ones((size, size)), 1), np.full(size, 0.1))
+    ground = -size * (size - 1) / 2 - 0.1 * size
+    found = lp.optimize(instance, methods="auto", target=ground + 1e-9, start=[-1] * size)
+    assert found["best_energy"].min().item() == pytest.approx(ground)
+    assert found["success"].item() > 0  # so it was no guess that found it
+
+
+def test_the_figure_of_an_ensemble_reads_runs_of_different_lengths_at_equal_proposals():
+    found = lp.optimize(lp.ensemble("sk", size=14, instances=5), sweeps=100, runs=2)
+    found["trace_proposals"] = found["trace_proposals"] * xr.DataArray([1, 1, 1, 50, 50], dims="instance")
+    found["target"] = 0 * found["target"]
+    slopes = xr.DataArray([1e6, 1e6, 1, 1, 1], dims="instance")  # the third is the median at equal proposals
+    found["best_so_far"] = 0 * found["best_so_far"] + slopes * found["trace_proposals"]
+    proposals, drawn = figures.best_so_far(found).axes[0].lines[0].get_data()
+    assert drawn[-1] == proposals[-1]

@@ -12,7 +12,7 @@ from landscape_pipe.analyses.optimize import ensemble
 from landscape_pipe.analyses.optimize.dataset import infeasibility
 from landscape_pipe.analyses.optimize.methods import OPTIMISERS
 from landscape_pipe.analyses.optimize.success import AT_AN_END
-from landscape_pipe.analyses.optimize.summary import UNCONFIRMED
+from landscape_pipe.analyses.optimize.summary import FEW, UNCONFIRMED
 from landscape_pipe.formats.text import in_full
 from landscape_pipe.report import ensembles, groups, style
 from landscape_pipe.report.chapter import Chapter, Table
@@ -65,6 +65,10 @@ def best_so_far(result: xr.Dataset) -> Figure:
     shown = result.isel(instance=group.rows if group.is_ensemble else [np.argmax(result["variables"].values)])
     excess = shown["best_so_far"] - shown["target"]
     proposals = np.median(shown["trace_proposals"].values, axis=0)
+    # Runs differ in length between instances, so each trace is read at the last of its points by then.
+    points = np.array(
+        [np.searchsorted(row, proposals, "right") - 1 for row in shown["trace_proposals"].values]
+    )
     methods = [name for name in result["method"].values if name not in SEARCHES]
     for method, colour in zip(methods, style.colours(len(methods)), strict=True):
         by_run = excess.sel({"method": method}).values
@@ -72,11 +76,13 @@ def best_so_far(result: xr.Dataset) -> Figure:
             ensembles.median_band(
                 axes,
                 proposals,
-                by_run.mean(axis=1),
+                np.where(points < 0, np.nan, np.take_along_axis(by_run.mean(axis=1), points, axis=1)),
                 group._replace(label=method, colour=colour, is_pooled=False),
             )
         else:
             error = np.nan_to_num(error_of_mean(by_run[0]))
+            if shown["reason"].sel({"method": method}).item() == FEW:  # repeated runs tell no error
+                error[:] = 0
             style.band(axes, proposals, by_run[0].mean(axis=0), error, colour, label=method)
     height = float(excess.max())
     axes.set_yscale("symlog", linthresh=height / 1000 if height > 0 else 1)

@@ -3,6 +3,7 @@
 Nobody knows beforehand which method or length that takes. So all entrants make runs in rounds, at equal cost,
 and each round costs twice as much as the one before. The first runs among which one reaches the target are
 the result. If none does, the hunt ends when runs agree on a higher energy, or when the budget is spent.
+Runs from the user's `start` may agree only because they cannot leave it, so random starts then take over.
 """
 
 import dataclasses
@@ -56,7 +57,7 @@ class Hunt(Contest):
     round: int = 1
     """The next, as `entrants` count them. A method that would need more than its turn sits out anyway."""
     spent: float = 0.0
-    """Their cost in seconds."""
+    """The cost of the rounds so far, in seconds."""
     best: Catch | None = None
     """The runs that have got lowest."""
     is_over: bool = False
@@ -135,13 +136,15 @@ class Hunt(Contest):
         )
         cost = self.turn_seconds * len(found)
         spent = self.spent + cost
+        is_stuck = is_agreed and self.keys.start is not None
         return dataclasses.replace(
             self,
+            keys=SharedKeys(runs=self.keys.runs) if is_stuck else self.keys,
             turn_seconds=GROWTH * self.turn_seconds,
             round=self.round + 1,
             spent=spent,
             best=best,
-            is_over=best.is_hit or is_agreed or spent + GROWTH * cost > BUDGET_SECONDS,
+            is_over=best.is_hit or (is_agreed and not is_stuck) or spent + GROWTH * cost > BUDGET_SECONDS,
         )
 
     def outcome(self) -> Catch:
