@@ -49,7 +49,7 @@ OPTIMIZE = {
     "rank_range": [20, 30],
     "ranks": [40, 1],
     "start": np.ones(64),
-    "rungs": 3,
+    "rungs": 7,
 }
 RELAXATION = {"temperatures": [9, 7], "runs": 3, "steps": 3e4, "burn_in": 3000, "cutoffs": 8}
 CONTROL = {"model": "barrier-tree", "objectives": "O1", "steps": 3, "q": 0, "flat_histogram": 3}
