@@ -24,8 +24,8 @@ def workflow(size, proposals, cores):
 
 
 def overhead():
-    workflow(32, "1e7", 2)  # compiles the kernels
-    tiny = workflow(32, "1e7", 2)[0]
+    workflow(32, "4e7", 2)  # compiles the kernels
+    tiny = workflow(32, "4e7", 2)[0]
     print(f"A tiny study: {tiny:.1f} s from command to report", flush=True)
     workflow(12, "1e10", 2)
     wall, busy, kernels = workflow(50, "2e13", 2)

@@ -2,16 +2,15 @@
 
 import argparse
 import functools
-import os
 import shutil
 import signal
 import sys
 from pathlib import Path
 
+from landscape_pipe.core import imports
 from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.version import PACKAGE_VERSION
 from landscape_pipe.runtime.cluster_options import Workers
-from landscape_pipe.workflow.config import load
 
 _PACKAGE = Path(__file__).parent
 WORKFLOW = _PACKAGE / "_workflow" if (_PACKAGE / "_workflow").is_dir() else _PACKAGE.parent.parent
@@ -39,15 +38,17 @@ def init(folder: Path) -> None:
     print(f"Edit the config, then: landscape-pipe run {config}")
 
 
-def snakemake_command(arguments: list[str]) -> list[str]:
-    """Turn `landscape-pipe run` into a call of Snakemake, and check the config on the way.
+def snakemake_arguments(arguments: list[str]) -> list[str]:
+    """Turn the arguments of `landscape-pipe run` into those of Snakemake, and check the config on the way.
 
     Args:
         arguments: What follows `run`: perhaps the config's file, and then options for Snakemake.
 
     Returns:
-        The words of the command.
+        What follows `snakemake` on a command line.
     """
+    from landscape_pipe.workflow.config import load  # slow to import
+
     if arguments and not arguments[0].startswith("-"):
         file, *options = arguments
     else:
@@ -55,7 +56,7 @@ def snakemake_command(arguments: list[str]) -> list[str]:
         options = arguments
     load([Path(file).absolute()])  # Snakemake's message for broken YAML would not give the line
     fixed = ["--configfile", file, "--snakefile", str(WORKFLOW / "Snakefile"), "--cores", "all"]
-    return [sys.executable, "-P", "-m", "snakemake", *fixed, *_with_paths_of_profiles(options)]
+    return [*fixed, *_with_paths_of_profiles(options)]
 
 
 def _with_paths_of_profiles(options: list[str]) -> list[str]:
@@ -68,8 +69,17 @@ def _with_paths_of_profiles(options: list[str]) -> list[str]:
     return words
 
 
+def _run(arguments: list[str]) -> None:
+    """Run Snakemake in this process, which already has the imports that the Snakefile needs."""
+    with imports.at_start_of_process():
+        sys.argv[1:] = snakemake_arguments(arguments)
+        from snakemake.cli import main as snakemake
+    snakemake()
+
+
 def _check(file: Path, profile: str | None) -> None:
     from landscape_pipe.workflow.check import check  # slow to import
+    from landscape_pipe.workflow.config import load
 
     for number in (signal.SIGTERM, signal.SIGHUP):  # these act as Ctrl-C does, so that its job is cancelled
         signal.signal(number, signal.default_int_handler)
@@ -107,7 +117,8 @@ def main() -> None:
     arguments, for_snakemake = parser.parse_known_args()
     try:
         if arguments.command == "run":
-            os.execv(sys.executable, snakemake_command(for_snakemake))
+            _run(for_snakemake)
+            return
         arguments = parser.parse_args()  # the other commands refuse what they do not know
         if arguments.command == "init":
             init(arguments.folder)

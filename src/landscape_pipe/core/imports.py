@@ -7,7 +7,11 @@ collector would go through them again and again while they load, which takes a f
 import gc
 import importlib
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
+
+NEW_OBJECTS = 10_000  # after which the collector looks at the youngest; Python 3.11 has 700
 
 
 def import_module(name: str) -> ModuleType:
@@ -29,4 +33,22 @@ def import_module(name: str) -> ModuleType:
             # This moves all objects to the oldest generation, which is seldom looked at.
             gc.freeze()
             gc.unfreeze()
+        gc.enable()
+
+
+@contextmanager
+def at_start_of_process() -> Iterator[None]:
+    """Wrap the first imports of one of the workflow's processes. The collector never looks at their objects.
+
+    It also runs less often from then on, since compiling kernels and drawing figures would keep it busy.
+
+    Yields:
+        Nothing; it is used in a `with` statement.
+    """
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.set_threshold(NEW_OBJECTS)
         gc.enable()

@@ -8,12 +8,17 @@ from pathlib import Path
 import matplotlib as mpl
 import pandas as pd
 import xarray as xr
+from fontTools import subset
 from matplotlib.figure import Figure
 
 from landscape_pipe.report import style
 from landscape_pipe.report.contradictions import Claims
 
 MOST_ROWS = 50  # of a table on the page; the CSV files have all
+
+# Matplotlib has placed each glyph before it embeds a font in a PDF. So the font's tables for typesetting are
+# of no use there, and cutting them down to the glyphs in use would take a third of a figure's time.
+getattr(subset.Options, "_drop_tables_default", []).extend(["GDEF", "GPOS", "GSUB", "MATH", "kern"])
 
 Table = list[dict[str, str]]
 """Rows of text by their column's heading."""
@@ -40,7 +45,7 @@ class Chapter:
     """What the result of one instance says that another analysis could contradict."""
 
     def writes(self, result: xr.Dataset, folder: Path) -> list[Callable[[], list[Path]]]:
-        """Prepare the saving of the figures and tables, in steps that can run one by one.
+        """Prepare the saving of the figures and tables, in steps that can run in any order.
 
         Args:
             result: The analysis's result.
@@ -71,9 +76,14 @@ def _save_figure(draw: Draw, result: xr.Dataset, folder: Path) -> list[Path]:
         figure = draw(result)
         if figure is None:
             return []
-        figure.savefig(png)
-        figure.set_layout_engine("none")  # the second format can keep the layout
-        figure.savefig(pdf, metadata={"CreationDate": None})  # so that equal results give equal files
+        # As long as a figure has a layout engine, each saving draws it twice. So it is laid out once, here.
+        figure.set_dpi(style.RC["savefig.dpi"])
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+        with mpl.rc_context({"figure.constrained_layout.use": False, "figure.autolayout": False}):
+            figure.set_layout_engine(None)
+            figure.savefig(png)
+            figure.savefig(pdf, metadata={"CreationDate": None})  # so that equal results give equal files
     return [png, pdf]
 
 

@@ -20,7 +20,11 @@ EVERYWHERE: dict[str, object] = {
     "distributed.nanny.preload": [],
     "distributed.client.preload": [],
 }
-LOCAL = EVERYWHERE | {"distributed.worker.multiprocessing-method": "forkserver"}
+LOCAL = EVERYWHERE | {
+    "distributed.worker.multiprocessing-method": "forkserver",
+    # Tasks queue up at the worker that has their inputs, and an idle one would take its share only after 1 s.
+    "distributed.scheduler.work-stealing-interval": "100 ms",
+}
 ON_SLURM = EVERYWHERE | {
     "distributed.scheduler.allowed-failures": 10,  # wall times and scancel are no fault of the task's
     "distributed.scheduler.worker-saturation": 1.0,  # or an urgent task would wait behind a queued one

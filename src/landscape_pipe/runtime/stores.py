@@ -16,6 +16,7 @@ import numcodecs
 import numpy as np
 import xarray as xr
 import zarr
+from zarr.abc.buffer import Buffer
 
 from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.identity import ANY_UUID
@@ -139,15 +140,21 @@ class Draft:
             variable = dataset[name].variable
             chunks = dict(zip(variable.dims, _piece_shape(variable.values), strict=True))
             lazy[name] = variable.chunk(chunks, name=name)
+        # Zarr asks the disk many questions about each variable, so the files are made in memory first.
+        files: dict[str, Buffer] = {}
         dataset.assign(lazy).to_zarr(
-            self.path,
-            mode="a",
+            zarr.storage.MemoryStore(files),
             zarr_format=ZARR_FORMAT,
-            consolidated=True,
+            consolidated=False,
             write_empty_chunks=True,
             encoding={name: {"compressors": COMPRESSORS} for name in dataset.variables},
             compute=not large,  # type: ignore[call-overload]
         )
+        for name, content in files.items():
+            file = self.path / name
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content.to_bytes())
+        zarr.consolidate_metadata(self.path, zarr_format=ZARR_FORMAT)
 
     def _write_piece(self, name: str, values: np.ndarray, piece: tuple[slice, ...]) -> None:
         array = zarr.open_array(self.path / name, mode="r+", zarr_format=ZARR_FORMAT)

@@ -4,20 +4,13 @@ Local workers are forked from a process that has imported what they need. That t
 going first, while the host does its own imports.
 """
 
-import gc
 import os
 import sys
 from multiprocessing import forkserver
 
+from landscape_pipe.core import imports
 from landscape_pipe.runtime import open_files
 
-PRELOAD = [
-    "distributed.dashboard.worker",
-    "dask.array",
-    "landscape_pipe.workflow.rules",
-    "landscape_pipe.report.page",
-]
-"""What every local worker needs, besides the stages of the run's analyses."""
 MEGABYTE = 1 << 20
 WORKER_ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
@@ -37,17 +30,18 @@ if __name__ == "__main__":
     os.dup2(STDERR, STDOUT)
     os.environ |= WORKER_ENVIRONMENT
     open_files.raise_limit()  # now, so that the workers inherit it
+    stages = []
     match sys.argv[1:]:
         case ["local", *analyses]:
             stages = [f"landscape_pipe.analyses.{name}.stages" for name in analyses]
-            forkserver.set_forkserver_preload(PRELOAD + stages)
+            forkserver.set_forkserver_preload(["landscape_pipe.workflow.worker_imports", *stages])
             forkserver.ensure_running()
 
-    gc.disable()  # imports leave no garbage, and looking for it takes a fifth of their time
-    from landscape_pipe.workflow.host import main
+    with imports.at_start_of_process():
+        from landscape_pipe.workflow.host import main
 
-    gc.freeze()
-    gc.enable()
+        for name in stages:  # while it would only wait for the workers
+            imports.import_module(name)
     main(parent)
     sys.stderr.flush()
     os._exit(0)  # all is cleared up, and the user would wait another second for Python to unload

@@ -19,11 +19,12 @@ from distributed import Client
 from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.stopwatch import duration
 from landscape_pipe.runtime import clusters
-from landscape_pipe.runtime.executors import OnDask
+from landscape_pipe.runtime.executors import Executor, OnDask
 from landscape_pipe.runtime.progress import Progress
 from landscape_pipe.runtime.runner import Runner
 from landscape_pipe.runtime.slurm.allocation import Allocation
 from landscape_pipe.runtime.slurm.jobs import Jobs
+from landscape_pipe.runtime.staggering import Staggered
 from landscape_pipe.runtime.tasks import Limits
 from landscape_pipe.workflow import rules
 from landscape_pipe.workflow.graph import REPORT, REPORT_ON_THE_REST, Step
@@ -77,7 +78,10 @@ class Host:
         def say(line: str) -> None:
             _send(writer, f"{step.label}: {line}")
 
-        runner = Runner(self.executor, self.limits, say, step.study)
+        site = self.launch.site
+        is_local = site.workers == "local" and not site.cluster.attached
+        executor: Executor = Staggered(self.executor) if is_local else self.executor
+        runner = Runner(executor, self.limits, say, step.study)
         self.progress.stages.append(runner.progress)
         self.listeners.append(writer)
         if step.rule == REPORT:

@@ -300,7 +300,8 @@ class Pipeline:
             os.environ[self._host_variable] = str(socket)
 
     def finish(self) -> None:
-        """Say where the report is."""
+        """Say where the report is, and let Snakemake end at once."""
+        self._internals.cancel_timers()
         report = self.steps[graph.REPORT, ""]
         if receipts.holds(report.output, report.digest):
             print(f"Report: {report.output}", file=sys.stderr)

@@ -12,15 +12,14 @@ from typing import TYPE_CHECKING, cast
 
 import xarray as xr
 
-from landscape_pipe.analyses import ANALYSES
 from landscape_pipe.analyses.base import Options
 from landscape_pipe.analyses.job import Job, Member, Writes, variables_by_system
 from landscape_pipe.core.deadline import Deadline
 from landscape_pipe.core.schema import Row, Schema
-from landscape_pipe.core.work import Future
+from landscape_pipe.core.work import Future, side_by_side
 from landscape_pipe.problems.kind import Kind
 from landscape_pipe.problems.variables import INSTANCES
-from landscape_pipe.runtime import instances, sources, stores
+from landscape_pipe.runtime import instances, shared_files, sources, stores
 from landscape_pipe.runtime.checkpoints import CHECKPOINTS, Checkpoints
 from landscape_pipe.runtime.instances import InstanceRow
 from landscape_pipe.runtime.provenance import provenance, resolved
@@ -56,7 +55,8 @@ async def do(step: Step, config: Config, runner: Runner) -> None:
         job = StoreJob(runner, step, draft, options, config.seed, members)
         await step.analysis.coroutine(step.stage)(cast(Job, job))
     else:
-        written = await _write_files(step, runner, _figures_and_tables, step)
+        writes = await runner.call("open", _figures_and_tables, step)
+        written = await _plot(runner, writes, step.folder, step.rule)
         await runner.call("plot", _finish_figures, step, written)
 
 
@@ -67,10 +67,19 @@ async def report(step: Step, steps: Sequence[Step], failures: Mapping[str, str],
         step: The step of the report.
         steps: All steps of the config, in order.
         failures: The errors of those that have failed, by their labels.
-        runner: Runs the task.
+        runner: Runs the tasks.
     """
     analysis_steps = [other for other in steps if other.analysis]
-    await runner.call("report", _write_report, step, analysis_steps, dict(failures))
+    plots = await runner.fetch(await runner.call("open", _finished_plots, analysis_steps, bool(failures)))
+
+    async def one_study(study: str) -> tuple[Future[list["Entry"]], list[Path]]:
+        folder = step.output.parent / study
+        entries = await runner.call("open", _entries, plots[study])
+        writes = await runner.call("open", _hardness_figures_and_table, entries, folder)
+        return entries, await _plot(runner, writes, folder, REPORT)
+
+    studies = dict(zip(plots, await side_by_side(map(one_study, plots)), strict=True))
+    await runner.call("report", _write_report, step, studies, dict(failures))
 
 
 class StoreJob(StageJob[Options]):
@@ -120,7 +129,8 @@ class StoreJob(StageJob[Options]):
         await self.publish(await self.call("store", joined, self.schema, short_variables))
 
     async def export(self, writes: Callable[..., Writes], *arguments: object) -> None:
-        self.exported = await _write_files(self.step, self.runner, writes, self.step.folder, *arguments)
+        files_of_each = await self.runner.in_turn("write", writes, self.step.folder, *arguments)
+        self.exported = await _record(self.runner, files_of_each, self.step.folder, self.step.rule)
 
 
 def _first_failure(tasks: Sequence[asyncio.Future[Future[Row]]]) -> asyncio.Future[Future[Row]]:
@@ -144,13 +154,23 @@ def _open(step: Step, checkpoints: Checkpoints) -> tuple[Draft, list[Member]]:
     return Draft.begin(step.folder, step.stage.schema), instances.members(step.folder)
 
 
-async def _write_files(
-    step: Step, runner: Runner, writes: Callable[..., Writes], *arguments: object
-) -> list[Path]:
-    """Take the steps `writes(*arguments)`, remove what only an earlier run wrote, and list the new files."""
-    files_of_each = await runner.in_turn("write", writes, *arguments)
+async def _plot(runner: Runner, writes: Future[Writes], folder: Path, rule: str) -> list[Path]:
+    """Save figures and tables side by side, each in a task, and `_record` their files."""
+
+    async def one_write(number: int) -> list[Path]:
+        return await runner.fetch(await runner.call("figure", _take_step, writes, number))
+
+    return await _record(runner, await side_by_side(map(one_write, range(writes.length))), folder, rule)
+
+
+def _take_step(writes: Writes, number: int) -> list[Path]:
+    return writes[number]()
+
+
+async def _record(runner: Runner, files_of_each: list[list[Path]], folder: Path, rule: str) -> list[Path]:
+    """List the files that a rule has written in a study's folder, and remove those of only an earlier run."""
     written = [file for files in files_of_each for file in files]
-    await runner.call("write", written_files.replace, step.folder, step.rule, written)
+    await runner.call("write", written_files.replace, folder, rule, written)
     return written
 
 
@@ -220,55 +240,70 @@ def _finish_figures(step: Step, written: list[Path]) -> None:
     """Copy the figures to the folder that the rule declares, and leave the receipt there."""
     step.output.mkdir(parents=True, exist_ok=True)
     for file in written:
+        shared_files.wait_for(file)
         if file.suffix == ".png":
             shutil.copyfile(file, step.output / file.name)
     receipts.write_at_once(step.output, step.digest, written)
 
 
-def _write_report(step: Step, analysis_steps: list[Step], failures: dict[str, str]) -> None:
-    """Write `report.html`. After failures it gets no receipt, so the next run writes it again."""
-    from landscape_pipe.report import page  # only workers need Matplotlib
-
-    entries: dict[str, list[page.Entry]] = {}
+def _finished_plots(analysis_steps: list[Step], after_failures: bool) -> dict[str, list[Step]]:
+    """For each study, the steps of the figures of those analyses that are up to date."""
+    plots: dict[str, list[Step]] = {}
     # The figures of an analysis come right after its result.
     for result_step, plot_step in itertools.pairwise(analysis_steps):
         if plot_step.stage:
             continue
-        if failures and not (_is_up_to_date(result_step) and _is_up_to_date(plot_step)):
-            continue
-        analysis = plot_step.analysis
+        if not after_failures or (_is_up_to_date(result_step) and _is_up_to_date(plot_step)):
+            plots.setdefault(plot_step.study, []).append(plot_step)
+    return plots
+
+
+def _entries(plots: list[Step]) -> list["Entry"]:
+    """The chapters of one study: one for each analysis, and that on hardness, which draws on several."""
+    from landscape_pipe.analyses.hardness import figures, ranking  # only workers need Matplotlib
+    from landscape_pipe.report.page import Entry
+
+    entries = {}
+    for step in plots:
+        analysis = step.analysis
         assert analysis
-        result = stores.read(plot_step.folder, analysis.result)
-        store_name = f"{plot_step.study}/{analysis.result.store}"
-        entry = page.Entry(analysis.chapter, store_name, result, plot_step.output)
-        entries.setdefault(plot_step.study, []).append(entry)
-    written = []
-    for study, of_study in entries.items():
-        written += _add_hardness(of_study, step.output.parent / study)
+        result = stores.read(step.folder, analysis.result)
+        store = f"{step.study}/{analysis.result.store}"
+        entries[analysis.name] = Entry(analysis.chapter, store, result, step.output)
+    density = entries.get("density")
+    if density and density.result["hardness_low"].notnull().any():
+        others = (entries[name].result if name in entries else None for name in ("minima", "optimize"))
+        result = figures.result_of(ranking.ranking(density.result, *others), density.result)
+        entries["hardness"] = Entry(figures.CHAPTER, density.store, result, plots[0].folder / "figures")
+    return list(entries.values())
+
+
+def _hardness_figures_and_table(entries: list["Entry"], folder: Path) -> Writes:
+    """The steps that write the files of a study's chapter on hardness, if it has one."""
+    from landscape_pipe.analyses.hardness.figures import CHAPTER
+
+    last = entries[-1]
+    return CHAPTER.writes(last.result, folder) if last.chapter.title == CHAPTER.title else []
+
+
+def _write_report(
+    step: Step, studies: dict[str, tuple[list["Entry"], list[Path]]], failures: dict[str, str]
+) -> None:
+    """Write `report.html`, from the chapters of each study and the files of the one on hardness.
+
+    After failures it gets no receipt, so the next run writes it again.
+    """
+    from landscape_pipe.report import page
+
+    entries = {study: of_study for study, (of_study, _) in studies.items()}
+    written = [file for _, files in studies.values() for file in files]
+    for file in written:
+        shared_files.wait_for(file)
     if entries:
         readings = {study: instances.readings(step.output.parent / study) for study in entries}
         step.output.write_text(page.render(entries, failures, readings), encoding="utf-8")
     if not failures:
         receipts.write_at_once(step.output, step.digest, written)
-
-
-def _add_hardness(entries: list["Entry"], folder: Path) -> list[Path]:
-    """Add the chapter that draws on several of a study's analyses, and write its figures and its table."""
-    from landscape_pipe.analyses.hardness import figures, ranking
-    from landscape_pipe.report.page import Entry
-
-    by_store = {Path(entry.store).name: entry for entry in entries}
-    density, minima, optimization = (
-        by_store.get(ANALYSES[name].result.store) for name in ("density", "minima", "optimize")
-    )
-    written = []
-    if density and density.result["hardness_low"].notnull().any():
-        others = (entry.result if entry else None for entry in (minima, optimization))
-        result = figures.result_of(ranking.ranking(density.result, *others), density.result)
-        written = [file for write in figures.CHAPTER.writes(result, folder) for file in write()]
-        entries.append(Entry(figures.CHAPTER, density.store, result, folder / "figures"))
-    written_files.replace(folder, REPORT, written)
-    return written
 
 
 def _is_up_to_date(step: Step) -> bool:

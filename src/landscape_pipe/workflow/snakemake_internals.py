@@ -4,9 +4,11 @@ Any release may change these attributes, so `pyproject.toml` allows only the ser
 To allow a later one, raise that bound, run `make pins`, and run the tests.
 """
 
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from snakemake.scheduling.job_scheduler import JobScheduler
 from snakemake.workflow import Workflow
 
 
@@ -59,6 +61,13 @@ class Internals:
             Whether it has a value.
         """
         return name in self._workflow.resource_settings.resources
+
+    @staticmethod
+    def cancel_timers() -> None:
+        """Spare the second that Python would wait, after the last job, for the scheduler's next look."""
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer) and thread.function.__module__ == JobScheduler.__module__:
+                thread.cancel()
 
     def set_resource(self, name: str, amount: int) -> None:
         """Limit a resource. A profile cannot do that for us, since `--resources` replaces all its limits.

@@ -10,6 +10,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from landscape_pipe.runtime import shared_files
+
 
 def replace(folder: Path, rule: str, written: Iterable[Path]) -> None:
     """Record what a rule has now written, and remove what it wrote only before, unless the user edited that.
@@ -31,4 +33,5 @@ def replace(folder: Path, rule: str, written: Iterable[Path]) -> None:
 
 
 def _checksum(file: Path) -> int:
+    shared_files.wait_for(file)
     return zlib.crc32(file.read_bytes())
