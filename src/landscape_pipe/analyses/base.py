@@ -5,6 +5,7 @@ to load, and an `Analysis` imports its `stages.py` and `figures.py` only when th
 """
 
 import json
+import math
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -143,14 +144,21 @@ def refuse_mixed_sizes(variables: Mapping[str, list[int]], what: str) -> None:
 
 
 class Cost(NamedTuple):
-    """A rough forecast for an analysis, from the kernels' estimated costs. A target may be met with less."""
+    """A rough forecast for an analysis, from the kernels' estimated costs."""
 
     seconds: float
-    """The CPU time."""
+    """The CPU time if every budget is spent."""
     nbytes: float
     """The space on disk, checkpoints included."""
     remark: str = ""
     """What else the user should know beforehand, such as how cold a short budget will get."""
+    to_target: float = math.inf
+    """The CPU time in which a typical instance would meet its target, if there is one."""
+
+    @property
+    def likely_seconds(self) -> float:
+        """The CPU time until the target is met or the budget is spent."""
+        return min(self.to_target, self.seconds)
 
 
 @dataclass(frozen=True)

@@ -10,17 +10,16 @@ from pathlib import Path
 
 from dask.utils import format_bytes
 
-from landscape_pipe.analyses import ANALYSES
+from landscape_pipe.analyses import ANALYSES, forecasts
 from landscape_pipe.analyses.base import Cost
 from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.stopwatch import duration
 from landscape_pipe.runtime import sources
-from landscape_pipe.runtime.cluster_options import HOUR, Site, Workers
+from landscape_pipe.runtime.cluster_options import Site, Workers
 from landscape_pipe.runtime.tasks import Limits, Task, execute, pack
 from landscape_pipe.workflow.config import Config
 
 FIGURE_BYTES = 1.5e6  # of one analysis, with their copies in the report
-LEAST_HOURS = 0.01  # that a cost is given as
 QUEUE_PATIENCE = 120.0  # seconds for a worker to start
 PAUSE = 0.3  # seconds between two looks for it
 Say = Callable[[str], None]
@@ -43,13 +42,10 @@ def check(config: Config, workers: Workers, say: Say) -> None:
             study_costs = list(_costs_of_study(config, name, say))
         except LandscapeError as error:
             raise LandscapeError(f"study {name!r}: {error}") from None
-        say(f"{name}: {_in_words(_total(study_costs))}")
+        say(f"{name}: {_in_words(forecasts.total(study_costs))}")
         costs += study_costs
-    total = _total(costs)
-    say(
-        f"In all: {_in_words(total)}. Both are rough. They count every cap as spent; easy instances "
-        "meet their target far sooner."
-    )
+    total = forecasts.total(costs)
+    say(f"In all: {_in_words(total)}. These are rough, and a hard glass may well spend its whole budget.")
     _check_disk(config.existing_output, total.nbytes)
     if workers != "local" or config.cluster.attached:
         _try_a_worker(config, workers, say)
@@ -80,14 +76,8 @@ def _costs_of_study(config: Config, name: str, say: Say) -> Iterator[Cost]:
     yield Cost(seconds=0, nbytes=FIGURE_BYTES * len(study.analyses))
 
 
-def _total(costs: list[Cost]) -> Cost:
-    return Cost(seconds=sum(cost.seconds for cost in costs), nbytes=sum(cost.nbytes for cost in costs))
-
-
 def _in_words(cost: Cost) -> str:
-    hours_to_two_digits = float(f"{cost.seconds / HOUR:.2g}")
-    hours = max(hours_to_two_digits, LEAST_HOURS)
-    return f"up to about {hours:g} core hours, and {format_bytes(int(cost.nbytes))} of disk"
+    return f"{forecasts.time_in_words(cost)}; up to {format_bytes(int(cost.nbytes))} of disk"
 
 
 def _check_disk(folder: Path, nbytes: float) -> None:

@@ -198,7 +198,7 @@ def test_check_forecasts_the_cost_and_refuses_too_many_cells(tmp_path):
         check(load([tmp_path / "config.yaml"]), "local", (lines := []).append)
         return "\n".join(lines)
 
-    assert 20 < float(re.search(r"up to about (\S+) core hours", checked(32))[1]) < 60
+    assert 20 < float(re.search(r"about (\S+) h of CPU time", checked(32))[1]) < 60
     with pytest.raises(lp.LandscapeError, match="the limit is"):
         checked(100)
 

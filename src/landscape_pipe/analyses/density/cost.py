@@ -1,9 +1,9 @@
-"""What the density of one instance will roughly cost if its budget is spent, and how cold it will get."""
+"""What the density of one instance will roughly cost, and how cold it will get."""
 
 import math
 
-from landscape_pipe.analyses import hardness
-from landscape_pipe.analyses.base import Cost
+from landscape_pipe.analyses import forecasts, hardness
+from landscape_pipe.analyses.base import TARGET_ERROR, Cost
 from landscape_pipe.analyses.density import budgets, choice
 from landscape_pipe.analyses.density.methods import METHODS
 from landscape_pipe.analyses.density.methods.populations import BLOCKS, PER_LATER_DOUBLING
@@ -48,7 +48,12 @@ def of_walk(walk: Walk) -> Cost:
     else:
         bytes_a_file = BINNED_BYTES_OF_POPULATION if population else BINNED_BYTES_OF_WALKERS
     search_share = (SEARCH_SHARE + HEATING_SHARE) * budgets.cache_misses(walk) + hardness.SHARE
-    return Cost(seconds * (1 + search_share), files * bytes_a_file, _remark(walk, expected))
+    seconds *= 1 + search_share
+    to_target = math.inf
+    if target := walk.options.target:
+        proposals = forecasts.proposals_to_target(problem) * (TARGET_ERROR / target) ** 2
+        to_target = forecasts.STEERING_SECONDS + seconds * proposals / budgets.budget(walk, population)
+    return Cost(seconds, files * bytes_a_file, _remark(walk, expected), to_target)
 
 
 def _remark(walk: Walk, expected: Reach) -> str:

@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 import xarray as xr
 
-from landscape_pipe.analyses import hardness, overlap, starts
+from landscape_pipe.analyses import forecasts, hardness, overlap, starts
 from landscape_pipe.analyses.base import Cost
 from landscape_pipe.analyses.density import budgets, choice, cost, dataset, reduction
 from landscape_pipe.analyses.density.estimate import sample, stored
@@ -18,17 +18,14 @@ from landscape_pipe.analyses.density.options import DensityOptions
 from landscape_pipe.analyses.density.phases import takeover
 from landscape_pipe.analyses.density.plan import Walk
 from landscape_pipe.analyses.density.variables import OVERLAPS, OVERLAPS_OF_A_WALK, TRANSITIONS
-from landscape_pipe.analyses.job import Job, Member, labels, systems
+from landscape_pipe.analyses.job import Job, Member, labels
 from landscape_pipe.core.schema import Row
-from landscape_pipe.core.stopwatch import duration
 from landscape_pipe.core.work import Future, Part, Tasks, side_by_side
 from landscape_pipe.problems.instance import Instance, Loadable
 from landscape_pipe.problems.lattices.layout import Layout
 from landscape_pipe.sampling import heating, search
 from landscape_pipe.sampling.low_states import LowState
 from landscape_pipe.sampling.round_tasks import WalkSoFar, all_rounds, remaining_rounds
-
-MOST_REMARKS = 8  # of the forecast, which a run shows; `check` shows all
 
 
 async def walk(job: Job[DensityOptions]) -> None:
@@ -40,16 +37,8 @@ async def walk(job: Job[DensityOptions]) -> None:
     Args:
         job: The study, whose `transitions.zarr` this publishes.
     """
-    options = job.options
-    first_instances = [(system[0].source, len(system)) for system in systems(job.members)]
-    costs = await job.fetch(await job.call("forecast", _costs, first_instances, options, job.seed))
-    seconds = max(sum(each.seconds for each in costs), 1)
-    sooner = ", and less where target_error is met" if options.target else ""
-    job.say(f"up to about {duration(seconds)} of CPU time{sooner}")
-    for remark in [each.remark for each in costs if each.remark][:MOST_REMARKS]:
-        job.say(remark)
-
-    steer = functools.partial(_walk_instance, options, job.seed, len(job.members))
+    await forecasts.announce(job, forecast)
+    steer = functools.partial(_walk_instance, job.options, job.seed, len(job.members))
     await job.publish_parts(job.each_instance(steer))
 
 
@@ -130,7 +119,7 @@ async def reduce(job: Job[DensityOptions]) -> None:
 
 
 def forecast(instance: Instance, options: DensityOptions, seed: int, count: int) -> Cost:
-    """Estimate the cost if all budgets are spent, and refuse what a run would refuse.
+    """Estimate the cost, and refuse what a run would refuse.
 
     Args:
         instance: One of a system.
@@ -144,15 +133,7 @@ def forecast(instance: Instance, options: DensityOptions, seed: int, count: int)
     costs = [cost.of_walk(_checked_walk(seed, options, method, instance)) for method in options.methods]
     if options.overlap:
         costs.append(overlap.forecast(instance, options.overlap_proposals))
-    return Cost(
-        count * sum(each.seconds for each in costs),
-        count * sum(each.nbytes for each in costs),
-        "; ".join(each.remark for each in costs if each.remark),
-    )
-
-
-def _costs(first_instances: list[tuple[Loadable, int]], options: DensityOptions, seed: int) -> list[Cost]:
-    return [forecast(source.load(), options, seed, count) for source, count in first_instances]
+    return forecasts.total(costs, times=count)
 
 
 def _any_walks(options: DensityOptions) -> bool:

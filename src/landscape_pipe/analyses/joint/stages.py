@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from landscape_pipe.analyses.base import Cost
-from landscape_pipe.analyses.job import Job, Member, labels, systems
+from landscape_pipe.analyses import forecasts
+from landscape_pipe.analyses.base import TARGET_ERROR, Cost
+from landscape_pipe.analyses.job import Job, Member, labels
 from landscape_pipe.analyses.joint import rounds, stored, thermal
 from landscape_pipe.analyses.joint.counts import BLOCKS
 from landscape_pipe.analyses.joint.options import JointOptions
@@ -17,9 +18,8 @@ from landscape_pipe.analyses.joint.reanalysis import tabulated
 from landscape_pipe.analyses.joint.variables import JOINT, JOINT_COUNTS
 from landscape_pipe.core.identity import generator
 from landscape_pipe.core.schema import Row
-from landscape_pipe.core.stopwatch import duration
 from landscape_pipe.core.work import Future, Part, Tasks, side_by_side
-from landscape_pipe.problems.instance import Instance, Loadable
+from landscape_pipe.problems.instance import Instance
 from landscape_pipe.sampling.probe import probe
 from landscape_pipe.sampling.round_tasks import WalkSoFar, all_rounds
 
@@ -27,6 +27,7 @@ TEMPERATURES = 48  # by default
 FIELDS_A_SIDE = 40  # by default; rounding their step down gives up to 2.5 times as many
 BEYOND_SATURATION = 1.1  # the default fields reach this multiple of the one that outweighs any move
 SOLVING_SECONDS = 3e-6  # for each pair of cells in a round, roughly
+SWEEPS_TO_TARGET = 600  # for each cell, with the default target, roughly
 BYTES_A_COUNT = 1.5  # of a walker's checkpoint or of a block in the store, for each pair of cells, roughly
 
 
@@ -36,11 +37,7 @@ async def walk(job: Job[JointOptions]) -> None:
     Args:
         job: The study, whose `joint_counts.zarr` this publishes.
     """
-    first_instances = [(system[0].source, len(system)) for system in systems(job.members)]
-    seconds = await job.fetch(await job.call("forecast", _seconds, first_instances, job.options, job.seed))
-    sooner = ", and less where target_error is met" if job.options.target else ""
-    job.say(f"up to about {duration(max(seconds, 1))} of CPU time{sooner}")
-
+    await forecasts.announce(job, forecast)
     steer = functools.partial(_walk_instance, job.options, job.seed, len(job.members))
     await job.publish_parts(job.each_instance(steer))
 
@@ -76,7 +73,7 @@ async def reduce(job: Job[JointOptions]) -> None:
 
 
 def forecast(instance: Instance, options: JointOptions, seed: int, count: int) -> Cost:
-    """Estimate the cost if the budget is spent, and refuse what a run would refuse.
+    """Estimate the cost, and refuse what a run would refuse.
 
     Args:
         instance: One of a system.
@@ -94,11 +91,11 @@ def forecast(instance: Instance, options: JointOptions, seed: int, count: int) -
     round_count = math.log2(1 + plan.budget / (options.walkers * plan.first_steps(cells)))
     seconds = 1e-9 * plan.budget * plan.nanoseconds + (round_count + 3) * pairs * SOLVING_SECONDS
     nbytes = BYTES_A_COUNT * pairs * (round_count * options.walkers + 2 * BLOCKS) + 1e6
-    return Cost(count * seconds, count * nbytes)
-
-
-def _seconds(first_instances: list[tuple[Loadable, int]], options: JointOptions, seed: int) -> float:
-    return sum(forecast(source.load(), options, seed, count).seconds for source, count in first_instances)
+    to_target = math.inf
+    if options.target:
+        proposals = SWEEPS_TO_TARGET * cells * plan.sweep * (TARGET_ERROR / options.target) ** 2
+        to_target = forecasts.STEERING_SECONDS + seconds * max(proposals, plan.least_budget) / plan.budget
+    return Cost(count * seconds, count * nbytes, to_target=count * to_target)
 
 
 def _checked_walk(seed: int, options: JointOptions, instance: Instance) -> Walk:

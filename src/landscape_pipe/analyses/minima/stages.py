@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
+from landscape_pipe.analyses import forecasts
 from landscape_pipe.analyses.base import Cost
 from landscape_pipe.analyses.job import Job, Member, labels
 from landscape_pipe.analyses.minima import anneal, rounds
@@ -23,6 +24,8 @@ from landscape_pipe.sampling.round_tasks import WalkSoFar, all_rounds
 
 CAPPED = "max_proposals was reached before target_error, or before all low levels were reliable"
 FLOOD_PASSES, LONGEST_FLOOD = 30, 300.0  # over all moves of all wanted states, under all lids; and in seconds
+USUAL_FLOOD = 0.2  # the share of those passes that most landscapes need
+USUAL_TARGET = 0.05  # the error with which the first round usually ends
 BYTES = 5e6  # of an instance's checkpoints and results, roughly
 PADDING = {"reliable": 0, "barrier_exact": 0, "node_exact": 0, "leaf_state": 0, "node_parent": -1}
 """Of the variables that cannot be padded with NaN."""
@@ -61,7 +64,7 @@ async def _count_instance(
 
 
 def forecast(instance: Instance, options: MinimaOptions, seed: int, count: int) -> Cost:
-    """Estimate the cost if the budget is spent, and refuse what a run would refuse.
+    """Estimate the cost, and refuse what a run would refuse.
 
     Args:
         instance: One of a system.
@@ -73,11 +76,14 @@ def forecast(instance: Instance, options: MinimaOptions, seed: int, count: int) 
         CPU time and disk space for all of them.
     """
     walk, problem = _walk(seed, options, instance), instance.problem
-    seconds = 1e-9 * max(walk.budget, rounds.first_round(walk)) * walk.nanoseconds
+    first_round = 1e-9 * rounds.first_round(walk) * walk.nanoseconds
+    seconds = max(1e-9 * walk.budget * walk.nanoseconds, first_round)
+    to_target = forecasts.STEERING_SECONDS + first_round * max(USUAL_TARGET / options.target_error, 1) ** 2
     if options.leaves:
         flood = 1e-9 * FLOOD_PASSES * options.states * problem.space.ways * problem.nanoseconds
         seconds += search.SEARCH_SHARE * seconds + min(flood, LONGEST_FLOOD)
-    return Cost(count * seconds, count * BYTES)
+        to_target += search.SEARCH_SHARE * to_target + min(USUAL_FLOOD * flood, LONGEST_FLOOD)
+    return Cost(count * seconds, count * BYTES, to_target=count * to_target)
 
 
 def _walk(seed: int, options: MinimaOptions, instance: Instance) -> Walk:

@@ -33,6 +33,7 @@ from landscape_pipe.sampling.annealing import Schedule
 
 C = TypeVar("C", Race, Hunt)
 
+RACE_SECONDS_A_VARIABLE = 0.01  # that `auto` usually spends on its race and the default number of runs
 BYTES_PER_RUN = 2000  # on disk, apart from its states
 BYTES_PER_VARIABLE = 12  # of those states
 
@@ -120,16 +121,20 @@ def forecast(instance: Instance, options: OptimizeOptions, seed: int, count: int
     if options.needs():  # the schedule is yet to be designed, and does not change the cost
         options = options.model_copy(update={"schedule": "geometric"})
     runs = 0
-    seconds = 0.0
+    seconds = likely = 0.0
     for batch in plan(instance, seed, options):
-        each = batch.optimiser.seconds(batch.optimiser.walked(instance.problem))
-        if batch.optimiser.method == "auto" and _has_contest(options):  # the most that it may choose
-            each = max(each, BUDGET_SECONDS / min(options.runs, DEFAULT_RUNS))
+        most = usual = batch.optimiser.seconds(batch.optimiser.walked(instance.problem))
+        if batch.optimiser.method == "auto" and _has_contest(options):
+            sharing = min(options.runs, DEFAULT_RUNS)
+            most = max(most, BUDGET_SECONDS / sharing)
+            usual = min(most, RACE_SECONDS_A_VARIABLE * instance.variables / sharing)
         runs += len(batch.numbers)
-        seconds += len(batch.numbers) * each
+        seconds += len(batch.numbers) * most
+        likely += len(batch.numbers) * usual
     if options.seconds:
-        seconds = options.seconds * len(options.methods_for(instance.kind))
-    return Cost(count * seconds, count * runs * (BYTES_PER_RUN + BYTES_PER_VARIABLE * instance.variables))
+        seconds = likely = options.seconds * len(options.methods_for(instance.kind))
+    nbytes = runs * (BYTES_PER_RUN + BYTES_PER_VARIABLE * instance.variables)
+    return Cost(count * seconds, count * nbytes, to_target=count * likely)
 
 
 def _methods(member: Member, options: OptimizeOptions) -> list[str]:

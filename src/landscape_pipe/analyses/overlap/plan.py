@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from landscape_pipe.analyses import forecasts
 from landscape_pipe.analyses.base import Cost
 from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.identity import digest
@@ -135,7 +136,7 @@ def require_spins(instance: Instance) -> None:
 
 
 def forecast(instance: Instance, max_proposals: int | None) -> Cost:
-    """Estimate the cost of one instance's overlap, if its budget is spent.
+    """Estimate the cost of one instance's overlap.
 
     Args:
         instance: One with Ising spins; any other is refused.
@@ -145,6 +146,8 @@ def forecast(instance: Instance, max_proposals: int | None) -> Cost:
         CPU time and disk space.
     """
     require_spins(instance)
-    if not max_proposals:
-        return Cost(CPU_SECONDS, BYTES)
-    return Cost(1e-9 * max_proposals * sweeper_for(instance.problem).nanoseconds(instance.problem), BYTES)
+    problem = instance.problem
+    seconds_a_proposal = 1e-9 * sweeper_for(problem).nanoseconds(problem)
+    seconds = max_proposals * seconds_a_proposal if max_proposals else CPU_SECONDS
+    walking = forecasts.proposals_to_target(problem) * seconds_a_proposal
+    return Cost(seconds, BYTES, to_target=forecasts.STEERING_SECONDS + walking)

@@ -5,12 +5,12 @@ import math
 
 import numpy as np
 
-from landscape_pipe.analyses import starts
+from landscape_pipe.analyses import forecasts, starts
 from landscape_pipe.analyses.base import Cost
 from landscape_pipe.analyses.job import Job, Member
 from landscape_pipe.analyses.sample import phases, results, rounds
 from landscape_pipe.analyses.sample.options import SampleOptions
-from landscape_pipe.analyses.sample.plan import GENERATION, checked_walk
+from landscape_pipe.analyses.sample.plan import FIRST_ROUND_COST, GENERATION, checked_walk
 from landscape_pipe.analyses.sample.rounds import SamplePopulations
 from landscape_pipe.core.schema import Row
 from landscape_pipe.core.work import Future, Part, Tasks, side_by_side
@@ -19,11 +19,13 @@ from landscape_pipe.sampling import heating, search
 from landscape_pipe.sampling.annealer import COOLING
 from landscape_pipe.sampling.low_states import LowState
 from landscape_pipe.sampling.melting import HeatedWalkers
+from landscape_pipe.sampling.pilot import usual_steps
 from landscape_pipe.sampling.round_tasks import WalkSoFar, all_rounds, remaining_rounds
 from landscape_pipe.sampling.rounds import Rounds
 from landscape_pipe.sampling.until_target import TASK_SECONDS
 
 DOUBLINGS = 6  # of the populations within a budget, roughly, until each takes a task
+USUAL_SWEEPS = 6  # at each temperature, with which populations pass their checks; a cold glass needs more
 COMPRESSION = 4  # of states on disk, roughly
 
 
@@ -75,7 +77,7 @@ async def _draw_instance(
 
 
 def forecast(instance: Instance, options: SampleOptions, seed: int, count: int) -> Cost:
-    """Estimate the cost if the budget is spent, and refuse what a run would refuse.
+    """Estimate the cost, and refuse what a run would refuse.
 
     Args:
         instance: One of a system.
@@ -91,9 +93,13 @@ def forecast(instance: Instance, options: SampleOptions, seed: int, count: int) 
     populations = GENERATION * DOUBLINGS + seconds / TASK_SECONDS / 2
     checkpoints = populations * walk.draw_bytes * max(1, walk.first_size / options.count)
     nbytes = (checkpoints + 2 * walk.draw_bytes) / COMPRESSION
-    return Cost(
-        count * seconds * (1 + search.SEARCH_SHARE + heating.HEATING_SHARE), count * math.ceil(nbytes)
+    seconds *= 1 + search.SEARCH_SHARE + heating.HEATING_SHARE
+    size = instance.problem.size
+    proposals = (
+        FIRST_ROUND_COST * usual_steps(size) * USUAL_SWEEPS * size * max(walk.first_size, options.count)
     )
+    to_target = forecasts.STEERING_SECONDS + seconds * proposals / walk.budget
+    return Cost(count * seconds, count * math.ceil(nbytes), to_target=count * to_target)
 
 
 def _has_piloted(so_far: Rounds) -> bool:
