@@ -1,12 +1,16 @@
 """Solve the blocks of a sample for ln g and its replicas, by the `Solution` of `statistics.balance`."""
 
-import numpy as np
+import dataclasses
 
-from landscape_pipe.analyses.density.estimate.sample import POPULATION, Sample, Solved
+import numpy as np
+from scipy.special import softmax
+
+from landscape_pipe.analyses.density.estimate.sample import POPULATION, Sample, Solved, least_error
 from landscape_pipe.analyses.density.levels.counts import Counts
 from landscape_pipe.statistics.balance import Entries, Solution
 
 LEAST_REST = 0.02  # the share of a level's weight that is taken to remain without any one block
+RETURNING = 0.5  # the share of the moves from an unsolved level that is taken to lead to a solved one
 
 
 def solve_transitions(sample: Sample, anchor: int | None = None) -> Solved:
@@ -34,7 +38,26 @@ def solve_transitions(sample: Sample, anchor: int | None = None) -> Solved:
             review = solution.review(_with_leverage(part, whole, share))
         influences.append(review.influence)
     doubted = solution.unbalanced(np.array(imbalances)) | solution.unsettled
-    return Solved(solution.levels + span.start, solution.ln_g, solution.ln_g - np.array(influences), doubted)
+    solved = Solved(solution.levels + span.start, solution.ln_g, solution.ln_g - np.array(influences), doubted)
+    if anchor is None:
+        lost = _share_of_unsolved_states(solution, whole, proposals)
+        if lost > least_error(sample.sampler, len(solved.levels), sample.proposals):
+            solved = dataclasses.replace(solved, systematic=np.full(len(solved.levels), -lost))
+    return solved
+
+
+def _share_of_unsolved_states(solution: Solution, whole: Entries, proposals: np.ndarray) -> float:
+    """Estimate by how much ln g is too high, since the solved levels alone were made to hold all states.
+
+    At T = ∞, as many moves lead into the other levels as out of them. The scatter of the blocks does not show
+    this bias, and in a mean-field model there may be no scatter at all.
+    """
+    share_of_level = np.zeros(len(proposals))
+    share_of_level[solution.levels] = softmax(solution.ln_g)
+    leaving = np.isin(whole.sources, solution.levels) & ~np.isin(whole.targets, solution.levels)
+    sources = whole.sources[leaving]
+    flow = np.sum(share_of_level[sources] * whole.counts[leaving] / proposals[sources])
+    return float(flow / RETURNING)
 
 
 def _entries(counts: Counts, span: range) -> Entries:
