@@ -171,3 +171,13 @@ def test_auto_and_minima_start_from_the_same_states():
     strip = hidden_order.blume_capel(4, 8, 1.98, 8)
     found = lp.minima(strip.instance, leaves=2, states=100, max_proposals=2.3e8)
     assert found["leaf_energy"].values[0, 0] == pytest.approx(strip.energy)
+
+
+def test_errors_allow_for_the_states_of_levels_that_no_walker_entered():
+    """All blocks of a mean-field model agree, so their scatter says nothing of the normalisation."""
+    hidden = hidden_order.mean_field_blume_capel(50, 1.8, 3014)
+    result = lp.density(hidden.instance, max_proposals=1e8, temperatures=[0.2, 0.24, 0.4], seed=3014)
+    sigmas = hidden_order.sigmas(hidden, result)
+    assert len(sigmas["ln_z"]) == len(sigmas["mean_energy"]) == 3
+    assert all((values < 3).all() for values in sigmas.values())
+    assert (result["ln_z_err"] < 0.005).all()

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from pathlib import Path
 
 import boltzmann
 import dimod
@@ -242,3 +243,10 @@ def test_the_chapter_shows_given_and_withheld_draws():
 def test_bad_input_gets_a_message(call, message):
     with pytest.raises(lp.LandscapeError, match=message):
         call(lp.problem("lattice", size=3))
+
+
+def test_a_plug_in_whose_first_states_need_not_be_uniform_is_refused(tmp_path):
+    source = Path(exact.PARTITIONING).read_text().replace("def ln_states(", "def unused(")
+    (tmp_path / "free.py").write_text(source)
+    with pytest.raises(lp.LandscapeError, match="needs the plug-in's ln_states"):
+        lp.sample(lp.problem("custom", module=tmp_path / "free.py", size=8), temperatures=1)

@@ -151,6 +151,11 @@ def checked_walk(seed: int, options: SampleOptions, instance: Instance) -> Walk:
     if instance.variables > MOST_VARIABLES:
         raise LandscapeError(f"sample takes up to {MOST_VARIABLES:,} variables")
     walk = Walk(seed, options, instance)
+    if np.isnan(walk.problem.space.ln_states):
+        raise LandscapeError(
+            "sample starts from uniform states, so it needs the plug-in's ln_states, and a random_state that "
+            "draws all states equally often"
+        )
     if walk.problem.space.continuous and 0 in options.temperatures:
         raise LandscapeError(
             "temperatures: 0 needs discrete states, since no walker ever is in a continuous ground state; "

@@ -47,7 +47,8 @@ def _energy_of_atom(sphere: Sphere, positions: np.ndarray, atom: int, place: Vec
     total = 0.0
     for other in range(U(len(positions) // 3)):
         other_x, other_y, other_z = vector_at(positions, other, 3)
-        squared = (other_x - x) ** 2 + (other_y - y) ** 2 + (other_z - z) ** 2
+        dx, dy, dz = other_x - x, other_y - y, other_z - z
+        squared = dx * dx + dy * dy + dz * dz
         outside_core = squared if squared > sphere.core else sphere.core
         inverse_sixth = 1 / (outside_core * outside_core * outside_core)
         pair = 4 * inverse_sixth * (inverse_sixth - 1) + sphere.slope * (outside_core - squared)

@@ -38,7 +38,9 @@ def solve_transitions(sample: Sample, anchor: int | None = None) -> Solved:
             review = solution.review(_with_leverage(part, whole, share))
         influences.append(review.influence)
     doubted = solution.unbalanced(np.array(imbalances)) | solution.unsettled
-    solved = Solved(solution.levels + span.start, solution.ln_g, solution.ln_g - np.array(influences), doubted)
+    solved = Solved(
+        solution.levels + span.start, solution.ln_g, solution.ln_g - np.array(influences), doubted
+    )
     if anchor is None:
         lost = _share_of_unsolved_states(solution, whole, proposals)
         if lost > least_error(sample.sampler, len(solved.levels), sample.proposals):
