@@ -70,8 +70,8 @@ def reordered(function: Callable[P, R]) -> Callable[P, R]:
     """Mark a function whose floating-point sums may be reordered, so that they vectorise.
 
     Args:
-        function: Code that Numba can compile. It may not allocate arrays, nor take powers: Numba compiles `**`
-            once in a process, as its first user asks, so the last digits would depend on who that was.
+        function: Code that Numba can compile. It may not allocate arrays, nor take powers: Numba compiles
+            `**` once in a process, as its first user asks, so the last digits would depend on who that was.
 
     Returns:
         The function as Numba's. The last digits of its results may depend on the type of CPU.

@@ -4,6 +4,7 @@ import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -220,6 +221,11 @@ class Guided(Problem):
         self.unit = plain.unit
         self.offset = plain.offset
         self.discrete = plain.discrete
+
+    @cached_property
+    def disordered_energy(self) -> float:
+        """The raw energy of a state that is not guided at all. It shows how large the terms can be."""
+        return self.plain.raw_energy(self.plain.random_state(generator("disordered")))
 
     def raw_energy(self, state: np.ndarray) -> float:
         return self.plain.raw_energy(state)

@@ -51,6 +51,7 @@ def test_without_agreement_it_ends_with_its_budget(monkeypatch):
     instance, ground = gaussian_strip(150)
     found = lp.optimize(instance, methods="auto", target=ground - 1)
     assert ground - 1e-9 <= found["best_energy"].min().item() < 0.999 * ground
+    assert "without reaching the target" in found["reason"].item()
 
 
 def test_its_runs_begin_at_the_users_start():

@@ -221,3 +221,15 @@ def test_the_error_of_a_median_time_includes_the_noise_of_few_successes():
     chance, same = np.full((3, 1, 3), 2 / 64), np.zeros(3, int)
     found = success.scaling(chance, 0 * chance + [2, 1, 2], 64, same, same, np.arange(3))
     assert 0.2 < found["median_time_to_solution_err"] / found["median_time_to_solution"] < 0.6
+
+
+def test_small_components_are_used_to_keep_a_large_one_whole():
+    graph = nx.disjoint_union_all([nx.grid_2d_graph(12, 12)] + [nx.path_graph(3)] * 60)
+    assert lp.optimize(lp.bipartition(graph), runs=8, sweeps=1000)["best_energy"].min() == 0
+
+
+def test_forbidden_edges_of_a_large_tour_are_avoided():
+    rng = np.random.default_rng(1)
+    upper = np.triu(np.where(rng.random((60, 60)) < 0.5, 1e12, rng.random((60, 60))), 1)
+    found = lp.optimize(lp.tsp(distances=upper + upper.T), methods=["sa", "auto"], runs=4, sweeps=3000)
+    assert (found["best_energy"] < 10).all()

@@ -335,8 +335,11 @@ class Optimiser(ABC):
         """
         if problem.discrete:
             return self.tolerance
-        if problem.space.continuous or isinstance(problem, Guided):
-            return 1e4 * self.tolerance  # these are never refreshed during a run
+        # The next two are never refreshed during a run.
+        if isinstance(problem, Guided):  # a forbidden edge leaves its rounding in the sum
+            return 1e4 * self.tolerance + 1e-12 * abs(problem.disordered_energy)
+        if problem.space.continuous:
+            return 1e4 * self.tolerance
         return 1e8 * self.tolerance  # a plug-in may work in single precision
 
 

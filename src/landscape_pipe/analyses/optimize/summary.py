@@ -45,6 +45,7 @@ STOPPED = "runs stopped at the target, so only O4 is known; for the others, set 
 UNCONFIRMED = "only one run found the lowest energy, so it says nothing of success; give target, or more runs"
 INFEASIBLE = "every run breaks hard clauses, so the time has only a lower limit"
 FEW = "auto ended its hunt after a few runs, which the others repeat; for all of them, set stop: false"
+MISSED = "auto gave up its hunt without reaching the target; its best few runs are repeated for the others"
 SEARCH = "one search, whose effort is not counted in proposals"
 
 
@@ -243,7 +244,8 @@ def _objectives(outcome: _Outcome, evaluate: _Evaluator, target: Target, unconfi
     # Each cause that holds, with the objectives that it withholds. The first is given as the reason.
     causes: dict[str, list[str]] = {}
     if outcome.are_repeated:
-        causes[SEARCH if optimiser.is_search else FEW] = OBJECTIVES
+        few = FEW if target.is_met_by(*outcome.minima).any() else MISSED
+        causes[SEARCH if optimiser.is_search else few] = OBJECTIVES
     if unconfirmed:
         causes[UNCONFIRMED] = ["O2", "O3", "O4"]
     if not (outcome.minima.values < problem.infeasible_from).any():

@@ -19,6 +19,7 @@ from landscape_pipe.core import jit
 from landscape_pipe.core.jit import U
 from landscape_pipe.problems.graph import Rows, rows
 from landscape_pipe.spaces.base import scramble
+from landscape_pipe.spaces.partitions import sides
 
 COARSEST = 40  # nodes, at which the merging ends
 LARGEST_SHARE = 0.9  # it also ends if a level keeps more of the nodes than this, as a star does
@@ -52,9 +53,18 @@ def first_split(matrix: sparse.csr_array, rng: np.random.Generator) -> np.ndarra
     Returns:
         All nodes, sorted such that the first half is one side.
     """
-    signs = _signs(matrix, np.ones(matrix.shape[0]), rng)
+    size = matrix.shape[0]
+    masses = np.ones(size)
+    # Merging stalls on many small components. A region that is grown in the graph itself keeps them whole.
+    splits = [_signs(matrix, masses, rng), _grown_region(matrix, masses, rng)]
     # If one side is too large, its most loosely held nodes end up in the other half.
-    return np.lexsort((matrix @ signs, signs))
+    orders = [np.lexsort((matrix @ signs, signs)) for signs in splits]
+    return max(orders, key=lambda order: _uncut_weight(matrix, sides(order)))
+
+
+def _uncut_weight(matrix: sparse.csr_array, signs: np.ndarray) -> float:
+    """Σ w s s, which is the larger the smaller the cut is."""
+    return float(np.sum(signs * (matrix @ signs)))
 
 
 def melting_point(matrix: sparse.csr_array) -> float:

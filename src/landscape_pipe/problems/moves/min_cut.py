@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order, connected_components, dijkstra, maximum_flow
 
-ATTEMPTS = (("held", 0.03), ("deep", 0.6), ("held", 0.1))
+ATTEMPTS = (("held", 0.03), ("deep", 0.3), ("held", 0.1), ("deep", 0.6))
 """Which nodes form a side's core, those held most firmly or those deepest inside, and which share of it."""
 BISECTIONS = 10
 LARGEST_REWARD = 4  # μ is sought between minus and plus this many mean weights
