@@ -8,7 +8,6 @@ from typing import Annotated, NamedTuple, cast
 
 import numpy as np
 from pydantic import Field
-from scipy.optimize import minimize
 
 from landscape_pipe.core import jit
 from landscape_pipe.core.jit import U, inline, reordered
@@ -27,7 +26,6 @@ LEAST_CEILING = 200.0
 CEILING_PER_ATOM = 10.0
 MOST_BINDING = 8  # no cluster binds its atoms by more than this each
 TINY_SQUARE = 1e-12  # added to r² in a descent, where two atoms may coincide
-DESCENT_TOLERANCES = {"ftol": 1e-13, "gtol": 1e-5}  # of the energy and the gradient, for L-BFGS-B
 
 
 class Sphere(NamedTuple):
@@ -79,8 +77,8 @@ def _total_energy(sphere: Sphere, positions: np.ndarray) -> float:
     return total / 2  # each pair was counted from both ends
 
 
-def _add_shares_and_gradient(positions: np.ndarray, gradient: np.ndarray, shares: np.ndarray) -> None:
-    """Add up the true potential, with half of each pair's energy for each of its atoms, and its gradient."""
+def _add_shares(positions: np.ndarray, shares: np.ndarray) -> None:
+    """Add up the true potential, with half of each pair's energy for each of its atoms."""
     for i in range(len(shares)):
         for j in range(i):
             squared = TINY_SQUARE
@@ -90,11 +88,6 @@ def _add_shares_and_gradient(positions: np.ndarray, gradient: np.ndarray, shares
             half_pair = 2 * inverse_sixth * (inverse_sixth - 1)
             shares[i] += half_pair
             shares[j] += half_pair
-            slope_over_r = 24 * inverse_sixth * (1 - 2 * inverse_sixth) / squared  # V′(r) / r
-            for axis in range(3):
-                derivative = slope_over_r * (positions[3 * i + axis] - positions[3 * j + axis])
-                gradient[3 * i + axis] += derivative
-                gradient[3 * j + axis] -= derivative
 
 
 @reordered
@@ -151,30 +144,18 @@ class PairEnergy(SmoothProblem):
 
     def settle(self, state: np.ndarray) -> np.ndarray:
         """Descend to the minimum of the free cluster and centre it. If that does not fit, keep the state."""
-        atoms = self._descend_with_line_search(state).reshape(-1, 3)
+        atoms = self.descend(state).reshape(-1, 3)
         atoms -= atoms.mean(axis=0)
         fits = np.linalg.norm(atoms, axis=1).max() <= self.space.radius
         return atoms.ravel() if fits else state
 
     def shares(self, state: np.ndarray) -> np.ndarray:
-        shares, _ = self._shares_and_gradient(state)
+        shares = np.zeros(self.size)
+        jit.compiled(_add_shares)(state, shares)
         return shares
 
     def descend(self, state: np.ndarray) -> np.ndarray:
         return quasi_newton.minimum(_energy_and_gradient, state)
-
-    def _descend_with_line_search(self, state: np.ndarray) -> np.ndarray:
-        def energy_and_gradient(positions: np.ndarray) -> tuple[float, np.ndarray]:
-            shares, gradient = self._shares_and_gradient(positions)
-            return shares.sum(), gradient
-
-        return minimize(energy_and_gradient, state, jac=True, method="L-BFGS-B", options=DESCENT_TOLERANCES).x
-
-    def _shares_and_gradient(self, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        shares = np.zeros(self.size)
-        gradient = np.zeros(3 * self.size)
-        jit.compiled(_add_shares_and_gradient)(state, gradient, shares)
-        return shares, gradient
 
 
 class LennardJones(Kind):
