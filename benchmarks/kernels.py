@@ -133,7 +133,7 @@ def single_walker(name, instance, temperature):
 
     def count():
         walker = Walker.start(problem, generator(1))
-        kernel.walk(problem, walker, new_excursion(0), sampler.plan.counter(3), range(steps))
+        kernel.walk(problem, walker, new_excursion(0), sampler.plan.counter(), range(steps))
 
     def correlate():
         series.advance(problem, series.begin(problem, "stream", 0, temperature), temperature, 0, steps)
@@ -160,7 +160,7 @@ def counted_proposal(instance, temperature):
     """The nanoseconds of a proposal in a population that is counted every 8 sweeps."""
     plan, size = direct.sampling(instance).plan, instance.variables
     sweeper = plan.sweeper()
-    counter = plan.counter(6, float)
+    counter = plan.counter(float, images=2 if sweeper.mirror is not None else 1)
     walkers = sweeper.start(generator(1))
     sweeps = Sweeps(plan.problem.unit / temperature, interval=8, repeats=50, weight=1.0)
     steps = sweeps.interval * sweeps.repeats * sweeper.walkers * size

@@ -124,16 +124,16 @@ def schedule():
 def default_run(kind, file, seed):
     instance = lp.problem(kind, file=exact.DATA / file)
     lp.optimize(instance, runs=1, sweeps=1)  # compiles
-    begun = time.monotonic()
-    return lp.optimize(instance, seed=seed)["best_energy"].values.min().item(), time.monotonic() - begun
+    begun = time.process_time()
+    return lp.optimize(instance, seed=seed)["best_energy"].values.min().item(), time.process_time() - begun
 
 
 def large():
-    """Default settings on problems of a thousand variables and more. Times hold on two idle cores."""
+    """Default settings on problems of a thousand variables and more."""
     for kind, file, limit in LARGE:
         energy, seconds = default_run(kind, file, 500)
         yield (
-            f"{file}: {energy:.0f} (at most {limit:.0f}) in {seconds:.0f} s",
+            f"{file}: {energy:.0f} (at most {limit:.0f}) in {seconds:.0f} CPU s",
             energy <= limit and seconds <= 60,
         )
 

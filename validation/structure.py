@@ -90,12 +90,12 @@ def same_tree(kind, couplings):
 
 @cached
 def large_tree(seed):
-    begun = time.monotonic()
+    begun = time.process_time()
     one = lp.minima(lp.problem("lattice", size=10, couplings="gaussian", seed=seed), seed=seed).squeeze(
         "instance"
     )
     return (
-        time.monotonic() - begun,
+        time.process_time() - begun,
         int(one["leaf_energy"].count()),
         int(one["flooded"]),
         one["node_exact"].values[50:].tolist(),
@@ -107,7 +107,7 @@ def barriers():
     same = [same_tree(kind, couplings) for kind in ("sk", "lattice") for couplings in ("gaussian", "pm1")]
     yield f"N = 16: {sum(same)} of {len(same)} trees are the same", all(same)
     for seconds, leaves, states, forks in map(large_tree, (500, 501)):
-        text = f"10×10: {leaves} leaves in {seconds:.0f} s; {states:,} states flooded"
+        text = f"10×10: {leaves} leaves in {seconds:.0f} CPU s; {states:,} states flooded"
         yield (
             f"{text}, {sum(forks)} of {len(forks)} forks exact",
             seconds < 60 and leaves == 50 and states >= 10**6,

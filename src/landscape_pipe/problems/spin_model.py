@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from landscape_pipe.core.aligned import VECTOR_BYTES, aligned_zeros
-from landscape_pipe.core.jit import I32, U, inline
+from landscape_pipe.core.jit import I32, U, compiled, inline
 from landscape_pipe.problems.base import Data, Problem
 from landscape_pipe.problems.graph import Rows, adjacency, equal_rows, pattern, rows
 from landscape_pipe.problems.rounding import LARGEST_WHOLE, Energy, exact_grid, sum_of_terms
@@ -92,6 +92,15 @@ def _flip_dense(
         local_fields[other] -= old_spin * couplings[site, other]
 
 
+def _add_rows(couplings: np.ndarray, states: np.ndarray, products: np.ndarray) -> None:
+    """Multiply states by a symmetric matrix. Unlike BLAS, this rounds alike on any number of threads."""
+    for k in range(len(states)):
+        for site in range(len(couplings)):
+            spin = float(states[k, site])
+            for other in range(U(couplings.shape[1])):
+                products[k, other] += spin * couplings[site, other]
+
+
 @inline
 def note_magnetisation(m: float, values: np.ndarray, first: int) -> None:
     """Fill in the observables of `MAGNETISATION`.
@@ -157,6 +166,7 @@ class SpinModel(Problem):
         raw_couplings, raw_fields = raw[: len(couplings)], raw[len(couplings) :]
         self._matrix = adjacency(size, edges, 4.0 * raw_couplings)  # 4J
         self._fields = 2.0 * raw_fields  # 2h
+        self._dense: np.ndarray | None = None  # 4J in full rows, if most pairs are coupled
         self._dtype: type = np.float64  # of the local fields
         if self.discrete:
             self._take_level_spacing_as_unit()
@@ -210,7 +220,7 @@ class SpinModel(Problem):
             # Rows are padded to whole vectors, so that the update has no scalar remainder.
             entry_bytes = np.dtype(self._dtype).itemsize
             self._padding = -self.size % (VECTOR_BYTES // entry_bytes)
-            self.data = aligned_zeros((self.size, self.size + self._padding), self._dtype)
+            self.data = self._dense = aligned_zeros((self.size, self.size + self._padding), self._dtype)
             self.data[np.repeat(np.arange(self.size), np.diff(matrix.indptr)), matrix.indices] = matrix.data
             self.apply = _flip_dense
             self.flip_nanoseconds = 4 + self.size * entry_bytes / 100
@@ -263,7 +273,7 @@ class SpinModel(Problem):
 
     def raw_energy(self, state: np.ndarray) -> float:
         # The matrix holds 4J, and each pair twice; the fields hold 2h.
-        return float(-np.sum(state * (self._matrix @ state / 8 + self._fields / 2)))
+        return float(-np.sum(state * (self._product(state) / 8 + self._fields / 2)))
 
     def evaluate(self, state: np.ndarray) -> Energy:
         if self._is_exact:
@@ -307,10 +317,16 @@ class SpinModel(Problem):
         return cache
 
     def _local_fields(self, state: np.ndarray) -> np.ndarray:
-        # The product of two full matrices is far quicker, but its rounding depends on the number of threads.
-        if state.ndim == 2 and self.apply is _flip_dense and self.discrete:
-            return (state.astype(float) @ self.data)[:, : self.size] / 2 + self._fields
-        return (self._matrix @ state.T).T / 2 + self._fields
+        return self._product(state) / 2 + self._fields
+
+    def _product(self, state: np.ndarray) -> np.ndarray:
+        """4 Σ J s at each site, for one state or for a row each of many. Both ways give the same bits."""
+        if self._dense is None:
+            return (self._matrix @ state.T).T
+        states = np.array(state, np.int8, order="C", ndmin=2)
+        products = np.zeros((len(states), self.size + self._padding))
+        compiled(_add_rows)(self._dense, states, products)
+        return products[:, : self.size].reshape(state.shape)
 
     def flip_energies(self, states: np.ndarray, caches: np.ndarray) -> np.ndarray:
         """Read off what every flip would cost.
