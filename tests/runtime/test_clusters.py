@@ -67,7 +67,8 @@ def test_a_cluster_that_already_runs_serves_the_workflow_and_the_api(tmp_path):
 
 @pytest.mark.long
 def test_a_full_disk_gives_a_clear_error_and_resumes(tmp_path):
-    project = Project(tmp_path, SMALL)
+    density = {"proposals": "6e7", "walkers": 4}  # whose small checkpoints fill the disk one by one
+    project = Project(tmp_path, {"studies": {"a": SMALL["studies"]["a"] | {"density": density}}})
     project.output.mkdir()
     mount = ["mount", "-t", "tmpfs", "-o", "size=500k", "tmpfs", project.output]
     if os.geteuid() or subprocess.run(mount, check=False).returncode:

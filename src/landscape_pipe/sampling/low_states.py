@@ -27,7 +27,7 @@ SHORTEST_ANNEAL = 32  # sweeps; each later attempt of a kind is twice as long ..
 LONGEST_ATTEMPT = 0.25  # ... until it takes so many seconds
 TEMPERATURES = 32  # of an anneal
 DESCENT_MOVES = 2 * 10**7  # to try on the way to a local minimum, or ten for each variable if that is more
-SWEEPS_A_DESCENT = 500  # of particles, in cost
+SWEEPS_A_DESCENT = 50  # of particles, in cost
 SHAKE = 0.4  # of a particle's diameter
 TABU_STEPS_AT_ONCE = 1 << 16
 

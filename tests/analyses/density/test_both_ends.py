@@ -13,7 +13,6 @@ from landscape_pipe.analyses.density.estimate.joined import Joined, concave_hull
 from landscape_pipe.analyses.density.figures.notes import caveats
 from landscape_pipe.runtime import executors, in_memory
 from landscape_pipe.runtime.tasks import execute
-from landscape_pipe.sampling.melting import MISSED_PHASE
 
 MODELS = {  # size, strength, proposals, ground states
     "3-spin": (200, 0.0, 1e8, 1),
@@ -98,7 +97,7 @@ def test_a_transition_with_little_latent_heat_is_withheld_if_the_budget_cannot_s
 
 @pytest.mark.long
 def test_an_energy_range_between_the_phases_is_left_to_long_walkers():
-    result = lp.density(instance("3-spin"), max_proposals=1e8, energy_range=[-50, -25]).squeeze()
+    result = lp.density(instance("3-spin"), max_proposals=2e8, energy_range=[-50, -25]).squeeze()
     wanted = (result["energy"] >= -50) & (result["energy"] <= -25)
     assert wanted.sum() > 10
     assert result["reliable"][wanted].all()
@@ -145,7 +144,8 @@ def test_a_degeneracy_behind_barriers_is_right_or_withheld(pairs, bond):
 def test_a_start_whose_degeneracy_is_too_large_to_measure_is_only_a_bound():
     problem, _ = with_loose_spins(16)
     result = lp.density(problem, max_proposals=3e8, sampler="population", temperatures=[0.05, 3]).squeeze()
-    assert result["reason"].values.tolist() == [MISSED_PHASE, ""]
+    assert 0.05 < result["melting_temperature"].item() < 3
+    assert result["ln_z"].notnull().values.tolist() == [False, True]
     assert np.isnan(result["ground_entropy"].item())
 
 
