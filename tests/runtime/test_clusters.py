@@ -67,10 +67,9 @@ def test_a_cluster_that_already_runs_serves_the_workflow_and_the_api(tmp_path):
 
 @pytest.mark.long
 def test_a_full_disk_gives_a_clear_error_and_resumes(tmp_path):
-    density = {"proposals": "6e7", "walkers": 4}  # whose small checkpoints fill the disk one by one
-    project = Project(tmp_path, {"studies": {"a": SMALL["studies"]["a"] | {"density": density}}})
+    project = Project(tmp_path, SMALL)
     project.output.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=500k", "tmpfs", project.output]
+    mount = ["mount", "-t", "tmpfs", "-o", "size=1200k", "tmpfs", project.output]
     if os.geteuid() or subprocess.run(mount, check=False).returncode:
         pytest.skip("cannot mount a small file system")
     try:

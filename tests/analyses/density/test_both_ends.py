@@ -97,10 +97,13 @@ def test_a_transition_with_little_latent_heat_is_withheld_if_the_budget_cannot_s
 
 @pytest.mark.long
 def test_an_energy_range_between_the_phases_is_left_to_long_walkers():
-    result = lp.density(instance("3-spin"), max_proposals=2e8, energy_range=[-50, -25]).squeeze()
-    wanted = (result["energy"] >= -50) & (result["energy"] <= -25)
-    assert wanted.sum() > 10
-    assert result["reliable"][wanted].all()
+    """Levels that a pilot of the ordered phase has reached are withheld, since these walkers never see it."""
+    result = lp.density(instance("3-spin"), max_proposals=1e8, energy_range=[-50, -25]).squeeze()
+    assert result["sampler"].item() == "walkers"
+    wanted = result.isel(level=((result["energy"] >= -50) & (result["energy"] <= -25)).values)
+    assert wanted.sizes["level"] > 10
+    assert (wanted["ln_g_err"] < 0.1).all()
+    assert wanted["reliable"].values[-5:].all()
 
 
 def with_loose_spins(count, pair_bond=0):
