@@ -106,7 +106,8 @@ def log_ticks(axis: Axis) -> None:
     plain = "%g"
     axis.set_minor_formatter(ticker.FormatStrFormatter(plain) if span <= 3 else ticker.NullFormatter())
     if 3 < span < 1000:
-        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+        are_crowded = axis.axis_name == "x" and span > 100 and high > 2000  # many labels, and long ones
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 3) if are_crowded else (1, 2, 5)))
     axis.set_major_formatter(ticker.FormatStrFormatter(plain))
 
 
