@@ -8,7 +8,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, XAxis
 from matplotlib.typing import ColorType
 from numpy.typing import ArrayLike
 
@@ -106,7 +106,7 @@ def log_ticks(axis: Axis) -> None:
     plain = "%g"
     axis.set_minor_formatter(ticker.FormatStrFormatter(plain) if span <= 3 else ticker.NullFormatter())
     if 3 < span < 1000:
-        are_crowded = axis.axis_name == "x" and span > 100 and high > 2000  # many labels, and long ones
+        are_crowded = isinstance(axis, XAxis) and span > 100 and high > 2000  # many labels, and long ones
         axis.set_major_locator(ticker.LogLocator(subs=(1, 3) if are_crowded else (1, 2, 5)))
     axis.set_major_formatter(ticker.FormatStrFormatter(plain))
 
