@@ -7,17 +7,15 @@ all its processes, from the command to the report. Neither time includes compili
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
 import xarray as xr
 from running import Project
 
 import landscape_pipe as lp
+from benchmarks.calls.processes import cpu_seconds_until_end
 
 GLASSES = {"kind": "lattice", "size": 6}
-PAUSE = 0.25  # seconds between two looks at the workflow's processes
 
 
 def from_python(count, seed):
@@ -28,19 +26,12 @@ def from_python(count, seed):
 
 
 def from_a_config(count, seed, folder):
-    """Workers need not be waited for by their parents, so the CPU time of each is read while it lives."""
     study = {"problem": GLASSES | {"instances": count}, "density": {}}
     project = Project(folder, {"seed": seed, "studies": {"glasses": study}})
     process = project.start(cores=2)
-    seconds = {}
-    while process.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            root = psutil.Process(process.pid)
-            for member in [root, *root.children(recursive=True)]:
-                seconds[member] = sum(member.cpu_times()[:2])
-        time.sleep(PAUSE)
+    seconds = cpu_seconds_until_end(process)
     project.finish(process)
-    return xr.open_zarr(project.output / "glasses/density.zarr").load(), sum(seconds.values())
+    return xr.open_zarr(project.output / "glasses/density.zarr").load(), seconds
 
 
 def main(count=1000, seed=1):

@@ -38,22 +38,26 @@ class Commands:
         self.seconds = 0.0
 
     def output(self, command, folder=None, environment=None):
-        """Workers need not be waited for by their parents, so each is also timed while it lives."""
-        seen, before = {}, _seconds_of_children()
         with tempfile.TemporaryFile("w+") as log:
             process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
-            while process.poll() is None:
-                with suppress(psutil.NoSuchProcess):
-                    root = psutil.Process(process.pid)
-                    for member in [root, *root.children(recursive=True)]:
-                        seen[member] = sum(member.cpu_times()[:2])
-                time.sleep(PAUSE)
+            self.seconds += cpu_seconds_until_end(process)
             log.seek(0)
             text = log.read()
         if process.returncode:
             sys.exit(text)
-        self.seconds += max(sum(seen.values()), _seconds_of_children() - before)
         return text
+
+
+def cpu_seconds_until_end(process):
+    """Workers need not be waited for by their parents, so each is also timed while it lives."""
+    seen, before = {}, _seconds_of_children()
+    while process.poll() is None:
+        with suppress(psutil.NoSuchProcess):
+            root = psutil.Process(process.pid)
+            for member in [root, *root.children(recursive=True)]:
+                seen[member] = sum(member.cpu_times()[:2])
+        time.sleep(PAUSE)
+    return max(sum(seen.values()), _seconds_of_children() - before)
 
 
 def _seconds_of_children():

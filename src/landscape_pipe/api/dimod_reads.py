@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from landscape_pipe.core.identity import generator
-from landscape_pipe.core.jit import inline
-from landscape_pipe.kernels.primitives.best import Best
+from landscape_pipe.kernels.primitives.best import LONGEST_HISTORY, Best
 from landscape_pipe.kernels.primitives.walker import Walker
 from landscape_pipe.kernels.search import annealing, packed
 from landscape_pipe.kernels.search.descent import descend_state
@@ -19,8 +18,6 @@ from landscape_pipe.sampling.annealing import Schedule
 from landscape_pipe.sampling.spin_kernels import SpinKernel
 
 STRIDE_NANOSECONDS = 5e7  # the estimated cost of one kernel call, after which Ctrl-C is heard
-LONGEST_HISTORY = 2**20  # sweeps times runs of one call
-DESCENT = 2 * 10**8  # flips that the last descent may try
 
 
 @dataclass(frozen=True)
@@ -90,17 +87,12 @@ class Reads:
             return
         for k, energy in enumerate(runs.energies.tolist()):
             walker = Walker(runs.spins[k], runs.caches[k], energy, runs.words[k])
-            kernel = walker.bind(annealing.anneal, self.problem, cost=_metropolis_cost)
+            kernel = walker.bind(annealing.anneal, self.problem)
             runs.energies[k] = kernel(cooling, Best(best.record[k], best.state[k], best.history))
 
     def _minima(self, states: np.ndarray, least_gain: float) -> np.ndarray:
         """Descend from the few states that are no minima yet."""
         changes = self.problem.flip_energies(states, self.problem.cache(states))
         for k in np.flatnonzero(changes.min(axis=1) < -least_gain):
-            descend_state(self.problem, states[k], least_gain, DESCENT)
+            descend_state(self.problem, states[k], least_gain)
         return states
-
-
-@inline
-def _metropolis_cost(_: float, beta: float, change: float, above_best: float) -> float:
-    return beta * change

@@ -36,6 +36,20 @@ class Group(NamedTuple):
         return len(self.rows) >= ENSEMBLE
 
 
+def largest(result: xr.Dataset) -> xr.Dataset:
+    """Pick what a figure shows if it has room for one only.
+
+    Args:
+        result: That of any analysis.
+
+    Returns:
+        The instance with the most variables, or the system if the result has no instances.
+    """
+    variables = result["variables"]
+    (dimension,) = variables.dims
+    return result.isel({dimension: int(np.argmax(variables.values))})
+
+
 def of(result: xr.Dataset) -> list[Group]:
     """Group the instances of a result, or its systems if it has no instances.
 

@@ -5,7 +5,7 @@ import pytest
 import xarray as xr
 
 import landscape_pipe as lp
-from landscape_pipe.analyses.optimize import optimiser
+from landscape_pipe.kernels.search import descent
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_the_last_descent_gives_minima_and_changes_nothing_else(keys, monkeypatc
     for state in result["best_state"].values[0, 0]:
         cache, moves = problem.cache(state), np.array(list(np.ndindex(problem.space.moves)), np.uint64)
         assert min(problem.delta(problem.data, state, cache, *move) for move in moves) > -1e-6
-    monkeypatch.setattr(optimiser, "DESCENT", 0)
+    monkeypatch.setattr(descent, "LONGEST_DESCENT", 0)
     without = lp.optimize(instance, **options)
     changed = ["best_state", "best_sample", "best_energy", "seconds_to_solution"]
     assert result["best_energy"].values.mean() < without["best_energy"].values.mean()

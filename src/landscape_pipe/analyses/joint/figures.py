@@ -6,7 +6,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from landscape_pipe.analyses.joint.thermal import AT_A_POINT, AT_A_VALUE, AT_THE_PEAK
-from landscape_pipe.report import style
+from landscape_pipe.report import groups, style
 from landscape_pipe.report.chapter import MOST_ROWS, Chapter, Table
 from landscape_pipe.report.contradictions import SIGMAS
 from landscape_pipe.report.style import measured, number
@@ -21,7 +21,7 @@ COEXISTENCE = 1.0  # the barrier, in units of T, from which figures and findings
 def joint_ln_g(result: xr.Dataset) -> Figure:
     """The logarithm of the number of states for each site, by energy and by the value of the observable: for
     the largest instance. White cells hold no states, and grey ones are not reliable."""
-    instance = _largest(result)
+    instance = groups.largest(result)
     figure = Figure()
     axes = figure.subplots()
     cells, size = slice(instance["cells"].item()), instance["variables"].item()
@@ -44,7 +44,7 @@ def phase_diagram(result: xr.Dataset) -> Figure:
     """The mean of the observable for each site, under the energy E − field · value: for the largest instance.
     Points mark the field of the highest susceptibility at each temperature. They are filled where two phases
     coexist there, with a barrier of at least T between them. White areas are withheld."""
-    instance = _largest(result)
+    instance = groups.largest(result)
     figure = Figure()
     axes = figure.subplots()
     temperatures, fields = instance["temperature"].values, instance["field"].values
@@ -77,7 +77,7 @@ def free_energy_profiles(result: xr.Dataset) -> Figure:
     """The free energy at each value of the observable, above its minimum and in units of T, with its error
     band: for the largest instance, at a few temperatures and the field of the highest susceptibility at each.
     Two minima are two phases. Gaps are withheld."""
-    instance = _largest(result)
+    instance = groups.largest(result)
     figure = Figure()
     axes = figure.subplots()
     given = np.flatnonzero(instance["peak_field"].notnull())
@@ -102,10 +102,6 @@ def free_energy_profiles(result: xr.Dataset) -> Figure:
     symbol = _symbol(instance)
     axes.set(xlabel=_value_label(instance), ylabel=f"$(F({symbol}) - h {symbol}) / T$ above its minimum")
     return figure
-
-
-def _largest(result: xr.Dataset) -> xr.Dataset:
-    return result.isel(instance=int(np.argmax(result["variables"].values)))
 
 
 def _symbol(instance: xr.Dataset) -> str:
@@ -164,7 +160,7 @@ def _overview(result: xr.Dataset) -> Table:
 
 
 def _findings(result: xr.Dataset) -> list[str]:
-    instance = _largest(result)
+    instance = groups.largest(result)
     name, observable = instance["name"].item(), instance["observable"].item()
     coexisting = np.flatnonzero(_coexists(instance))
 

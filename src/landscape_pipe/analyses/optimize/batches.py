@@ -18,7 +18,6 @@ from landscape_pipe.core.errors import LandscapeError
 from landscape_pipe.core.identity import digest
 from landscape_pipe.core.work import Advance, Context, WorkUnit
 from landscape_pipe.problems.instance import Instance, Loadable
-from landscape_pipe.problems.rounding import Energy
 from landscape_pipe.sampling.annealing import Schedule
 
 STOP_FROM = 1e6  # proposals of a run; a shorter one would gain nothing by stopping, and lose its objectives
@@ -114,9 +113,7 @@ def plan(
     problem = instance.problem
     request = Request(problem, instance.stream(seed), options, designed, choice)
     start = starts.state(instance, options.start)
-    target = None
-    if options.target is not None:
-        target = Target.of(problem, Energy(options.target, rounding=0.0), request.tolerance)
+    target = None if options.target is None else Target.given(problem, options.target, request.tolerance)
 
     batches = []
     for method in timed or options.methods_for(instance.kind):

@@ -6,6 +6,7 @@ All costs are estimates by fixed rules, never readings of the clock, so the outc
 import bisect
 import dataclasses
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,26 @@ DEFAULT_RUNS = SharedKeys.model_fields["runs"].default
 FEWEST_SWEEPS = 100  # of a run; a method that can afford fewer sits out, unless it leads
 AGREEING_SHARE = 1 / 2  # of a method's runs, that must end equally low for that to be taken as the optimum
 CONTINUOUS_AGREEMENT = 1e-3  # of the typical |ΔE|, within which states of continuous variables agree
+
+
+class Turn(NamedTuple):
+    """The runs of one method in one round."""
+
+    optimiser: Optimiser
+    runs: list[Run]
+    energies: list[Energy]
+    """In which they have ended."""
+
+    def count_at(self, goal: Target) -> int:
+        """Count the runs that have got so low.
+
+        Args:
+            goal: The user's target, or that of `Contest.agreement`.
+
+        Returns:
+            Their number.
+        """
+        return int(goal.is_met_by(*np.transpose(self.energies)).sum())
 
 
 @dataclass(frozen=True)
@@ -93,7 +114,7 @@ class Contest:
         )
         return optimiser.lasting(lengths[place])
 
-    def energies(self, batches: list[Batch], finished: list[list[Run]]) -> dict[str, list[Energy]]:
+    def turns(self, batches: list[Batch], finished: list[list[Run]]) -> dict[str, Turn]:
         """Evaluate a round.
 
         Args:
@@ -101,12 +122,14 @@ class Contest:
             finished: The runs of each.
 
         Returns:
-            For each method, the energy in which each of its runs has ended.
+            The turn of each method.
         """
-        found: dict[str, list[Energy]] = {}
+        turns: dict[str, Turn] = {}
         for batch, runs in zip(batches, finished, strict=True):
-            found.setdefault(batch.optimiser.method, []).extend(map(self.problem.evaluate, minima_of(runs)))
-        return found
+            turn = turns.setdefault(batch.optimiser.method, Turn(batch.optimiser, [], []))
+            turn.runs.extend(runs)
+            turn.energies.extend(map(self.problem.evaluate, minima_of(runs)))
+        return turns
 
     def agreement(self, lowest: Energy) -> Target:
         """Tell what a run must reach in order to agree with others.

@@ -29,11 +29,6 @@ MEDIAN_COLUMNS = ["median_time_to_solution", "median_time_to_solution_err", "bes
 MOST_INSTANCES = 51  # in the table on the page; the CSV file has all
 
 
-def _largest(result: xr.Dataset) -> xr.Dataset:
-    """The instance with the most variables."""
-    return result.isel(instance=int(np.argmax(result["variables"].values)))
-
-
 def _is_feasible(part: xr.Dataset) -> bool:
     """Whether any run in a part of the result is feasible. Earlier stores do not say, and count as such."""
     return "feasible" not in part or bool(part["feasible"].any())
@@ -100,7 +95,7 @@ def schedule(result: xr.Dataset) -> Figure | None:
         return None
     figure = Figure()
     axes = figure.subplots()
-    instance = _largest(result).dropna("point", subset=["schedule"])
+    instance = groups.largest(result).dropna("point", subset=["schedule"])
     time = np.linspace(0, 1, instance.sizes["point"])
     axes.plot(time, instance["schedule"], "--", color=style.PALETTE[0])
     axes.plot(time, instance["schedule"].where(~instance["schedule_extrapolated"]), color=style.PALETTE[0])

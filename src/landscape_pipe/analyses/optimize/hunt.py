@@ -11,8 +11,6 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-import numpy as np
-
 from landscape_pipe.analyses import starts
 from landscape_pipe.analyses.optimize.batches import Batch, batches_of
 from landscape_pipe.analyses.optimize.contest import (
@@ -21,6 +19,7 @@ from landscape_pipe.analyses.optimize.contest import (
     DEFAULT_RUNS,
     FEWEST_SWEEPS,
     Contest,
+    Turn,
     entrants_for,
 )
 from landscape_pipe.analyses.optimize.optimiser import Optimiser
@@ -28,7 +27,6 @@ from landscape_pipe.analyses.optimize.runs import Run
 from landscape_pipe.analyses.optimize.shared_keys import SharedKeys
 from landscape_pipe.analyses.optimize.target import Target
 from landscape_pipe.problems.instance import Loadable
-from landscape_pipe.problems.rounding import Energy
 
 GROWTH = 2  # of the cost, from round to round
 FIRST_SECONDS = 0.015  # of a method's runs in the first round; less would be mostly overhead
@@ -38,13 +36,11 @@ FEWEST_AGREEING = 8  # runs
 
 
 class Catch(NamedTuple):
-    """The runs of one method in one round."""
+    """A turn that may become the result."""
 
-    optimiser: Optimiser
-    runs: list[Run]
-    lowest: Energy
+    turn: Turn
     is_hit: bool
-    """Whether one of them has reached the target."""
+    """Whether one of its runs has reached the target."""
 
 
 @dataclass(frozen=True)
@@ -113,28 +109,16 @@ class Hunt(Contest):
         Returns:
             The hunt before its next round.
         """
-        found = self.energies(batches, finished)
-        target = Target.of(self.problem, Energy(self.target, rounding=0.0), self.request.tolerance)
-        catches = []
-        for name, energies in found.items():
-            made = [
-                (b.optimiser, runs)
-                for b, runs in zip(batches, finished, strict=True)
-                if b.optimiser.method == name
-            ]
-            is_hit = bool(target.is_met_by(*np.transpose(energies)).any())
-            catches.append(
-                Catch(made[0][0], [run for _, runs in made for run in runs], min(energies), is_hit)
-            )
+        turns = self.turns(batches, finished).values()
+        target = Target.given(self.problem, self.target, self.request.tolerance)
+        catches = [Catch(turn, is_hit=turn.count_at(target) > 0) for turn in turns]
         best = min([*catches, self.best] if self.best else catches, key=_standing)
 
-        goal = self.agreement(best.lowest)
+        goal = self.agreement(min(best.turn.energies))
         is_agreed = any(
-            goal.is_met_by(*np.transpose(energies)).sum()
-            >= max(AGREEING_SHARE * len(energies), FEWEST_AGREEING)
-            for energies in found.values()
+            turn.count_at(goal) >= max(AGREEING_SHARE * len(turn.runs), FEWEST_AGREEING) for turn in turns
         )
-        cost = self.turn_seconds * len(found)
+        cost = self.turn_seconds * len(turns)
         spent = self.spent + cost
         is_stuck = is_agreed and self.keys.start is not None
         return dataclasses.replace(
@@ -154,7 +138,8 @@ class Hunt(Contest):
             The best runs, under the name "auto".
         """
         assert self.best
-        return self.best._replace(optimiser=dataclasses.replace(self.best.optimiser, method="auto"))
+        turn, is_hit = self.best
+        return Catch(turn._replace(optimiser=dataclasses.replace(turn.optimiser, method="auto")), is_hit)
 
     def _width(self, optimiser: Optimiser) -> int:
         """How many runs a method makes in a round, if the user asks for the default number."""
@@ -164,4 +149,4 @@ class Hunt(Contest):
 
 def _standing(catch: Catch) -> tuple[float, int]:
     """Hits are all as good as each other, and among equals the more runs are the better."""
-    return -math.inf if catch.is_hit else catch.lowest.value, -len(catch.runs)
+    return -math.inf if catch.is_hit else min(catch.turn.energies).value, -len(catch.turn.runs)

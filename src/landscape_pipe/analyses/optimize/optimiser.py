@@ -34,7 +34,6 @@ LARGEST_BATCH = 1024  # runs
 SEARCH_SECONDS = 30.0  # of a search that reaches its work limit
 
 # The last descent.
-DESCENT = 2 * 10**8  # moves that it may try; enough for some thousand towns
 QUENCH_TRIES = 100  # for each of `Space.ways`, where moves cannot be listed and are drawn instead
 LONGEST_QUENCH = 10**7  # such drawn moves in all
 QUENCH_BETA = 1e300  # stands for T = 0
@@ -299,7 +298,7 @@ class Optimiser(ABC):
                 walker = Walker.start(variant, generator(run.best_state), state)  # moves `state` in place
                 walk(variant, walker, QUENCH_BETA, min(QUENCH_TRIES * variant.space.ways, LONGEST_QUENCH))
             elif not (isinstance(variant, Guided) and variant.space.pairs):  # a guided cut only settles
-                descend_state(variant, state, self.tolerance / FRESH_PRECISION, DESCENT)
+                descend_state(variant, state, self.tolerance / FRESH_PRECISION)
             state = variant.settle(state)
         run.minimum = state
 

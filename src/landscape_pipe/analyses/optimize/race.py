@@ -106,19 +106,20 @@ class Race(Contest):
         Returns:
             The race before its next round.
         """
-        found = self.energies(batches, finished)
-        lowest = min(min(energies) for energies in found.values())
+        turns = self.turns(batches, finished)
+        lowest = min(min(turn.energies) for turn in turns.values())
         lowest = min(lowest, self.lowest or lowest)
         goal = self._goal(lowest)
-        agreeing = {name: float(goal.is_met_by(*np.transpose(found[name])).mean()) for name in found}
+        agreeing = {name: turn.count_at(goal) / len(turn.runs) for name, turn in turns.items()}
 
         def standing(name: str) -> tuple[float, float]:
-            judged = sorted(found[name])[: int(JUDGED_SHARE * len(found[name]))]
+            energies = sorted(turns[name].energies)
+            judged = energies[: int(JUDGED_SHARE * len(energies))]
             return float(np.mean([max(energy.value, goal.energy) for energy in judged])), -agreeing[name]
 
-        ranked = sorted(found, key=standing)
+        ranked = sorted(turns, key=standing)
         surest = max(ranked, key=agreeing.__getitem__)
-        sweeps = next(each.optimiser.schedule.sweeps for each in batches if each.optimiser.method == surest)
+        sweeps = turns[surest].optimiser.schedule.sweeps
         leaving = ranked[-1] if len(ranked) > FINALISTS else None
         staying = [name for name in [*ranked, *self.entrants] if name != leaving]
         return dataclasses.replace(
@@ -126,7 +127,7 @@ class Race(Contest):
             entrants={name: self.entrants[name] for name in staying},
             run_seconds=GROWTH * self.run_seconds,
             rounds=self.rounds + 1,
-            raced=self.raced.union(found),
+            raced=self.raced.union(turns),
             spent=self.spent + self.run_seconds * sum(map(len, finished)),
             lowest=lowest,
             agreed=Choice(surest, sweeps, is_agreed=True) if agreeing[surest] >= AGREEING_SHARE else None,
@@ -152,5 +153,5 @@ class Race(Contest):
     def _goal(self, lowest: Energy) -> Target:
         """What a run must reach in order to agree."""
         if self.target is not None and self.target >= lowest.value:
-            return Target.of(self.problem, Energy(self.target, rounding=0.0), self.request.tolerance)
+            return Target.given(self.problem, self.target, self.request.tolerance)
         return self.agreement(lowest)

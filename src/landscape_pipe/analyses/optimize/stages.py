@@ -171,7 +171,8 @@ def _summarise(
         by_length = by_method[optimiser.method]
         by_length.setdefault(optimiser.schedule.sweeps, FinishedRuns(optimiser, [])).runs.extend(runs)
     if catch:
-        by_method["auto"][catch.optimiser.schedule.sweeps] = FinishedRuns(catch.optimiser, list(catch.runs))
+        optimiser, runs, _ = catch.turn
+        by_method["auto"][optimiser.schedule.sweeps] = FinishedRuns(optimiser, list(runs))
     if not (catch and catch.is_hit):
         for optimiser, runs in by_method.get("auto", {}).values():
             runs[:] = auto.with_guesses(instance, seed, optimiser, runs)

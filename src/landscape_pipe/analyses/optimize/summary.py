@@ -159,7 +159,7 @@ def _target(problem: Problem, outcomes: list[_Outcome], given: float | None) -> 
     """The user's target, or else the lowest energy that any run found."""
     tolerance = outcomes[0].optimiser.tolerance  # the same for all methods
     if given is not None:
-        return Target.of(problem, Energy(given, rounding=0.0), tolerance)
+        return Target.given(problem, given, tolerance)
     minima = min((outcome.minima for outcome in outcomes), key=lambda minima: minima.values.min())
     lowest = minima.values.argmin()
     return Target.of(problem, Energy(minima.values[lowest], minima.rounding[lowest]), tolerance)

@@ -15,13 +15,12 @@ from landscape_pipe.analyses.optimize.runs import Run, trace_sweeps
 from landscape_pipe.analyses.optimize.target import Target
 from landscape_pipe.core.deadline import Deadline
 from landscape_pipe.core.stopwatch import cpu_seconds
-from landscape_pipe.kernels.primitives.best import BEST
+from landscape_pipe.kernels.primitives.best import BEST, LONGEST_HISTORY
 from landscape_pipe.problems.base import Problem
 
 FIRST_STRIDE_TOGETHER = 2**18  # proposals of each run, since laying out many runs for a kernel is costly
 QUICK_STRIDE = 0.1  # seconds; after a stride that took less, the next is `STRIDE_GROWTH` times as long
 STRIDE_GROWTH = 4
-LONGEST_HISTORY = 2**20  # sweeps times runs of one stride
 
 
 def make_sweeps(

@@ -25,7 +25,7 @@ class Target:
 
         Args:
             problem: Whose states are judged.
-            energy: The user's target with no error, or the lowest energy found with its own.
+            energy: The lowest energy found, with its rounding error.
             tolerance: `Request.tolerance`. It counts only for continuous states, whose minima a descent
                 finds no more precisely than that.
 
@@ -34,6 +34,20 @@ class Target:
         """
         precision = 2 * tolerance * problem.unit if problem.space.continuous else 0.0
         return cls(energy.value, energy.rounding + precision, problem.infeasible_from)
+
+    @classmethod
+    def given(cls, problem: Problem, energy: float, tolerance: float) -> Self:
+        """Make the target that the user has asked for.
+
+        Args:
+            problem: Whose states are judged.
+            energy: Physical, and taken as exact.
+            tolerance: See `of`.
+
+        Returns:
+            The target.
+        """
+        return cls.of(problem, Energy(energy, rounding=0.0), tolerance)
 
     def is_met_by(self, value: np.ndarray | float, rounding: np.ndarray | float) -> np.ndarray:
         """Tell which states are successes.

@@ -32,11 +32,6 @@ MOST_TEMPERATURES = 7  # curves in the figure of R(t)
 SLOPE_POINTS = 3  # the coldest ones, along which the slow barrier is drawn
 
 
-def _largest(result: xr.Dataset) -> xr.Dataset:
-    """The system with the most variables."""
-    return result.isel(system=int(np.argmax(result["variables"].values)))
-
-
 def _in_sweeps(system: xr.Dataset, name: str) -> np.ndarray:
     """A variable that counts proposals, divided by N."""
     return system[name].values / int(system["variables"])
@@ -47,7 +42,7 @@ def correlation(result: xr.Dataset) -> Figure:
     dotted curves have none."""
     figure = Figure()
     axes = figure.subplots()
-    system = _largest(result)
+    system = groups.largest(result)
     walked = np.flatnonzero(np.isfinite(system["correlation"].isel(lag=1).values))
     if not style.say_if_empty(axes, walked):
         _draw_correlations(axes, system, walked)

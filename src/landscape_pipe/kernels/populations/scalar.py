@@ -16,12 +16,17 @@ from landscape_pipe.kernels.primitives.counter import (
 )
 from landscape_pipe.kernels.primitives.levels import Grid, level_of, position_in, width_of
 from landscape_pipe.kernels.primitives.rng import accept, coin, load, peek, pick, store
-from landscape_pipe.kernels.primitives.walker import ONE_INDEX, Position, Walker, apply, delta, record
+from landscape_pipe.kernels.primitives.walker import (
+    LARGEST_DRIFT,
+    ONE_INDEX,
+    Position,
+    Walker,
+    apply,
+    delta,
+    record,
+)
 from landscape_pipe.kernels.primitives.waves import Meter
 from landscape_pipe.problems.base import Problem
-
-LARGEST_DRIFT = 0.01
-"""In typical steps, how far a tracked energy may be from the true one before `delta` is taken to be wrong."""
 
 
 class _Turns(NamedTuple):

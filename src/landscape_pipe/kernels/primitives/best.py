@@ -16,6 +16,8 @@ WATCH_STEPS_UP_TO = 5000
 
 Above it, copying each new best state would cost more than the walk.
 """
+LONGEST_HISTORY = 2**20
+"""Sweeps times runs of one kernel call, which bounds the memory of `Best.history`."""
 
 
 class Best(NamedTuple):

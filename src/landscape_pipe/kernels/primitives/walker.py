@@ -23,6 +23,8 @@ from landscape_pipe.spaces.base import RANDOM_BITS, scramble
 
 ROUNDING = 1e-9
 """The relative error that a tracked energy may always gather."""
+LARGEST_DRIFT = 0.01
+"""In units of the problem's |ΔE|. A tracked energy that is further off shows a wrong `delta`."""
 
 # The placeholders. Their arguments are explained at the functions that they stand for.
 

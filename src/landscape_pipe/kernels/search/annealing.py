@@ -1,9 +1,10 @@
-"""Annealing with random moves, under an acceptance rule that the optimiser supplies."""
+"""Annealing with random moves, under the acceptance rule of Metropolis or that of an optimiser."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from landscape_pipe.core.jit import inline
 from landscape_pipe.kernels.primitives.best import BEST, WATCH_STEPS_UP_TO, Best, note_best
 from landscape_pipe.kernels.primitives.rng import accept, coin, load, peek, pick, store
 from landscape_pipe.kernels.primitives.walker import ONE_INDEX, Position, apply, delta
@@ -12,8 +13,9 @@ COLDEST = 1e-300
 """Stands for T = 0, so that β stays finite and β · 0 is 0."""
 
 
+@inline
 def cost(parameter: float, beta: float, change: float, above_best: float) -> float:
-    """Placeholder for the acceptance rule. That of Metropolis is `beta * change`.
+    """Judge a move by the rule of Metropolis. An optimiser may bind another rule in its place.
 
     Args:
         parameter: `Cooling.parameter`.
@@ -24,7 +26,7 @@ def cost(parameter: float, beta: float, change: float, above_best: float) -> flo
     Returns:
         −ln of the probability to accept the move.
     """
-    raise NotImplementedError
+    return beta * change
 
 
 class Cooling(NamedTuple):

@@ -166,8 +166,9 @@ class Cut(Problem):
         return None
 
     def cache(self, state: np.ndarray) -> np.ndarray:
-        pull = self._matrix @ sides(state)
-        return np.pad(pull, (0, self._padding)).astype(self._dtype)
+        pull: np.ndarray = np.zeros(self.size + self._padding, self._dtype)
+        pull[: self.size] = self._matrix @ sides(state)
+        return pull
 
 
 class Bipartition(RandomGraph):

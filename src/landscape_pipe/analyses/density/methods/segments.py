@@ -12,12 +12,11 @@ from landscape_pipe.core.codec import checkpointed
 from landscape_pipe.core.deadline import Deadline
 from landscape_pipe.core.identity import generator
 from landscape_pipe.kernels.primitives.counter import Counter, new_excursion
-from landscape_pipe.kernels.primitives.walker import Walker
+from landscape_pipe.kernels.primitives.walker import LARGEST_DRIFT, Walker
 from landscape_pipe.kernels.walkers.adaptive import Memory
 from landscape_pipe.sampling.rounds import Segment
 
 REFRESH = 1 << 20  # steps after which a walker on uneven bins sheds its rounding errors
-LARGEST_DRIFT = 0.01  # of its energy by then, over the largest scale; more shows a wrong ΔE in a plug-in
 
 
 @checkpointed
