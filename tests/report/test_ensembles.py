@@ -97,3 +97,11 @@ def test_quantiles_allow_for_unsolved_and_a_few_withheld_instances():
     values[:2, 2] = values[:3, 3] = np.nan
     expected[:, 2], expected[:, 3] = np.quantile(values[2:, 2], ensembles.QUANTILES), np.nan
     np.testing.assert_allclose(ensembles.quantiles(values), expected)
+
+
+def test_no_curve_is_drawn_across_a_withheld_value():
+    x = np.array([[0.0, 1, 2, 3, 4, np.nan]])
+    grid, (values,) = ensembles.on_one_grid(x, np.array([[0.0, 2, np.nan, 6, 8, np.nan]]))
+    in_gap = (grid > 1) & (grid < 3)
+    assert np.isnan(values[in_gap]).all()
+    np.testing.assert_allclose(values[~in_gap], 2 * grid[~in_gap], equal_nan=False)

@@ -49,6 +49,18 @@ def labels(members: Sequence[Member]) -> Row:
     return {key: [getattr(member, key) for member in members] for key in INSTANCE}
 
 
+def fingerprints(members: Sequence[Member]) -> Row:
+    """Tell the instances of a store from others of the same names.
+
+    Args:
+        members: The instances.
+
+    Returns:
+        The variable of `schema.FINGERPRINT`.
+    """
+    return {"fingerprint": [member.source.fingerprint for member in members]}
+
+
 def variable_labels(by_instance: list[np.ndarray]) -> np.ndarray:
     """Label the variables of a store that holds states.
 

@@ -127,6 +127,8 @@ INSTANCE = labels("instance") | {
     "system_index": Variable("instance", int, "system of the instance", coordinate=True)
 }
 """The coordinates of every store that has a row for each instance."""
+FINGERPRINT = {"fingerprint": Variable("instance", str, "checksum of the instance")}
+"""For results that are joined with others, to show that they are of the same instances."""
 TEMPERATURE = {"temperature": Variable("temperature", float, "temperature, with k_B = 1", coordinate=True)}
 
 

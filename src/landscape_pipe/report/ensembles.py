@@ -134,7 +134,8 @@ def on_one_grid(x: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarr
         values: In the same shape.
 
     Returns:
-        The grid, and the values over (instance, grid). They are NaN beyond the ends of a curve.
+        The grid, and the values over (instance, grid). They are NaN beyond the ends of a curve, and
+        between the neighbours of a withheld value.
     """
     is_known = np.isfinite(x) & np.isfinite(values)
     if not is_known.any():
@@ -142,8 +143,9 @@ def on_one_grid(x: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarr
     grid = np.linspace(x[is_known].min(), x[is_known].max(), GRID_POINTS)
     interpolated = np.full((len(x), GRID_POINTS), np.nan)
     for row in np.flatnonzero(is_known.any(axis=1)):
-        known = is_known[row]
-        interpolated[row] = np.interp(grid, x[row, known], values[row, known], np.nan, np.nan)
+        placed = np.isfinite(x[row])
+        with_gaps = np.where(is_known[row], values[row], np.nan)
+        interpolated[row] = np.interp(grid, x[row, placed], with_gaps[placed], np.nan, np.nan)
     return grid, interpolated
 
 

@@ -149,6 +149,15 @@ def test_from_a_folder_to_its_ranking_and_scaling(tmp_path, monkeypatch):
         lp.ranking(density, optimization=names["runs"].isel(instance=slice(None, None, -1)))
 
 
+@pytest.mark.parametrize(("argument", "analysis"), [("optimization", lp.optimize), ("minima", lp.minima)])
+def test_the_ranking_refuses_other_instances_of_the_same_names(argument, analysis):
+    ours, others = (lp.ensemble("lattice", size=4, instances=2, seed=seed) for seed in (1, 2))
+    density = lp.density(ours)
+    assert len(lp.ranking(density, **{argument: analysis(ours)})) == 2
+    with pytest.raises(lp.LandscapeError, match="the same instances"):
+        lp.ranking(density, **{argument: analysis(others)})
+
+
 @pytest.mark.long
 def test_the_config_of_the_page_gives_the_same(tmp_path, monkeypatch):
     names = run_the_page(tmp_path, monkeypatch)

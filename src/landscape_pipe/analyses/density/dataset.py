@@ -21,7 +21,7 @@ from landscape_pipe.analyses.density.thermal import (
 )
 from landscape_pipe.analyses.density.thermal.thermodynamics import SOUND_REASONS
 from landscape_pipe.analyses.density.variables import DENSITY, LATTICE
-from landscape_pipe.analyses.job import Member, labels, system_labels
+from landscape_pipe.analyses.job import Member, fingerprints, labels, system_labels
 from landscape_pipe.core.schema import Row, stacked
 
 LEAST_INCREASE = 3  # the factor by which a suggested budget at least exceeds the last
@@ -128,7 +128,7 @@ def assemble(
     values: Row = {
         "method": methods,
         "temperature": temperatures,
-        "fingerprint": [member.source.fingerprint for member in members],
+        **fingerprints(members),
         **variables,
         **averages.over_systems(variables),
         **hardness.medians(variables),

@@ -3,7 +3,15 @@
 import numpy as np
 
 from landscape_pipe.analyses.density.scaling.variables import SCALING
-from landscape_pipe.core.schema import INSTANCE, TEMPERATURE, Schema, Variable, labels, with_error
+from landscape_pipe.core.schema import (
+    FINGERPRINT,
+    INSTANCE,
+    TEMPERATURE,
+    Schema,
+    Variable,
+    labels,
+    with_error,
+)
 
 _SHARED = {
     "method": Variable("method", str, "method of estimation", True),
@@ -202,9 +210,9 @@ DENSITY = Schema(
         **_reasons("latent_heat", "method", "the latent heat"),
         **_reasons("ground", "method", "the ground state's energy or entropy"),
         **_reasons("overlap", "method temperature", "the overlap"),
-        "fingerprint": Variable("instance", str, "checksum of the instance"),
         "average_reason": Variable(_AVERAGE, str, "why disorder averages or their errors are NaN"),
     }
+    | FINGERPRINT
     | _with_averages(THERMODYNAMICS | MAGNETIC | RESPONSE | ORDER, "method temperature")
     | _with_averages({"structure_factor": "<|Σ exp(ik·r) s|²> / N"}, "method temperature wave")
     | _with_averages(

@@ -94,7 +94,8 @@ def _times_to_solution(optimization: xr.Dataset, lowest_known: np.ndarray) -> di
 def _check_instances(result: object, density: xr.Dataset, argument: str, needed: str) -> None:
     if not isinstance(result, xr.Dataset) or needed not in result:
         raise LandscapeError(f"{argument} must be a result that has {needed}")
-    if not all(np.array_equal(result[label], density[label]) for label in ("name", "variables")):
+    labels = {"name", "variables", "fingerprint"} & result.variables.keys()  # format 2 has no fingerprint
+    if not all(np.array_equal(result[label], density[label]) for label in labels):
         raise LandscapeError(f"{argument} must have the same instances as the density, in the same order")
 
 

@@ -16,7 +16,8 @@ FEW_LEVELS = 100  # below which each level gets a marker
 
 def minima(result: xr.Dataset) -> Figure:
     """The number of states that no move improves, plateaus included, by energy and with its error band. Gaps
-    are withheld. From five instances on, the median and the central 80% are shown; of fewer, the first."""
+    are withheld. From five instances on, the median and the central 80% are shown. Of fewer, or of
+    instances that share no energies, the first is shown."""
     figure = Figure()
     axes = figure.subplots()
     variables = result["variables"].values[:, None]
@@ -26,8 +27,9 @@ def minima(result: xr.Dataset) -> Figure:
     if not style.say_if_empty(axes, values[drawn]):
         for group in shown:
             rows, first = group.rows, group.rows[0]
-            if group.is_ensemble:
-                ensembles.median_band(axes, *ensembles.on_one_grid(energies[rows], values[rows]), group)
+            grid, curves = ensembles.on_one_grid(energies[rows], values[rows])
+            if group.is_ensemble and np.isfinite(ensembles.quantiles(curves)).any():
+                ensembles.median_band(axes, grid, curves, group)
             else:
                 marker = "." if np.isfinite(energies[first]).sum() < FEW_LEVELS else ""
                 style.band(

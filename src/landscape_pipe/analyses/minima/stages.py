@@ -9,7 +9,7 @@ import xarray as xr
 
 from landscape_pipe.analyses import forecasts
 from landscape_pipe.analyses.base import Cost
-from landscape_pipe.analyses.job import Job, Member, labels
+from landscape_pipe.analyses.job import Job, Member, fingerprints, labels
 from landscape_pipe.analyses.minima import anneal, rounds
 from landscape_pipe.analyses.minima.options import MinimaOptions
 from landscape_pipe.analyses.minima.plan import Walk
@@ -133,4 +133,4 @@ def _assemble(rows: Sequence[Row], members: list[Member]) -> xr.Dataset:
     tables = {
         name: stacked([np.asarray(row[name]) for row in rows], PADDING.get(name, np.nan)) for name in rows[0]
     }
-    return MINIMA.dataset({**tables, **labels(members)})
+    return MINIMA.dataset({**tables, **labels(members), **fingerprints(members)})

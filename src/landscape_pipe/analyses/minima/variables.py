@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from landscape_pipe.core.schema import INSTANCE, Schema, Variable, with_error
+from landscape_pipe.core.schema import FINGERPRINT, INSTANCE, Schema, Variable, with_error
 
 _LEVEL, _LEAF, _NODE = "instance level", "instance leaf", "instance node"
 MINIMA = Schema(
     "minima.zarr",
     INSTANCE
+    | FINGERPRINT
     | {
         **with_error("ln_minima", "instance", "logarithm of the number of states that no move improves"),
         "reason": Variable("instance", str, "why that is NaN, or has missed its target"),

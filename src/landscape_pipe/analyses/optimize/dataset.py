@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from landscape_pipe.analyses.job import Member, labels, system_labels, variable_labels
+from landscape_pipe.analyses.job import Member, fingerprints, labels, system_labels, variable_labels
 from landscape_pipe.analyses.optimize import success
 from landscape_pipe.analyses.optimize.options import OptimizeOptions
 from landscape_pipe.analyses.optimize.summary import OBJECTIVES
@@ -33,7 +33,7 @@ def assemble(rows: Sequence[Row], members: list[Member], options: OptimizeOption
     Returns:
         The contents of `optimization.zarr`.
     """
-    values = labels(members)
+    values = labels(members) | fingerprints(members)
     values["method"] = rows[0]["method"]
     values["objective"] = OBJECTIVES
     values["label"] = variable_labels([np.asarray(row["label"]) for row in rows])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from landscape_pipe.core.schema import INSTANCE, Schema, Variable, labels, with_error
+from landscape_pipe.core.schema import FINGERPRINT, INSTANCE, Schema, Variable, labels, with_error
 
 _METHOD = "instance method"
 _RUN = "instance method run"
@@ -20,6 +20,7 @@ def _with_limits(name: str, meaning: str) -> dict[str, Variable]:
 OPTIMIZATION = Schema(
     "optimization.zarr",
     INSTANCE
+    | FINGERPRINT
     | {
         "method": Variable("method", str, "optimiser", coordinate=True),
         "best_energy": Variable(_RUN, float, "lowest energy of the run, after a last descent"),
