@@ -105,3 +105,13 @@ def test_no_curve_is_drawn_across_a_withheld_value():
     in_gap = (grid > 1) & (grid < 3)
     assert np.isnan(values[in_gap]).all()
     np.testing.assert_allclose(values[~in_gap], 2 * grid[~in_gap], equal_nan=False)
+
+
+def test_minima_that_share_no_energies_show_the_first_instance(files):
+    result = lp.minima(files[3:8], target_error=1)
+    energies = result["energy"].values
+    assert np.nanmax(energies[-1]) < np.nanmin(energies[0])  # the strong bonds of the odd one
+    (line,) = figure_of("minima", "minima", result).axes[0].lines
+    is_level = np.isfinite(energies[0])
+    np.testing.assert_allclose(line.get_xdata()[is_level], energies[0, is_level] / 8, equal_nan=False)
+    np.testing.assert_allclose(line.get_ydata()[is_level], result["ln_g"][0, is_level] / 8, equal_nan=False)
