@@ -15,7 +15,7 @@ from landscape_pipe.runtime import executors, in_memory
 from landscape_pipe.runtime.tasks import execute
 
 MODELS = {  # size, strength, proposals, ground states
-    "3-spin": (200, 0.0, 1e8, 1),
+    "3-spin": (200, 0.0, 3e8, 1),
     "Blume-Capel": (250, 0.494, 4e8, 2),
     "random field": (250, 0.49, 4e8, 2),
 }
@@ -29,7 +29,9 @@ def instance(model):
 
 @functools.cache
 def walked(model):
-    result = lp.density(instance(model), max_proposals=MODELS[model][2])
+    # With enough proposals for its heated branch, long walkers would cross the barrier of the 3-spin model.
+    options = {"sampler": "population"} if model == "3-spin" else {}
+    result = lp.density(instance(model), max_proposals=MODELS[model][2], **options)
     assert "both ends" in result["sampler_reason"].item()
     return result
 
@@ -76,7 +78,8 @@ def test_the_store_gives_the_same_again(tmp_path):
 
 
 def test_an_extended_run_in_many_tasks_that_each_run_twice_has_the_bits_of_a_fresh_one(tmp_path, monkeypatch):
-    fresh = walked("3-spin")
+    fresh = lp.density(instance("3-spin"), max_proposals=1e8)
+    assert "both ends" in fresh["sampler_reason"].item()
     monkeypatch.setattr(in_memory, "TASK_SECONDS", 0.02)
     monkeypatch.setattr(executors, "execute", lambda *task: [execute(*task), execute(*task)][1])
     for proposals in (7e7, 1e8):
